@@ -1,0 +1,3 @@
+//! The `avrct` command line.
+
+fn main() {}
