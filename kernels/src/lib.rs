@@ -2,6 +2,13 @@
 //!
 //! This crate is internal to `avrct` and has no stable API.
 
+pub mod gaussian;
+pub mod ring;
+pub mod rlwe;
+pub mod sampler;
+pub mod stream;
+pub mod tables;
+
 use include_dir::{Dir, include_dir};
 
 static FOLDERS: [(&str, Dir); 3] = [
