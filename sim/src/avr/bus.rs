@@ -1,0 +1,206 @@
+//! The whole data space: SRAM, the CPU's own I/O registers and the peripherals.
+
+use std::collections::BTreeSet;
+
+use super::execute::Bus;
+use super::peripherals::Peripherals;
+use super::{Core, Cpu, Device, Location, Register};
+use crate::FaultKind;
+
+/// The value that CCP takes to unlock protected I/O registers.
+const UNLOCK_IO: u8 = 0xd8;
+/// How long CCP stays unlocked in cycles, and SPL holds interrupts off in instructions.
+const PROTECTION_WINDOW: u8 = 4;
+
+/// How deep the stack has been, and how deep it may go.
+#[derive(Clone)]
+pub(super) struct StackUse {
+    /// The lowest byte claimed so far.
+    pub low: u32,
+    pub limit: u32,
+    /// The half of SP that was written alone. Until the other follows, SP may be far off.
+    half_written: Option<u8>,
+}
+
+impl StackUse {
+    pub fn claim(&mut self, address: u32) -> Result<(), FaultKind> {
+        self.half_written = None;
+        if address < self.limit {
+            return Err(FaultKind::StackOverflow { reached: address, limit: self.limit });
+        }
+        self.low = self.low.min(address);
+        Ok(())
+    }
+
+    /// The lowest address for which `claim` would change nothing.
+    pub fn fast_floor(&self) -> u32 {
+        if self.half_written.is_some() { u32::MAX } else { self.low.max(self.limit) }
+    }
+}
+
+/// What keeps a pending interrupt waiting.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Holds {
+    /// Instructions that must still run after SEI or RETI.
+    pub instructions: u8,
+    /// The same after a write to SPL, which the next I/O write cuts short.
+    pub stack_write: u8,
+    /// The last cycle on which CCP is unlocked.
+    pub unlocked_through: Option<u64>,
+}
+
+/// Everything that an instruction can reach outside the CPU, apart from flash.
+#[derive(Clone)]
+pub(super) struct System {
+    pub sram: Vec<u8>,
+    /// The I/O registers that only store a byte, by data address.
+    pub latches: Vec<u8>,
+    pub peripherals: Peripherals,
+    pub stack: StackUse,
+    pub holds: Holds,
+    /// The unmodelled registers that were touched.
+    pub unmodelled: BTreeSet<u32>,
+}
+
+impl System {
+    pub fn new(device: &Device) -> Self {
+        Self {
+            sram: vec![0; device.sram_bytes as usize],
+            latches: vec![0; device.io_end() as usize],
+            peripherals: Peripherals::default(),
+            stack: StackUse { low: device.sram_end(), limit: device.sram_start, half_written: None },
+            holds: Holds::default(),
+            unmodelled: BTreeSet::new(),
+        }
+    }
+}
+
+/// The bus for one instruction.
+pub(super) struct SystemBus<'a> {
+    pub device: &'a Device,
+    pub system: &'a mut System,
+    pub flash: &'a [u8],
+    /// The cycle count when the instruction ends, which is when it accesses I/O.
+    pub end: u64,
+    /// See [`Device::io_saving`].
+    pub io_saving: u8,
+}
+
+impl SystemBus<'_> {
+    fn read_io(&mut self, cpu: &Cpu, register: Register, address: u32) -> u8 {
+        self.end -= u64::from(self.io_saving);
+        let system = &mut *self.system;
+        match register {
+            Register::Status => cpu.sreg(),
+            Register::Stack(half) => cpu.sp.to_le_bytes()[usize::from(half)],
+            Register::Extension(index) => cpu.extensions[usize::from(index)],
+            Register::Protection => u8::from(system.holds.unlocked_through >= Some(self.end)),
+            Register::Pmic(offset) => system.peripherals.pmic.read(offset),
+            Register::Aes(offset) => system.peripherals.aes.read(offset, self.end),
+            Register::Scratch | Register::Sleep | Register::Power => system.latches[address as usize],
+            Register::Unmodelled => {
+                system.unmodelled.insert(address);
+                system.latches[address as usize]
+            }
+        }
+    }
+
+    fn write_io(
+        &mut self,
+        cpu: &mut Cpu,
+        register: Register,
+        address: u32,
+        value: u8,
+    ) -> Result<(), FaultKind> {
+        let system = &mut *self.system;
+        let unlocked = system.holds.unlocked_through.take() >= Some(self.end);
+        system.holds.stack_write = 0;
+        match register {
+            Register::Status => cpu.set_sreg(value),
+            Register::Stack(half) => {
+                let mut sp = cpu.sp.to_le_bytes();
+                sp[usize::from(half)] = value;
+                let sp = u16::from_le_bytes(sp);
+                if system.stack.half_written.replace(half) == Some(1 - half) {
+                    system.stack.claim(u32::from(sp) + 1)?;
+                }
+                cpu.sp = sp;
+                if half == 0 && self.device.core == Core::Xmega {
+                    system.holds.stack_write = PROTECTION_WINDOW;
+                }
+            }
+            Register::Extension(index) => cpu.extensions[usize::from(index)] = value,
+            Register::Protection => {
+                let last_cycle = self.end + u64::from(PROTECTION_WINDOW);
+                system.holds.unlocked_through = (value == UNLOCK_IO).then_some(last_cycle);
+            }
+            Register::Pmic(offset) => system.peripherals.pmic.write(offset, value, unlocked),
+            Register::Aes(offset) => system.peripherals.aes.write(offset, value, self.end),
+            Register::Scratch => system.latches[address as usize] = value,
+            Register::Sleep => {
+                system.latches[address as usize] = value;
+                system.peripherals.sleep_control = value;
+            }
+            Register::Power => {
+                system.latches[address as usize] = value;
+                system.peripherals.aes.reduce_power(value, self.end);
+            }
+            Register::Unmodelled => {
+                system.unmodelled.insert(address);
+                system.latches[address as usize] = value;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Bus for SystemBus<'_> {
+    type Error = FaultKind;
+
+    #[inline(always)]
+    fn device(&self) -> &Device {
+        self.device
+    }
+
+    #[inline(always)]
+    fn wide_data(&self) -> bool {
+        self.device.wide_data
+    }
+
+    #[inline]
+    fn load(&mut self, cpu: &mut Cpu, address: u32) -> Result<u8, FaultKind> {
+        match self.device.locate(address) {
+            Location::Sram => self.exchange_cell(address).copied(),
+            Location::Working(register) => Ok(cpu.get(register)),
+            Location::Io(register) => Ok(self.read_io(cpu, register, address)),
+            Location::Unmapped => Err(FaultKind::Load(address)),
+        }
+    }
+
+    #[inline]
+    fn store(&mut self, cpu: &mut Cpu, address: u32, value: u8) -> Result<(), FaultKind> {
+        match self.device.locate(address) {
+            Location::Sram => *self.exchange_cell(address)? = value,
+            Location::Working(register) => cpu.set(register, value),
+            Location::Io(register) => self.write_io(cpu, register, address, value)?,
+            Location::Unmapped => return Err(FaultKind::Store(address)),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn exchange_cell(&mut self, address: u32) -> Result<&mut u8, FaultKind> {
+        let index = address.wrapping_sub(self.device.sram_start) as usize;
+        self.system.sram.get_mut(index).ok_or(FaultKind::ExchangeOutsideSram(address))
+    }
+
+    #[inline(always)]
+    fn load_flash(&mut self, address: u32) -> Result<u8, FaultKind> {
+        self.flash.get(address as usize).copied().ok_or(FaultKind::FlashLoad(address))
+    }
+
+    #[inline(always)]
+    fn claim_stack(&mut self, address: u32) -> Result<(), FaultKind> {
+        self.system.stack.claim(address)
+    }
+}

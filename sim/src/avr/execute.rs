@@ -1,0 +1,340 @@
+//! What each instruction means. The plain and the fast path both run this code, on different buses.
+//!
+//! An instruction changes no register before its last access that can fail, so the fast path can
+//! give up on it and the plain path start it again.
+
+use super::{Cpu, Device, Flag, Instruction, Op, Z, des};
+
+/// Memory as an instruction sees it. I/O registers can reach back into the CPU.
+pub(super) trait Bus {
+    type Error;
+
+    fn device(&self) -> &Device;
+    /// Whether RAMP registers take part in data addresses.
+    fn wide_data(&self) -> bool;
+    fn load(&mut self, cpu: &mut Cpu, address: u32) -> Result<u8, Self::Error>;
+    fn store(&mut self, cpu: &mut Cpu, address: u32, value: u8) -> Result<(), Self::Error>;
+    /// The SRAM byte of XCH, LAS, LAC or LAT.
+    fn exchange_cell(&mut self, address: u32) -> Result<&mut u8, Self::Error>;
+    fn load_flash(&mut self, address: u32) -> Result<u8, Self::Error>;
+    /// Lets the stack grow down to and including `address`.
+    fn claim_stack(&mut self, address: u32) -> Result<(), Self::Error>;
+}
+
+/// Where control goes next. Addresses count words.
+pub(super) enum Flow {
+    Next,
+    /// A conditional branch that is not taken, or a skip instruction that does not skip.
+    Stay,
+    Skip,
+    Branch(u32),
+    Jump(u32),
+    Call(u32),
+    Return(u32),
+}
+
+/// Runs the instruction at word address `pc`.
+#[inline(always)]
+pub(super) fn execute<B: Bus>(
+    cpu: &mut Cpu,
+    bus: &mut B,
+    instruction: Instruction,
+    pc: u32,
+) -> Result<Flow, B::Error> {
+    use Op::*;
+    let Instruction { op, d, r, k } = instruction;
+    let constant = k as u8;
+    let bit = r & 7;
+    let carry = |cpu: &Cpu| Some(cpu.flag(Flag::C));
+    let skip_if = |condition| Ok(if condition { Flow::Skip } else { Flow::Stay });
+    let branch_if =
+        |condition| Ok(if condition { Flow::Branch(instruction.relative_to(pc)) } else { Flow::Stay });
+    let io_address = |bus: &B| bus.device().io_base() + k as u32;
+    let indirect = |cpu: &Cpu| u32::from(cpu.pair(Z));
+    let extended = |cpu: &Cpu| u32::from(cpu.extensions[Cpu::EIND]) << 16 | indirect(cpu);
+    match op {
+        Add => cpu.add(d, cpu.get(r), false),
+        Adc => cpu.add(d, cpu.get(r), cpu.flag(Flag::C)),
+        Sub => cpu.subtract(d, cpu.get(d), cpu.get(r), None),
+        Subi => cpu.subtract(d, cpu.get(d), constant, None),
+        Sbc => cpu.subtract(d, cpu.get(d), cpu.get(r), carry(cpu)),
+        Sbci => cpu.subtract(d, cpu.get(d), constant, carry(cpu)),
+        Neg => cpu.subtract(d, 0, cpu.get(d), None),
+        Cp => _ = cpu.compare(cpu.get(d), cpu.get(r), None),
+        Cpi => _ = cpu.compare(cpu.get(d), constant, None),
+        Cpc => _ = cpu.compare(cpu.get(d), cpu.get(r), carry(cpu)),
+        And => cpu.finish(d, cpu.get(d) & cpu.get(r), false),
+        Andi => cpu.finish(d, cpu.get(d) & constant, false),
+        Or => cpu.finish(d, cpu.get(d) | cpu.get(r), false),
+        Ori => cpu.finish(d, cpu.get(d) | constant, false),
+        Eor => cpu.finish(d, cpu.get(d) ^ cpu.get(r), false),
+        Com => {
+            cpu.finish(d, !cpu.get(d), false);
+            cpu.set_flag(Flag::C, true);
+        }
+        Inc => cpu.finish(d, cpu.get(d).wrapping_add(1), cpu.get(d) == 0x7f),
+        Dec => cpu.finish(d, cpu.get(d).wrapping_sub(1), cpu.get(d) == 0x80),
+        Lsr => cpu.shift_right(d, false),
+        Ror => cpu.shift_right(d, cpu.flag(Flag::C)),
+        Asr => cpu.shift_right(d, cpu.get(d) >= 0x80),
+        Swap => cpu.set(d, cpu.get(d).rotate_left(4)),
+        Adiw => cpu.add_to_pair(d, k),
+        Sbiw => cpu.add_to_pair(d, -k),
+        Mul => cpu.product(cpu.unsigned(d) * cpu.unsigned(r), 0),
+        Muls => cpu.product(cpu.signed(d) * cpu.signed(r), 0),
+        Mulsu => cpu.product(cpu.signed(d) * cpu.unsigned(r), 0),
+        Fmul => cpu.product(cpu.unsigned(d) * cpu.unsigned(r), 1),
+        Fmuls => cpu.product(cpu.signed(d) * cpu.signed(r), 1),
+        Fmulsu => cpu.product(cpu.signed(d) * cpu.unsigned(r), 1),
+        Mov => cpu.set(d, cpu.get(r)),
+        Movw => cpu.set_pair(d, cpu.pair(r)),
+        Ldi => cpu.set(d, constant),
+        Bst => cpu.set_flag(Flag::T, cpu.get(d) >> bit & 1 == 1),
+        Bld => cpu.set(d, cpu.get(d) & !(1 << bit) | u8::from(cpu.flag(Flag::T)) << bit),
+        Bset => cpu.flags[usize::from(bit)] = true,
+        Bclr => cpu.flags[usize::from(bit)] = false,
+        Des => des::round(cpu, constant),
+
+        Ld => _ = load(cpu, bus, d, pointer(cpu, bus, r, k))?,
+        LdInc => {
+            let address = load(cpu, bus, d, pointer(cpu, bus, r, 0))?;
+            set_pointer(cpu, bus, r, address + 1);
+        }
+        LdDec => {
+            let address = load(cpu, bus, d, pointer(cpu, bus, r, -1))?;
+            set_pointer(cpu, bus, r, address);
+        }
+        Lds => _ = load(cpu, bus, d, direct(cpu, bus, k))?,
+        In => _ = load(cpu, bus, d, io_address(bus))?,
+        St => _ = store(cpu, bus, d, pointer(cpu, bus, r, k))?,
+        StInc => {
+            let address = store(cpu, bus, d, pointer(cpu, bus, r, 0))?;
+            set_pointer(cpu, bus, r, address + 1);
+        }
+        StDec => {
+            let address = store(cpu, bus, d, pointer(cpu, bus, r, -1))?;
+            set_pointer(cpu, bus, r, address);
+        }
+        Sts => _ = store(cpu, bus, d, direct(cpu, bus, k))?,
+        Out => _ = store(cpu, bus, d, io_address(bus))?,
+        Sbi | Cbi => {
+            let others = bus.load(cpu, io_address(bus))? & !(1 << bit);
+            bus.store(cpu, io_address(bus), others | u8::from(op == Sbi) << bit)?;
+        }
+        Xch => exchange(cpu, bus, d, |_, register| register)?,
+        Las => exchange(cpu, bus, d, |old, register| old | register)?,
+        Lac => exchange(cpu, bus, d, |old, register| old & !register)?,
+        Lat => exchange(cpu, bus, d, |old, register| old ^ register)?,
+        Push => push(cpu, bus, cpu.get(d).into(), 1)?,
+        Pop => {
+            let value = pop(cpu, bus, 1)?;
+            cpu.set(d, value as u8);
+        }
+        Lpm => cpu.set(d, bus.load_flash(indirect(cpu))?),
+        LpmInc => {
+            cpu.set(d, bus.load_flash(indirect(cpu))?);
+            cpu.set_pair(Z, cpu.pair(Z).wrapping_add(1));
+        }
+        Elpm | ElpmInc => {
+            let page = cpu.extensions[Cpu::RAMPZ] & bus.device().flash_page_mask();
+            cpu.set(d, bus.load_flash(u32::from(page) << 16 | indirect(cpu))?);
+            if op == ElpmInc {
+                let (z, carry) = cpu.pair(Z).overflowing_add(1);
+                cpu.set_pair(Z, z);
+                cpu.extensions[Cpu::RAMPZ] = cpu.extensions[Cpu::RAMPZ].wrapping_add(carry.into());
+            }
+        }
+
+        Brbs => return branch_if(cpu.flags[usize::from(bit)]),
+        Brbc => return branch_if(!cpu.flags[usize::from(bit)]),
+        Cpse => return skip_if(cpu.get(d) == cpu.get(r)),
+        Sbrc => return skip_if(cpu.get(d) >> bit & 1 == 0),
+        Sbrs => return skip_if(cpu.get(d) >> bit & 1 == 1),
+        Sbic => return skip_if(bus.load(cpu, io_address(bus))? >> bit & 1 == 0),
+        Sbis => return skip_if(bus.load(cpu, io_address(bus))? >> bit & 1 == 1),
+        Rjmp => return Ok(Flow::Jump(instruction.relative_to(pc))),
+        Jmp => return Ok(Flow::Jump(k as u32)),
+        Ijmp => return Ok(Flow::Jump(indirect(cpu))),
+        Eijmp => return Ok(Flow::Jump(extended(cpu))),
+        Rcall => return call(cpu, bus, instruction.relative_to(pc), pc + 1),
+        Call => return call(cpu, bus, k as u32, pc + 2),
+        Icall => return call(cpu, bus, indirect(cpu), pc + 1),
+        Eicall => return call(cpu, bus, extended(cpu), pc + 1),
+        Ret | Reti => return pop(cpu, bus, bus.device().pc_bytes()).map(Flow::Return),
+
+        // The machine puts the CPU to sleep, and faults before SPM or an illegal word gets here.
+        Nop | Wdr | Break | Sleep | Spm | SpmInc | Illegal => {}
+    }
+    Ok(Flow::Next)
+}
+
+/// The address that X, Y or Z holds, plus `offset`.
+#[inline(always)]
+fn pointer(cpu: &Cpu, bus: &impl Bus, low: u8, offset: i32) -> u32 {
+    if bus.wide_data() {
+        let page = u32::from(cpu.extensions[Cpu::ramp_of(low)]);
+        (page << 16 | u32::from(cpu.pair(low))).wrapping_add_signed(offset) & 0xff_ffff
+    } else {
+        cpu.pair(low).wrapping_add(offset as u16).into()
+    }
+}
+
+#[inline(always)]
+fn set_pointer(cpu: &mut Cpu, bus: &impl Bus, low: u8, address: u32) {
+    cpu.set_pair(low, address as u16);
+    if bus.wide_data() {
+        cpu.extensions[Cpu::ramp_of(low)] = (address >> 16) as u8;
+    }
+}
+
+/// The address of LDS or STS.
+#[inline(always)]
+fn direct(cpu: &Cpu, bus: &impl Bus, address: i32) -> u32 {
+    let page = if bus.wide_data() { cpu.extensions[Cpu::RAMPD] } else { 0 };
+    u32::from(page) << 16 | address as u32
+}
+
+/// Loads a register, and gives the address back.
+#[inline(always)]
+fn load<B: Bus>(cpu: &mut Cpu, bus: &mut B, register: u8, address: u32) -> Result<u32, B::Error> {
+    let value = bus.load(cpu, address)?;
+    cpu.set(register, value);
+    Ok(address)
+}
+
+/// Stores a register, and gives the address back.
+#[inline(always)]
+fn store<B: Bus>(cpu: &mut Cpu, bus: &mut B, register: u8, address: u32) -> Result<u32, B::Error> {
+    bus.store(cpu, address, cpu.get(register))?;
+    Ok(address)
+}
+
+#[inline(always)]
+fn exchange<B: Bus>(
+    cpu: &mut Cpu,
+    bus: &mut B,
+    register: u8,
+    combine: impl Fn(u8, u8) -> u8,
+) -> Result<(), B::Error> {
+    let cell = bus.exchange_cell(pointer(cpu, bus, Z, 0))?;
+    let old = std::mem::replace(cell, combine(*cell, cpu.get(register)));
+    cpu.set(register, old);
+    Ok(())
+}
+
+/// Pushes `bytes` bytes of `value`, the low one first.
+#[inline(always)]
+pub(super) fn push<B: Bus>(cpu: &mut Cpu, bus: &mut B, value: u32, bytes: u32) -> Result<(), B::Error> {
+    let sp = u32::from(cpu.sp);
+    bus.claim_stack((sp + 1).saturating_sub(bytes))?;
+    for index in 0..bytes {
+        bus.store(cpu, sp.wrapping_sub(index), (value >> (8 * index)) as u8)?;
+    }
+    cpu.sp = sp.wrapping_sub(bytes) as u16;
+    Ok(())
+}
+
+#[inline(always)]
+fn pop<B: Bus>(cpu: &mut Cpu, bus: &mut B, bytes: u32) -> Result<u32, B::Error> {
+    let sp = u32::from(cpu.sp);
+    let mut value = 0;
+    for index in 0..bytes {
+        value = value << 8 | u32::from(bus.load(cpu, sp + 1 + index)?);
+    }
+    cpu.sp = (sp + bytes) as u16;
+    Ok(value)
+}
+
+#[inline(always)]
+fn call<B: Bus>(cpu: &mut Cpu, bus: &mut B, target: u32, back: u32) -> Result<Flow, B::Error> {
+    push(cpu, bus, back, bus.device().pc_bytes())?;
+    Ok(Flow::Call(target))
+}
+
+/// The arithmetic, each method headed by the flags that it sets.
+impl Cpu {
+    #[inline(always)]
+    fn unsigned(&self, register: u8) -> i32 {
+        self.get(register).into()
+    }
+
+    #[inline(always)]
+    fn signed(&self, register: u8) -> i32 {
+        (self.get(register) as i8).into()
+    }
+
+    /// Z N V S
+    #[inline(always)]
+    fn set_result_flags(&mut self, zero: bool, negative: bool, overflow: bool) {
+        self.set_flag(Flag::Z, zero);
+        self.set_flag(Flag::N, negative);
+        self.set_flag(Flag::V, overflow);
+        self.set_flag(Flag::S, negative != overflow);
+    }
+
+    /// Z N V S
+    #[inline(always)]
+    fn finish(&mut self, d: u8, result: u8, overflow: bool) {
+        self.set(d, result);
+        self.set_result_flags(result == 0, result >= 0x80, overflow);
+    }
+
+    /// C Z N V S H
+    #[inline(always)]
+    fn add(&mut self, d: u8, b: u8, carry: bool) {
+        let a = self.get(d);
+        let sum = u16::from(a) + u16::from(b) + u16::from(carry);
+        let result = sum as u8;
+        self.set_flag(Flag::C, sum > 0xff);
+        self.set_flag(Flag::H, (a ^ b ^ result) & 0x10 != 0);
+        self.finish(d, result, (a ^ result) & (b ^ result) >= 0x80);
+    }
+
+    /// C Z N V S H. With a borrow, as in SBC and CPC, Z can only be cleared.
+    #[inline(always)]
+    fn compare(&mut self, a: u8, b: u8, borrow: Option<bool>) -> u8 {
+        let difference = i16::from(a) - i16::from(b) - i16::from(borrow.unwrap_or(false));
+        let result = difference as u8;
+        let zero = (result == 0) & (borrow.is_none() | self.flag(Flag::Z));
+        self.set_flag(Flag::C, difference < 0);
+        self.set_flag(Flag::H, (a ^ b ^ result) & 0x10 != 0);
+        self.set_result_flags(zero, result >= 0x80, (a ^ b) & (a ^ result) >= 0x80);
+        result
+    }
+
+    /// C Z N V S H
+    #[inline(always)]
+    fn subtract(&mut self, d: u8, a: u8, b: u8, borrow: Option<bool>) {
+        let result = self.compare(a, b, borrow);
+        self.set(d, result);
+    }
+
+    /// C Z N V S
+    #[inline(always)]
+    fn shift_right(&mut self, d: u8, top: bool) {
+        let old = self.get(d);
+        let carry = old & 1 == 1;
+        self.set_flag(Flag::C, carry);
+        self.finish(d, u8::from(top) << 7 | old >> 1, top != carry);
+    }
+
+    /// C Z N V S
+    #[inline(always)]
+    fn add_to_pair(&mut self, d: u8, amount: i32) {
+        let old = self.pair(d);
+        let (result, carry) = old.overflowing_add_signed(amount as i16);
+        self.set_pair(d, result);
+        self.set_flag(Flag::C, carry);
+        let overflow = (old as i16).overflowing_add(amount as i16).1;
+        self.set_result_flags(result == 0, result >= 0x8000, overflow);
+    }
+
+    /// C Z. The carry is bit 15 before the shift of the fractional forms.
+    #[inline(always)]
+    fn product(&mut self, product: i32, shift: u32) {
+        let result = (product << shift) as u16;
+        self.set_pair(0, result);
+        self.set_flag(Flag::C, product & 0x8000 != 0);
+        self.set_flag(Flag::Z, result == 0);
+    }
+}

@@ -1,0 +1,303 @@
+//! A whole microcontroller, and the plain path that runs one instruction at a time.
+
+use std::sync::Arc;
+
+use super::bus::{System, SystemBus};
+use super::execute::{Flow, execute, push};
+use super::peripherals::{Interrupt, Peripherals};
+use super::program::{Program, Slot};
+use super::timing::{FIRST_DES, TAKEN_BRANCH};
+use super::{Core, Cpu, Device, Flag, Instruction, Op};
+use crate::{Fault, FaultKind, Observer, Retired, Stop, Transfer};
+
+/// A call made from outside the firmware.
+#[derive(Clone, Copy)]
+pub(super) struct OuterCall {
+    /// SP before the stack arguments were pushed.
+    pub caller_sp: u16,
+    /// SP before the return address was pushed.
+    pub return_sp: u16,
+}
+
+/// What a machine does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upcoming {
+    /// It runs this instruction.
+    Instruction(Instruction),
+    /// It enters an interrupt.
+    Interrupt,
+    /// Nothing: the run is over.
+    Stop(Stop),
+}
+
+/// One AVR microcontroller. Clones share flash until one of them writes it.
+#[derive(Clone)]
+pub struct Machine {
+    /// The CPU's registers.
+    pub cpu: Cpu,
+    pub(super) device: Device,
+    /// A word address.
+    pub(super) pc: u32,
+    pub(super) cycle: u64,
+    pub(super) flash: Arc<Vec<u8>>,
+    pub(super) program: Arc<Program>,
+    pub(super) system: System,
+    pub(super) outer_call: Option<OuterCall>,
+    pub(super) took_interrupt: bool,
+    /// The cycle on which the last DES instruction ended.
+    des_ended: Option<u64>,
+    asleep: bool,
+}
+
+impl Machine {
+    /// A device just after reset, with `image` at the start of its flash. The image must fit.
+    pub fn new(device: Device, image: &[u8]) -> Self {
+        let mut flash = image.to_vec();
+        flash.resize(device.flash_bytes as usize, 0xff);
+        // The last word stays free, as the address to which outer calls return.
+        let code = &image[..image.len().min(flash.len() - 2)];
+        Self {
+            cpu: Cpu { sp: (device.sram_end() - 1) as u16, ..Cpu::default() },
+            device,
+            pc: 0,
+            cycle: 0,
+            flash: Arc::new(flash),
+            program: Arc::new(Program::new(&device, code)),
+            system: System::new(&device),
+            outer_call: None,
+            took_interrupt: false,
+            des_ended: None,
+            asleep: false,
+        }
+    }
+
+    /// The device that it models.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// All of SRAM.
+    #[inline]
+    pub fn sram(&self) -> &[u8] {
+        &self.system.sram
+    }
+
+    /// The I/O registers that only store a byte, by data address.
+    pub fn latches(&self) -> &[u8] {
+        &self.system.latches
+    }
+
+    /// Sets one of [`Self::latches`].
+    pub fn set_latch(&mut self, address: u32, value: u8) {
+        self.system.latches[address as usize] = value;
+    }
+
+    /// The peripherals.
+    pub fn peripherals(&self) -> &Peripherals {
+        &self.system.peripherals
+    }
+
+    /// The instruction at a byte address, if the program reaches that far.
+    pub fn instruction_at(&self, address: u32) -> Option<Instruction> {
+        self.program.slots.get(address as usize / 2).map(|slot| slot.instruction)
+    }
+
+    /// The byte address to which outer calls return.
+    pub fn return_address(&self) -> u32 {
+        self.device.flash_bytes - 2
+    }
+
+    /// Whether two machines agree on all that times the next instructions, apart from registers
+    /// and memory. That also takes the same peripheral accesses, which is for the caller to check.
+    pub fn in_step_with(&self, other: &Self) -> bool {
+        let hidden = |machine: &Self| {
+            let after_des = machine.des_ended == Some(machine.cycle);
+            (machine.cpu.sp, machine.cpu.flag(Flag::I), after_des, machine.asleep)
+        };
+        (self.pc, self.cycle) == (other.pc, other.cycle)
+            && hidden(self) == hidden(other)
+            && self.system.holds == other.system.holds
+            && self.system.peripherals.pmic == other.system.peripherals.pmic
+    }
+
+    fn fault(&self, kind: FaultKind) -> Fault {
+        Fault { pc: 2 * self.pc, kind }
+    }
+
+    #[inline(always)]
+    fn interrupts_held(&self) -> bool {
+        let holds = &self.system.holds;
+        holds.instructions | holds.stack_write != 0 || holds.unlocked_through.is_some()
+    }
+
+    /// The next interrupt that the CPU would accept, if no instruction changed anything.
+    #[inline(always)]
+    fn next_interrupt(&self) -> Option<Interrupt> {
+        if self.cpu.flag(Flag::I) { self.system.peripherals.next_interrupt() } else { None }
+    }
+
+    /// Says what comes next, after sleeping through to an interrupt if the CPU is asleep.
+    #[inline(always)]
+    pub fn upcoming(&mut self) -> Result<Upcoming, Fault> {
+        if self.asleep {
+            self.sleep_through()?;
+            return Ok(Upcoming::Interrupt);
+        }
+        let slot = self.program.slots.get(self.pc as usize).filter(|slot| slot.runnable);
+        if slot.is_none() && self.has_returned() {
+            return Ok(Upcoming::Stop(Stop::Returned));
+        }
+        if self.next_interrupt().is_some_and(|next| next.cycle <= self.cycle) && !self.interrupts_held() {
+            return Ok(Upcoming::Interrupt);
+        }
+        match slot {
+            Some(slot) => Ok(Upcoming::Instruction(slot.instruction)),
+            None => self.obstacle(),
+        }
+    }
+
+    fn has_returned(&self) -> bool {
+        2 * self.pc == self.return_address()
+            && self.outer_call.is_some_and(|call| call.return_sp == self.cpu.sp)
+    }
+
+    #[cold]
+    fn obstacle(&self) -> Result<Upcoming, Fault> {
+        match self.program.fault_at(&self.device, self.pc) {
+            Some(kind) if !self.program.traps.contains(&self.pc) => Err(self.fault(kind)),
+            _ => Ok(Upcoming::Stop(Stop::Trap)),
+        }
+    }
+
+    #[cold]
+    fn sleep_through(&mut self) -> Result<(), Fault> {
+        let wake = self.next_interrupt().filter(|_| self.system.peripherals.run_during_sleep());
+        self.cycle = self.cycle.max(wake.ok_or(self.fault(FaultKind::EndlessSleep))?.cycle);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn bus(&mut self, cycles: u64, io_saving: u8) -> (&mut Cpu, SystemBus<'_>) {
+        let bus = SystemBus {
+            device: &self.device,
+            system: &mut self.system,
+            flash: &self.flash,
+            end: self.cycle + cycles,
+            io_saving,
+        };
+        (&mut self.cpu, bus)
+    }
+
+    /// Pushes bytes from outside the firmware, in no time.
+    pub(super) fn push(&mut self, value: u32, bytes: u32) -> Result<(), Fault> {
+        let (cpu, mut bus) = self.bus(0, 0);
+        push(cpu, &mut bus, value, bytes).map_err(|kind| self.fault(kind))
+    }
+
+    #[inline(always)]
+    fn go_to(&mut self, next: u32, transfer: Transfer) -> Retired {
+        let pc = std::mem::replace(&mut self.pc, next);
+        Retired { pc: 2 * pc, next: 2 * next, cycle: self.cycle, sp: self.cpu.sp.into(), transfer }
+    }
+
+    /// Enters the interrupt that [`Self::upcoming`] announced.
+    #[cold]
+    pub fn enter_interrupt(&mut self) -> Result<Retired, Fault> {
+        let interrupt = self.next_interrupt().ok_or(self.fault(FaultKind::EndlessSleep))?;
+        self.push(self.pc, self.device.pc_bytes())?;
+        self.cycle += self.device.interrupt_cycles(std::mem::take(&mut self.asleep));
+        self.took_interrupt = true;
+        let pmic = &mut self.system.peripherals.pmic;
+        pmic.enter(interrupt.level);
+        let table = if pmic.vectors_in_boot_section() { self.device.flash_bytes - BOOT_BYTES } else { 0 };
+        Ok(self.go_to(table / 2 + 2 * interrupt.vector, Transfer::Interrupt))
+    }
+
+    /// Runs the instruction that [`Self::upcoming`] announced.
+    #[inline(always)]
+    pub fn run_instruction(&mut self) -> Result<Retired, Fault> {
+        let Slot { instruction, cycles, .. } = self.program.slots[self.pc as usize];
+        self.perform(instruction, cycles)
+    }
+
+    #[inline(always)]
+    pub(super) fn perform(&mut self, instruction: Instruction, cycles: u8) -> Result<Retired, Fault> {
+        let (pc, start) = (self.pc, self.cycle);
+        if self.interrupts_held() {
+            self.count_down_holds(cycles);
+        }
+        let (cpu, mut bus) = self.bus(cycles.into(), self.device.io_saving(instruction.op));
+        let flow = execute(cpu, &mut bus, instruction, pc);
+        let end = bus.end;
+        let flow = flow.map_err(|kind| self.fault(kind))?;
+        self.cycle = end;
+        if matches!(instruction.op, Op::Des | Op::Bset | Op::Reti | Op::Sleep) {
+            self.act_beyond_cpu(instruction, start);
+        }
+        let (next, transfer) = match flow {
+            Flow::Next | Flow::Stay => (pc + instruction.words(), Transfer::Next),
+            Flow::Skip => {
+                let words = self.program.skipped_words(pc);
+                self.cycle += u64::from(words);
+                (pc + 1 + words, Transfer::Jump)
+            }
+            Flow::Branch(target) => {
+                self.cycle += TAKEN_BRANCH;
+                (target, Transfer::Jump)
+            }
+            Flow::Jump(target) => (target, Transfer::Jump),
+            Flow::Call(target) => (target, Transfer::Call),
+            Flow::Return(target) => (target, Transfer::Return),
+        };
+        Ok(self.go_to(next, transfer))
+    }
+
+    fn count_down_holds(&mut self, cycles: u8) {
+        let holds = &mut self.system.holds;
+        holds.instructions = holds.instructions.saturating_sub(1);
+        holds.stack_write = holds.stack_write.saturating_sub(1);
+        holds.unlocked_through.take_if(|last| *last < self.cycle + u64::from(cycles));
+    }
+
+    fn act_beyond_cpu(&mut self, instruction: Instruction, start: u64) {
+        match instruction.op {
+            Op::Des => {
+                if self.des_ended != Some(start) {
+                    self.cycle += FIRST_DES;
+                }
+                self.des_ended = Some(self.cycle);
+            }
+            Op::Bset if instruction.r == Flag::I as u8 => self.system.holds.instructions = 1,
+            Op::Reti => {
+                self.system.holds.instructions = 1;
+                match self.device.core {
+                    Core::Mega => self.cpu.set_flag(Flag::I, true),
+                    Core::Xmega => self.system.peripherals.pmic.leave(),
+                }
+            }
+            Op::Sleep => self.asleep = self.system.peripherals.sleep_enabled(),
+            _ => {}
+        }
+    }
+
+    /// See [`crate::Target::run`].
+    pub(super) fn run_until<O: Observer>(&mut self, observer: &mut O, limit: u64) -> Result<Stop, Fault> {
+        loop {
+            if !O::EVERY_INSTRUCTION && !self.asleep && !self.interrupts_held() {
+                let deadline = self.next_interrupt().map_or(limit, |next| next.cycle.min(limit));
+                self.run_fast(observer, deadline);
+            }
+            let retired = match self.upcoming()? {
+                Upcoming::Stop(stop) if self.cycle <= limit => return Ok(stop),
+                Upcoming::Instruction(_) if self.cycle < limit => self.run_instruction()?,
+                Upcoming::Interrupt if self.cycle < limit => self.enter_interrupt()?,
+                _ => return Err(self.fault(FaultKind::CycleLimit)),
+            };
+            observer.retire(&retired);
+        }
+    }
+}
+
+/// The size of the boot section on every supported XMEGA.
+const BOOT_BYTES: u32 = 8 * 1024;

@@ -1,0 +1,22 @@
+//! The AVR core: one decoder, one meaning for each instruction, and a cycle table for each core.
+
+pub mod abi;
+mod bus;
+mod cpu;
+mod decode;
+mod des;
+mod device;
+mod execute;
+mod fast;
+mod instruction;
+mod machine;
+pub mod peripherals;
+mod program;
+mod syntax;
+mod timing;
+
+pub use cpu::{Cpu, Flag};
+pub use decode::{call_targets, decode};
+pub use device::{Core, DEVICES, Device, Location, Register};
+pub use instruction::{Instruction, Op, X, Y, Z};
+pub use machine::{Machine, Upcoming};

@@ -1,0 +1,62 @@
+//! The ways in which firmware can go wrong.
+
+/// A fault, and the byte address of the instruction that caused it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{kind} at {pc:#06x}")]
+pub struct Fault {
+    /// The instruction's byte address.
+    pub pc: u32,
+    /// What happened.
+    pub kind: FaultKind,
+}
+
+/// What went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FaultKind {
+    /// No instruction has this encoding.
+    #[error("illegal opcode {0:#06x}")]
+    IllegalOpcode(u16),
+    /// The instruction exists, but not on this device.
+    #[error("the {device} has no {mnemonic} instruction")]
+    MissingInstruction {
+        /// The device's name.
+        device: &'static str,
+        /// The instruction's name.
+        mnemonic: &'static str,
+    },
+    /// An instruction such as `ld r26, X+`, whose result the manual leaves open.
+    #[error("undefined result: the instruction moves the pointer that is also its operand")]
+    UndefinedResult,
+    /// SPM has no fixed cycle count, so running it would give a wrong one.
+    #[error("self-programming (spm) is not modelled")]
+    SelfProgramming,
+    /// Control left the loaded program.
+    #[error("execution left the program")]
+    NoCode,
+    /// A load from an address where the device has no memory.
+    #[error("load from {0:#06x}, outside memory")]
+    Load(u32),
+    /// A store to an address where the device has no memory.
+    #[error("store to {0:#06x}, outside memory")]
+    Store(u32),
+    /// A program-memory load beyond the end of flash.
+    #[error("load from {0:#06x}, outside flash")]
+    FlashLoad(u32),
+    /// XCH, LAS, LAC and LAT work on SRAM only.
+    #[error("read-modify-write instruction on {0:#06x}, outside SRAM")]
+    ExchangeOutsideSram(u32),
+    /// The stack grew into the memory below it.
+    #[error("stack overflow: the stack reached {reached:#06x}, but memory below {limit:#06x} is not its own")]
+    StackOverflow {
+        /// The lowest byte that the stack claimed.
+        reached: u32,
+        /// The lowest byte that it may use.
+        limit: u32,
+    },
+    /// The CPU sleeps, and nothing is left that could wake it.
+    #[error("the CPU sleeps, and no interrupt can wake it")]
+    EndlessSleep,
+    /// The run took more cycles than it was allowed.
+    #[error("cycle limit reached")]
+    CycleLimit,
+}

@@ -1,0 +1,143 @@
+//! Reading AVR ELF files.
+
+use std::fmt::Display;
+
+use object::elf::{self, FileHeader32};
+use object::read::elf::{ElfFile32, FileHeader, ProgramHeader, SectionHeader};
+use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
+
+use super::{DebugInfo, Firmware, Functions, LoadError, Symbol, SymbolKind};
+use crate::Space;
+
+type Elf<'a> = ElfFile32<'a, LE>;
+
+/// Linkers put data memory here. EEPROM, fuses and signatures follow from `DATA_END`.
+const DATA_START: u32 = 0x80_0000;
+const DATA_END: u32 = 0x81_0000;
+
+fn damaged(part: impl Display, cause: impl Display) -> LoadError {
+    LoadError::Damaged { part: part.to_string(), cause: cause.to_string() }
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
+    check_header(bytes)?;
+    let file = Elf::parse(bytes).map_err(|error| damaged("the header tables", error))?;
+    let (image, flash_bytes) = load_flash(&file, bytes)?;
+    let symbols = read_symbols(&file);
+    let section = |name: &str| file.section_by_name(name).and_then(|section| section.data().ok());
+    let debug = DebugInfo::read(|name| section(name).unwrap_or_default(), &symbols);
+    Ok(Firmware {
+        functions: Functions::find(&symbols, &image),
+        static_data: static_data(&file),
+        device_name: section(".note.gnu.avr.deviceinfo").and_then(device_name),
+        compiler: section(".comment").and_then(compiler),
+        architecture: u32::from_le_bytes([bytes[E_FLAGS] & 0x7f, 0, 0, 0]),
+        image,
+        flash_bytes,
+        symbols,
+        debug,
+    })
+}
+
+/// Offsets in the ELF header. The first two are the same in 64-bit files, which `Elf` refuses.
+const E_TYPE: usize = 16;
+const E_MACHINE: usize = 18;
+const E_FLAGS: usize = 36;
+
+fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
+    if !bytes.starts_with(b"\x7fELF") {
+        return Err(LoadError::NotElf);
+    }
+    if bytes.len() < size_of::<FileHeader32<LE>>() {
+        return Err(damaged("the header", format!("the file ends after {} bytes", bytes.len())));
+    }
+    let half = |offset: usize| u16::from_le_bytes([bytes[offset], bytes[offset + 1]]);
+    let other = match half(E_MACHINE) {
+        83 if half(E_TYPE) == 1 => return Err(LoadError::NotLinked),
+        83 => return Ok(()),
+        3 => "x86".into(),
+        40 => "ARM".into(),
+        62 => "x86-64".into(),
+        183 => "AArch64".into(),
+        243 => "RISC-V".into(),
+        number => format!("machine {number}"),
+    };
+    Err(LoadError::NotAvr(other))
+}
+
+/// Segments load by physical address: `.data` runs in SRAM but is stored in flash.
+fn load_flash(file: &Elf, bytes: &[u8]) -> Result<(Vec<u8>, u32), LoadError> {
+    let (mut image, mut loaded) = (Vec::new(), 0u32);
+    let headers = file.elf_header().program_headers(LE, bytes);
+    for (index, segment) in headers.map_err(|error| damaged("the program headers", error))?.iter().enumerate()
+    {
+        let start = segment.p_paddr(LE);
+        if segment.p_type(LE) != elf::PT_LOAD || segment.p_filesz(LE) == 0 || start >= DATA_START {
+            continue;
+        }
+        let contents = segment
+            .data(LE, bytes)
+            .map_err(|_| damaged(format!("segment {index}"), "it lies beyond the end of the file"))?;
+        let end = start as usize + contents.len();
+        image.resize(image.len().max(end), 0xff);
+        image[start as usize..end].copy_from_slice(contents);
+        loaded = loaded.saturating_add(contents.len() as u32);
+    }
+    if image.is_empty() { Err(LoadError::NoCode) } else { Ok((image, loaded)) }
+}
+
+fn static_data(file: &Elf) -> Vec<std::ops::Range<u32>> {
+    let mut ranges: Vec<_> = file
+        .elf_section_table()
+        .iter()
+        .filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC) && section.sh_size(LE) > 0)
+        .filter(|section| (DATA_START..DATA_END).contains(&section.sh_addr(LE)))
+        .map(|section| {
+            let start = section.sh_addr(LE) - DATA_START;
+            start..start + section.sh_size(LE).min(DATA_END - DATA_START)
+        })
+        .collect();
+    ranges.sort_by_key(|range| range.start);
+    ranges
+}
+
+fn read_symbols(file: &Elf) -> Vec<Symbol> {
+    let symbols = file.symbols().filter_map(|symbol| {
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        if !section.elf_section_header().sh_flags(LE).contains(elf::SHF_ALLOC) {
+            return None;
+        }
+        let kind = match symbol.elf_symbol().st_type() {
+            elf::STT_FUNC => SymbolKind::Function,
+            elf::STT_OBJECT => SymbolKind::Object,
+            elf::STT_NOTYPE => SymbolKind::Label,
+            _ => return None,
+        };
+        let (space, address) = match symbol.address() as u32 {
+            address @ ..DATA_START => (Space::Flash, address),
+            address @ DATA_START..DATA_END => (Space::Data, address - DATA_START),
+            _ => return None,
+        };
+        let name = String::from_utf8_lossy(symbol.name_bytes().ok()?).into_owned();
+        let size = (symbol.size() as u32).min(DATA_START);
+        (!name.is_empty()).then_some(Symbol { name, space, address, size, kind, global: symbol.is_global() })
+    });
+    symbols.collect()
+}
+
+/// After the 16-byte note header come six words of sizes, a table of offsets that starts with
+/// its own length, and the strings that it points into.
+fn device_name(note: &[u8]) -> Option<String> {
+    const OFFSET_TABLE: usize = 16 + 6 * 4;
+    let word = |offset: usize| Some(u32::from_le_bytes(*note.get(offset..)?.first_chunk()?) as usize);
+    let strings = note.get(OFFSET_TABLE..)?.get(word(OFFSET_TABLE)?..)?;
+    let name = strings.get(word(OFFSET_TABLE + 4)?..)?.split(|&byte| byte == 0).next()?;
+    (!name.is_empty()).then(|| String::from_utf8_lossy(name).into_owned())
+}
+
+/// `.comment` names every tool that took part. A clang build may still link GCC's libraries.
+fn compiler(comment: &[u8]) -> Option<String> {
+    let tools: Vec<_> = comment.split(|&byte| byte == 0).map(String::from_utf8_lossy).collect();
+    let named = |word| tools.iter().find(|tool| tool.contains(word));
+    ["clang", "rustc", "GCC"].into_iter().find_map(named).map(|tool| tool.to_string())
+}

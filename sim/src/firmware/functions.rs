@@ -1,0 +1,95 @@
+//! Which function each code address belongs to.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::{Symbol, SymbolKind};
+use crate::Space;
+use crate::avr::call_targets;
+
+/// A stretch of code with one name.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// The symbol's name, or the address of code that has none.
+    pub name: String,
+    /// Its byte addresses.
+    pub range: Range<u32>,
+}
+
+/// Functions in address order, covering every address.
+pub struct Functions {
+    list: Vec<Function>,
+    /// The index into `list` for each 16-bit word of the image.
+    by_word: Vec<u32>,
+}
+
+impl Functions {
+    /// A symbol with a size owns its bytes. Assembly often gives no size, so elsewhere a function
+    /// starts at each global symbol and at each label that is called.
+    pub(super) fn find(symbols: &[Symbol], image: &[u8]) -> Self {
+        let image_end = (image.len() as u32).next_multiple_of(2);
+        let called: HashSet<u32> = call_targets(image).collect();
+        let is_entry = |symbol: &Symbol| {
+            symbol.kind != SymbolKind::Label
+                || symbol.global
+                || symbol.size > 0
+                || called.contains(&symbol.address)
+        };
+        let mut candidates: Vec<_> = symbols
+            .iter()
+            .filter(|symbol| symbol.space == Space::Flash && symbol.address < image_end)
+            .filter(|symbol| symbol.address.is_multiple_of(2) && is_entry(symbol))
+            .collect();
+        // Linkers add names such as `__ctors_end` to whatever comes next, so those lose a tie.
+        candidates.sort_by_key(|symbol| {
+            let typed = symbol.kind == SymbolKind::Function;
+            (symbol.address, Reverse((symbol.size > 0, typed, !symbol.name.starts_with('_'), symbol.global)))
+        });
+        candidates.dedup_by_key(|symbol| symbol.address);
+
+        let mut starts = vec![(0, None)];
+        let mut owned_to = 0;
+        for symbol in candidates {
+            if symbol.address < owned_to && symbol.size == 0 && symbol.kind == SymbolKind::Label {
+                continue;
+            }
+            if starts.last().is_some_and(|&(start, _)| start < owned_to && owned_to < symbol.address) {
+                starts.push((owned_to, None));
+            }
+            starts.pop_if(|(start, _)| *start == symbol.address);
+            starts.push((symbol.address, Some(&symbol.name)));
+            owned_to = owned_to.max((symbol.address + symbol.size).next_multiple_of(2));
+        }
+        if starts.last().is_some_and(|&(start, _)| start < owned_to && owned_to < image_end) {
+            starts.push((owned_to, None));
+        }
+
+        let (mut list, mut by_word) = (Vec::new(), Vec::new());
+        for (index, &(start, name)) in starts.iter().enumerate() {
+            let end = starts.get(index + 1).map_or(image_end, |&(next, _)| next);
+            let name = name.cloned().unwrap_or_else(|| format!("{start:#06x}"));
+            list.push(Function { name, range: start..end });
+            by_word.resize(end as usize / 2, index as u32);
+        }
+        list.push(Function { name: "(empty flash)".into(), range: image_end..u32::MAX });
+        Self { list, by_word }
+    }
+
+    /// Every function, in address order.
+    pub fn all(&self) -> &[Function] {
+        &self.list
+    }
+
+    /// The index into [`Self::all`] of the function at a byte address.
+    #[inline]
+    pub fn index_at(&self, address: u32) -> u32 {
+        self.by_word.get(address as usize / 2).copied().unwrap_or(self.list.len() as u32 - 1)
+    }
+
+    /// The function at a byte address.
+    #[inline]
+    pub fn at(&self, address: u32) -> &Function {
+        &self.list[self.index_at(address) as usize]
+    }
+}
