@@ -48,6 +48,14 @@
     .size \name, . - \name
 .endm
 
+.macro variable name, bytes
+    .section .bss.\name, "aw", @nobits
+    .type \name, @object
+    .size \name, \bytes
+\name:
+    .skip \bytes
+.endm
+
 // A row of a generated list as 16-bit words, each times table_scale modulo Q.
 .macro scaled_words values:vararg
     .irp value, \values

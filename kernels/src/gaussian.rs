@@ -1,8 +1,10 @@
 //! The noise distribution, in fixed point so that its tables are the same on every machine.
 
+use std::sync::OnceLock;
+
 use num_bigint::BigUint;
 
-use crate::ring::Ring;
+use crate::ring::{IA, IIA, Ring};
 
 /// Fraction bits: ample for tables of 109.
 const PRECISION: u32 = 256;
@@ -46,7 +48,7 @@ pub fn tail_cut(ring: Ring) -> usize {
 }
 
 /// P(|x| = k) for k up to the tail cut, where P(x) is proportional to exp(-pi x^2 / s^2).
-fn magnitude_probabilities(ring: Ring) -> Vec<BigUint> {
+fn compute_probabilities(ring: Ring) -> Vec<BigUint> {
     let unit = pi() * 10_000u32 / ring.width_hundredths.pow(2);
     let weight = |k: usize| {
         let both_signs = if k == 0 { 1u8 } else { 2 };
@@ -55,6 +57,13 @@ fn magnitude_probabilities(ring: Ring) -> Vec<BigUint> {
     let weights: Vec<BigUint> = (0..=tail_cut(ring)).map(weight).collect();
     let total: BigUint = weights.iter().sum();
     weights.into_iter().map(|weight| (weight << PRECISION) / &total).collect()
+}
+
+/// Cached, because the models ask for every polynomial.
+fn magnitude_probabilities(ring: Ring) -> &'static [BigUint] {
+    static CACHE: OnceLock<[(Ring, Vec<BigUint>); 2]> = OnceLock::new();
+    let cache = CACHE.get_or_init(|| [IA, IIA].map(|ring| (ring, compute_probabilities(ring))));
+    &cache.iter().find(|(cached, _)| *cached == ring).expect("one of the two parameter sets").1
 }
 
 fn top_bits(value: &BigUint, bits: u32) -> u128 {
@@ -69,7 +78,7 @@ pub fn probabilities(ring: Ring, bits: u32) -> Vec<u128> {
 /// P(|x| <= k) times 2^`bits`, rounded, for every k that leaves it below 2^`bits`.
 pub fn thresholds(ring: Ring, bits: u32) -> Vec<u128> {
     let mut sum = one() >> (bits + 1);
-    let cumulative = magnitude_probabilities(ring).into_iter().map(|p| {
+    let cumulative = magnitude_probabilities(ring).iter().map(|p| {
         sum += p;
         top_bits(&sum, bits)
     });

@@ -49,9 +49,7 @@ impl Ring {
     /// The smallest primitive 2n-th root of unity.
     pub fn psi(self) -> u16 {
         let minus_one = self.reduce(-1);
-        (2..minus_one)
-            .find(|&root| self.power(root, self.n as i64) == minus_one)
-            .expect("2n divides q - 1")
+        (2..minus_one).find(|&root| self.power(root, self.n as i64) == minus_one).expect("2n divides q - 1")
     }
 
     /// `index` with its log2(n) bits in the opposite order.

@@ -24,14 +24,17 @@ pub fn public_key(ring: Ring, r1: &[u16], r2: &[u16]) -> Poly {
     ring.add(r1, &ring.scale(&product, ring.reduce(-1)))
 }
 
-/// c1 = a e1 + e2 and c2 = p e1 + e3 + (q - 1)/2 * message, whose bits count from the lowest.
+/// (q - 1)/2 for each bit of the message that is set, counting from the lowest.
+pub fn encode(ring: Ring, message: &[u8]) -> Poly {
+    (0..ring.n).map(|i| u16::from(message[i / 8] >> (i % 8) & 1) * (ring.q / 2) as u16).collect()
+}
+
+/// c1 = a e1 + e2 and c2 = p e1 + e3 + encode(message).
 pub fn encrypt(ring: Ring, public_key: &[u16], message: &[u8], noise: &[Poly; 3]) -> [Poly; 2] {
     let [e1, e2, e3] = noise;
-    let bits: Poly = (0..ring.n).map(|i| u16::from(message[i / 8] >> (i % 8) & 1)).collect();
-    let encoded = ring.scale(&bits, (ring.q / 2) as u16);
     [
         ring.add(&ring.multiply(&public_polynomial(ring), e1), e2),
-        ring.add(&ring.multiply(public_key, e1), &ring.add(e3, &encoded)),
+        ring.add(&ring.multiply(public_key, e1), &ring.add(e3, &encode(ring, message))),
     ]
 }
 

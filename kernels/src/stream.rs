@@ -39,9 +39,4 @@ impl Stream {
     pub fn bytes(&mut self) -> impl Iterator<Item = u8> {
         std::iter::repeat_with(|| self.block()).flatten()
     }
-
-    /// How many blocks have been made.
-    pub fn blocks_used(&self) -> u32 {
-        self.counter
-    }
 }

@@ -1,16 +1,7 @@
 // The random stream that aes_engine.inc describes. Constant time, with no secret addresses.
 #include "aes_engine.inc"
 
-.section .bss.stream_counter, "aw", @nobits
-.global stream_counter
-.type stream_counter, @object
-stream_counter:
-    .skip 4
-.size stream_counter, 4
-
-.macro load_from_x register
-    ld \register, X+
-.endm
+variable stream_counter, 4
 
 .macro write_key register
     st X, \register
@@ -29,24 +20,8 @@ stream_counter:
     load_constant z_pointer, AES_STATE
 .endm
 
-// In AUTO mode the sixteenth byte starts the engine.
-.macro start_block
-    .irp offset, 0, 1, 2, 3
-        st Z, counter + \offset
-    .endr
-    .rept 12
-        st Z, r1
-    .endr
-    subi counter, 0xFF
-    .irp offset, 1, 2, 3
-        sbci counter + \offset, 0xFF
-    .endr
-.endm
-
 function stream_open
-    .irp offset, 0, 1, 2, 3
-        lds counter + \offset, stream_counter + \offset
-    .endr
+    load_counter stream_counter
     ldi z_pointer, AES_AUTO
     sts AES_CTRL, z_pointer
     stage_key
@@ -57,28 +32,18 @@ end_function stream_open
 
 function stream_next
     stage_key
-1:  lds r0, AES_STATUS
-    sbrs r0, AES_READY_BIT
-    rjmp 1b
+    wait_for_engine
     for_each_block_register write_key
     for_each_block_register read_state
     brts 2f
     start_block
     ret
-    // The reset wipes the key from the engine.
-2:  ldi z_pointer, AES_RESET
-    sts AES_CTRL, z_pointer
-    .irp offset, 0, 1, 2, 3
-        sts stream_counter + \offset, counter + \offset
-    .endr
+2:  reset_engine
+    store_counter stream_counter
     ret
 end_function stream_next
 
 .set blocks_left, 24
-
-.macro store_to_y register
-    st Y+, \register
-.endm
 
 // random_blocks(out, seed, blocks): writes the stream's next 1 to 255 blocks.
 function random_blocks

@@ -8,7 +8,7 @@
 //   stream_next   returns a block in `block` and starts another, or closes the stream if T is set.
 // Both need r1 = 0 and clobber r0, `block`, X and Z. Leave `counter` and `seed_pointer` alone.
 #pragma once
-#include "../common.inc"
+#include "block.inc"
 
 .set AES_CTRL, 0xC0
 .set AES_STATUS, 0xC1
@@ -18,12 +18,28 @@
 .set AES_RESET, 0x20
 .set AES_READY_BIT, 0
 
-.set block, 2                   // sixteen registers
-.set counter, 18                // four registers
 .set seed_pointer, arg2
 
-.macro for_each_block_register instruction
-    .irp offset, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-        \instruction block + \offset
+.macro wait_for_engine
+.Lwait\@:
+    lds r0, AES_STATUS
+    sbrs r0, AES_READY_BIT
+    rjmp .Lwait\@
+.endm
+
+// Z is on AES_STATE. In AUTO mode the sixteenth byte starts the engine.
+.macro start_block
+    .irp offset, 0, 1, 2, 3
+        st Z, counter + \offset
     .endr
+    .rept 12
+        st Z, r1
+    .endr
+    increment_counter
+.endm
+
+// Also wipes the key from the engine.
+.macro reset_engine
+    ldi z_pointer, AES_RESET
+    sts AES_CTRL, z_pointer
 .endm

@@ -9,6 +9,7 @@
 // Constant time. The look-ups have secret addresses, unless SCAN_THRESHOLDS replaces them.
 #include "../random/aes_engine.inc"
 #include "../../tables/cdt_low.inc"
+#include "signs.inc"
 
 .set blocks_left, 24
 .set signs, 25
@@ -74,18 +75,6 @@ end_table magnitude_pages
     st Y+, magnitude
 .endm
 
-.macro store_coefficient
-    // A negative byte x stands for x - 256, and needs Q added.
-    mov mask, magnitude
-    lsl mask
-    sbc mask, mask
-    andi mask, QH - 1
-    adc magnitude, r1
-    adc mask, r1
-    st Y+, magnitude
-    st Y+, mask
-.endm
-
 .macro sampler name, store
 function \name
     save_registers
@@ -104,10 +93,7 @@ function \name
     pop signs
     .irp offset, 0, 2, 4, 6, 8, 10, 12, 14
         find_magnitude block + \offset
-        lsr signs
-        sbc mask, mask
-        eor magnitude, mask
-        sub magnitude, mask
+        apply_sign
         \store
     .endr
     mov mask, blocks_left

@@ -3,6 +3,14 @@
 use super::list;
 use crate::gaussian;
 use crate::ring::Ring;
+use crate::sampler::{self, CDT_HIGH_BITS, KNUTH_YAO_BITS, Walk};
+
+/// The bits that the two Knuth-Yao tables take.
+const FIRST_BITS: u32 = 8;
+const SECOND_BITS: u32 = 5;
+
+/// Marks an entry of those tables that is a distance and not yet a magnitude.
+const UNFINISHED: usize = 0x80;
 
 pub(super) fn cdt_low(ring: Ring) -> String {
     let thresholds = gaussian::thresholds(ring, 16);
@@ -14,6 +22,13 @@ pub(super) fn cdt_low(ring: Ring) -> String {
     };
     let tail_start = 255 << 8;
     [
+        format!(".set CDT_LOW_LONGEST_TIE, {}\n", thresholds.len() - below(tail_start)),
+        list(
+            "cdt_low_guide",
+            "By high byte: the thresholds below it.",
+            32,
+            (0..256).map(|high| below(high << 8)),
+        ),
         list("cdt_low_thresholds", "2^16 P(|x| <= k), rounded.", 12, &thresholds),
         list(
             "cdt_low_page_magnitudes",
@@ -35,4 +50,54 @@ pub(super) fn cdt_low(ring: Ring) -> String {
         ),
     ]
     .concat()
+}
+
+fn column_bytes(ring: Ring) -> usize {
+    (gaussian::tail_cut(ring) + 1).div_ceil(8)
+}
+
+pub(super) fn precise(ring: Ring) -> String {
+    let rows = gaussian::probabilities(ring, KNUTH_YAO_BITS);
+    let entry = |distance: usize, first_column: u32, bits: u32, index: usize| {
+        let mut walk = Walk { distance, column: first_column };
+        let magnitude = (0..bits).find_map(|bit| walk.descend(&rows, index >> bit & 1 == 1));
+        magnitude.unwrap_or(UNFINISHED | walk.distance)
+    };
+    let first: Vec<usize> = (0..1 << FIRST_BITS).map(|index| entry(0, 0, FIRST_BITS, index)).collect();
+    let distances = first.iter().filter(|&&entry| entry >= UNFINISHED).count();
+    let second = (0..distances << SECOND_BITS)
+        .map(|index| entry(index >> SECOND_BITS, FIRST_BITS, SECOND_BITS, index));
+    let columns = (FIRST_BITS + SECOND_BITS..KNUTH_YAO_BITS).flat_map(|column| {
+        let bits =
+            rows.iter().rev().fold(0, |bits, row| bits << 1 | (row >> (KNUTH_YAO_BITS - 1 - column) & 1));
+        big_endian(bits, column_bytes(ring))
+    });
+    let row_bytes = CDT_HIGH_BITS as usize / 8;
+    let thresholds =
+        gaussian::thresholds(ring, CDT_HIGH_BITS).into_iter().flat_map(|row| big_endian(row, row_bytes));
+    [
+        list("knuth_yao_first_list", "By the first 8 bits of a walk.", 32, &first),
+        list("knuth_yao_second_list", "By distance, then the next 5 bits.", 32, second),
+        list("knuth_yao_columns_list", "The other columns of the matrix.", 4 * column_bytes(ring), columns),
+        list("cdt_high_rows_list", "2^96 P(|x| <= k), rounded.", row_bytes, thresholds),
+    ]
+    .concat()
+}
+
+fn big_endian(value: u128, bytes: usize) -> Vec<u8> {
+    value.to_be_bytes()[16 - bytes..].to_vec()
+}
+
+pub(super) fn sizes(ring: Ring) -> String {
+    let buffers =
+        (1..=3).map(|polys| (format!("CDT_LOW_BLOCKS_{polys}"), sampler::cdt_low_blocks(ring, polys)));
+    let sizes = [
+        ("BINOMIAL_K", sampler::binomial_pairs(ring)),
+        ("CDT_HIGH_ROWS", gaussian::thresholds(ring, CDT_HIGH_BITS).len()),
+        ("CDT_HIGH_BYTES", CDT_HIGH_BITS as usize / 8),
+        ("KNUTH_YAO_COLUMNS", (KNUTH_YAO_BITS - FIRST_BITS - SECOND_BITS) as usize),
+        ("KNUTH_YAO_COLUMN_BYTES", column_bytes(ring)),
+    ];
+    let sizes = sizes.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(buffers);
+    sizes.map(|(name, value)| format!("#define {name} {value}\n")).collect()
 }

@@ -38,3 +38,17 @@ pub(super) fn tuned(ring: Ring) -> String {
     }
     text + &list("inverse_psi_powers", "psi^-j.", 16, (0..ring.n).map(|j| inverse(ring, ring.n, j)))
 }
+
+pub(super) fn papers(ring: Ring) -> String {
+    let psi = ring.psi();
+    let mut text = list("psi_powers", "psi^j.", 16, (0..ring.n).map(|j| ring.power(psi, j as i64)));
+    for (name, sign) in [("", 1), ("inverse_", -1)] {
+        let reversed = (0..ring.n).map(|i| ring.power(ring.zeta(i), sign));
+        text += &list(&format!("reversed_{name}psi_powers"), "In bit-reversed order.", 16, reversed);
+        let chain = (0..=ring.n.ilog2()).map(|k| ring.power(psi, sign * (ring.n >> k) as i64));
+        text += &list(&format!("{name}psi_square_chain"), "Each is the square of the next.", 16, chain);
+    }
+    let swaps: Vec<_> = (0..ring.n).map(|i| [i, ring.bit_reverse(i)]).filter(|[i, j]| i < j).collect();
+    text += &format!(".set BIT_REVERSAL_SWAPS, {}\n", swaps.len());
+    text + &list("bit_reversal_pairs", "Indices that change places.", 16, swaps.concat())
+}
