@@ -21,8 +21,9 @@ pub(super) fn cdt_low(ring: Ring) -> String {
         _ => panic!("the sampler needs at most one threshold with the high byte {high}"),
     };
     let tail_start = 255 << 8;
+    let tail_length = thresholds.len() - below(tail_start);
     [
-        format!(".set CDT_LOW_LONGEST_TIE, {}\n", thresholds.len() - below(tail_start)),
+        format!(".set CDT_LOW_LONGEST_TIE, {tail_length}\n"),
         list(
             "cdt_low_guide",
             "By high byte: the thresholds below it.",
@@ -32,9 +33,9 @@ pub(super) fn cdt_low(ring: Ring) -> String {
         list("cdt_low_thresholds", "2^16 P(|x| <= k), rounded.", 12, &thresholds),
         list(
             "cdt_low_page_magnitudes",
-            "By high byte: the largest magnitude, but for 255 the smallest.",
+            "By high byte: the largest magnitude less the tail's last entry; for 255, the smallest.",
             32,
-            (1..=256).map(|next| below(tail_start.min(next << 8))),
+            (1..256).map(|next| below(next << 8).wrapping_sub(tail_length) & 255).chain([below(tail_start)]),
         ),
         list(
             "cdt_low_page_thresholds",
