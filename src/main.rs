@@ -1,3 +1,60 @@
 //! The `avrct` command line.
 
-fn main() {}
+mod builtin;
+mod cli;
+mod commands;
+mod render;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use avrct_analyzer::report::Report;
+use avrct_analyzer::{Error, Result};
+use clap::Parser;
+
+const GATE_FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const FIRMWARE_FAULT: u8 = 3;
+
+fn main() -> ExitCode {
+    let cli = match cli::Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            if usage.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+                let message = usage.to_string();
+                let message = message
+                    .lines()
+                    .take_while(|line| !line.is_empty())
+                    .map(str::trim)
+                    .collect::<Vec<_>>()
+                    .join(" ");
+                _ = print(&render::json(&Report::of_error(&Error::input(
+                    message.trim_start_matches("error: "),
+                ))));
+            }
+            usage.exit()
+        }
+    };
+    match commands::run(&cli) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(GATE_FAILED),
+        Err(error) => {
+            if cli.json {
+                _ = print(&render::json(&Report::of_error(&error)));
+            }
+            _ = writeln!(anstream::stderr(), "{}", render::error(&error));
+            ExitCode::from(if matches!(error, Error::Fault(_)) { FIRMWARE_FAULT } else { BAD_INPUT })
+        }
+    }
+}
+
+/// Writes results. A reader that has left, as `head` does, is no error.
+fn print(text: &str) -> Result<()> {
+    let mut output = anstream::stdout().lock();
+    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::input(format!("cannot write the results: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

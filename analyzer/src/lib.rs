@@ -1,3 +1,25 @@
 //! Scenarios, builds, profiles and constant-time verdicts.
 //!
-//! This crate is internal to `avrct` and has no stable API.
+//! This crate is internal to `avrct` and has no stable API. Data flows one way: a [`scenario`] is
+//! built into firmware and resolved into a [`runner::Plan`], whose runs the analyses watch, and
+//! [`evaluate`] gathers what they saw into one [`report::Report`].
+
+pub mod baseline;
+pub mod build;
+mod call_stack;
+mod error;
+mod evaluate;
+pub mod files;
+mod findings;
+mod profile;
+pub mod report;
+pub mod runner;
+pub mod scenario;
+mod source;
+mod taint;
+pub mod text;
+mod verdict;
+mod witness;
+
+pub use error::{Error, FirmwareFault, InputError, Place, Result};
+pub use evaluate::{Depth, check_agreement, evaluate};

@@ -95,28 +95,16 @@ pub(super) fn execute<B: Bus>(
         Bclr => cpu.flags[usize::from(bit)] = false,
         Des => des::round(cpu, constant),
 
-        Ld => _ = load(cpu, bus, d, pointer(cpu, bus, r, k))?,
-        LdInc => {
-            let address = load(cpu, bus, d, pointer(cpu, bus, r, 0))?;
-            set_pointer(cpu, bus, r, address + 1);
+        Ld | Lds | In => _ = load(cpu, bus, instruction)?,
+        LdInc | LdDec => {
+            let address = load(cpu, bus, instruction)?;
+            set_pointer(cpu, bus, r, address + u32::from(op == LdInc));
         }
-        LdDec => {
-            let address = load(cpu, bus, d, pointer(cpu, bus, r, -1))?;
-            set_pointer(cpu, bus, r, address);
+        St | Sts | Out => _ = store(cpu, bus, instruction)?,
+        StInc | StDec => {
+            let address = store(cpu, bus, instruction)?;
+            set_pointer(cpu, bus, r, address + u32::from(op == StInc));
         }
-        Lds => _ = load(cpu, bus, d, direct(cpu, bus, k))?,
-        In => _ = load(cpu, bus, d, io_address(bus))?,
-        St => _ = store(cpu, bus, d, pointer(cpu, bus, r, k))?,
-        StInc => {
-            let address = store(cpu, bus, d, pointer(cpu, bus, r, 0))?;
-            set_pointer(cpu, bus, r, address + 1);
-        }
-        StDec => {
-            let address = store(cpu, bus, d, pointer(cpu, bus, r, -1))?;
-            set_pointer(cpu, bus, r, address);
-        }
-        Sts => _ = store(cpu, bus, d, direct(cpu, bus, k))?,
-        Out => _ = store(cpu, bus, d, io_address(bus))?,
         Sbi | Cbi => {
             let others = bus.load(cpu, io_address(bus))? & !(1 << bit);
             bus.store(cpu, io_address(bus), others | u8::from(op == Sbi) << bit)?;
@@ -168,6 +156,18 @@ pub(super) fn execute<B: Bus>(
     Ok(Flow::Next)
 }
 
+/// The data address that a load, store or bit instruction is about to use.
+#[inline(always)]
+pub(super) fn data_address(cpu: &Cpu, bus: &impl Bus, instruction: Instruction) -> u32 {
+    use Op::*;
+    match instruction.op {
+        Lds | Sts => direct(cpu, bus, instruction.k),
+        In | Out | Sbi | Cbi | Sbic | Sbis => bus.device().io_base() + instruction.k as u32,
+        LdDec | StDec => pointer(cpu, bus, instruction.r, -1),
+        _ => pointer(cpu, bus, instruction.r, instruction.k),
+    }
+}
+
 /// The address that X, Y or Z holds, plus `offset`.
 #[inline(always)]
 fn pointer(cpu: &Cpu, bus: &impl Bus, low: u8, offset: i32) -> u32 {
@@ -196,16 +196,18 @@ fn direct(cpu: &Cpu, bus: &impl Bus, address: i32) -> u32 {
 
 /// Loads a register, and gives the address back.
 #[inline(always)]
-fn load<B: Bus>(cpu: &mut Cpu, bus: &mut B, register: u8, address: u32) -> Result<u32, B::Error> {
+fn load<B: Bus>(cpu: &mut Cpu, bus: &mut B, instruction: Instruction) -> Result<u32, B::Error> {
+    let address = data_address(cpu, bus, instruction);
     let value = bus.load(cpu, address)?;
-    cpu.set(register, value);
+    cpu.set(instruction.d, value);
     Ok(address)
 }
 
 /// Stores a register, and gives the address back.
 #[inline(always)]
-fn store<B: Bus>(cpu: &mut Cpu, bus: &mut B, register: u8, address: u32) -> Result<u32, B::Error> {
-    bus.store(cpu, address, cpu.get(register))?;
+fn store<B: Bus>(cpu: &mut Cpu, bus: &mut B, instruction: Instruction) -> Result<u32, B::Error> {
+    let address = data_address(cpu, bus, instruction);
+    bus.store(cpu, address, cpu.get(instruction.d))?;
     Ok(address)
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bus::{System, SystemBus};
-use super::execute::{Flow, execute, push};
+use super::execute::{Flow, data_address, execute, push};
 use super::peripherals::{Interrupt, Peripherals};
 use super::program::{Program, Slot};
 use super::timing::{FIRST_DES, TAKEN_BRANCH};
@@ -187,6 +187,13 @@ impl Machine {
             io_saving,
         };
         (&mut self.cpu, bus)
+    }
+
+    /// The data address that a load, store or bit instruction would use if it ran now.
+    #[inline(always)]
+    pub fn data_address(&mut self, instruction: Instruction) -> u32 {
+        let (cpu, bus) = self.bus(0, 0);
+        data_address(cpu, &bus, instruction)
     }
 
     /// Pushes bytes from outside the firmware, in no time.

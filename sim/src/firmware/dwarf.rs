@@ -101,6 +101,11 @@ impl DebugInfo {
         self.lines.frames(address)
     }
 
+    /// Whether the instruction at a byte address has a source line.
+    pub fn has_line(&self, address: u32) -> bool {
+        self.lines.has_line(address)
+    }
+
     /// The C prototype of the function at a byte address.
     pub fn prototype(&self, address: u32) -> Option<&Prototype> {
         self.prototypes.get(&address)

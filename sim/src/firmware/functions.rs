@@ -40,6 +40,7 @@ impl Functions {
             .iter()
             .filter(|symbol| symbol.space == Space::Flash && symbol.address < image_end)
             .filter(|symbol| symbol.address.is_multiple_of(2) && is_entry(symbol))
+            .filter(|symbol| !symbol.name.contains(' '))
             .collect();
         // Linkers add names such as `__ctors_end` to whatever comes next, so those lose a tie.
         candidates.sort_by_key(|symbol| {

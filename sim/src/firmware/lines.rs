@@ -136,11 +136,17 @@ impl LineTable {
         self.rows.sort_by_key(|(range, _)| range.start);
     }
 
-    pub fn frames(&self, address: u32) -> Vec<SourceFrame<'_>> {
+    fn position(&self, address: u32) -> Option<Position> {
         let before = &self.rows[..self.rows.partition_point(|(range, _)| range.start <= address)];
-        let Some(&(_, mut position)) = before.last().filter(|(range, _)| range.contains(&address)) else {
-            return Vec::new();
-        };
+        before.last().filter(|(range, _)| range.contains(&address)).map(|&(_, position)| position)
+    }
+
+    pub fn has_line(&self, address: u32) -> bool {
+        self.position(address).is_some()
+    }
+
+    pub fn frames(&self, address: u32) -> Vec<SourceFrame<'_>> {
+        let Some(mut position) = self.position(address) else { return Vec::new() };
         let frame = |inlined, Position { file, line, column }| SourceFrame {
             inlined,
             at: SourceLine { file: &self.files[file], line, column },

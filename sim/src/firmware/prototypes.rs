@@ -38,6 +38,8 @@ pub struct Prototype {
     pub variadic: bool,
     /// `None` for `void`.
     pub returns: Option<ValueType>,
+    /// Whether the compiler changed the function so that it does not follow this prototype.
+    pub altered: bool,
 }
 
 /// `None` when the entry does not say everything, as for assembly.
@@ -51,7 +53,9 @@ pub(super) fn read<'a>(unit: Unit<'_, 'a>, function: &Entry<'a>) -> Option<Proto
         Some(reference) => Some(value_type(unit, follow(unit, reference)?)?),
         None => None,
     };
-    let mut prototype = Prototype { parameters: Vec::new(), variadic: false, returns };
+    let convention = inherited(unit, function, gimli::DW_AT_calling_convention);
+    let altered = convention == Some(AttributeValue::CallingConvention(gimli::DW_CC_nocall));
+    let mut prototype = Prototype { parameters: Vec::new(), variadic: false, returns, altered };
     // An out-of-line copy of an inlined function may reorder or omit parameters; its origin does not.
     let declared = with_origins(unit, function).last()?;
     let mut tree = unit.entries_tree(Some(declared.offset())).ok()?;

@@ -1,0 +1,46 @@
+/* The memory layout of a [build] with LLVM. The build defines the AVRCT_ symbols. */
+ENTRY(__vectors)
+
+MEMORY
+{
+    flash (rx) : ORIGIN = 0, LENGTH = AVRCT_FLASH_BYTES
+    ram (rw)   : ORIGIN = 0x800000 + AVRCT_RAM_START, LENGTH = AVRCT_RAM_BYTES
+}
+
+SECTIONS
+{
+    /* Tables come first, because LPM reaches only the first 64 KB. */
+    .text :
+    {
+        KEEP(*(.vectors))
+        *(SORT_BY_ALIGNMENT(.progmem*))
+        __progmem_end = ABSOLUTE(.);
+        . = ALIGN(2);
+        *(.text .text.*)
+        . = ALIGN(2);
+    } > flash
+
+    .data :
+    {
+        __data_start = .;
+        *(.data .data.* .rodata .rodata.*)
+        __data_end = .;
+    } > ram AT> flash
+    __data_load_start = LOADADDR(.data);
+
+    .bss (NOLOAD) :
+    {
+        __bss_start = .;
+        *(.bss .bss.* COMMON)
+        __bss_end = .;
+        *(.noinit .noinit.*)
+    } > ram
+
+    .constructors (INFO) : { KEEP(*(.ctors* .init_array*)) }
+    .note.gnu.avr.deviceinfo 0 (INFO) : { KEEP(*(.note.gnu.avr.deviceinfo)) }
+}
+
+__stack = AVRCT_RAM_START + AVRCT_RAM_BYTES - 1;
+
+ASSERT(__progmem_end <= 0x10000, "tables in flash reach past 64 KB, where LPM cannot read them")
+ASSERT(SIZEOF(.constructors) == 0, "constructors do not run with the llvm toolchain; use gcc")

@@ -1,0 +1,101 @@
+/* Declassification markers for avrct, in C and in preprocessed assembly (.S).
+ *
+ * A marker tells `avrct check` that a value is public from this point on, and why. It emits no
+ * instruction: it is a local symbol in the ELF file. Release a decision, never the data behind it.
+ *
+ *     uint8_t accept = below(candidate, Q);
+ *     AVRCT_DECLASSIFY(accept, "a rejected candidate is thrown away");
+ *     AVRCT_DECLASSIFY_BYTES(signature, 64, "the signature is published");
+ *
+ *     avrct_declassify r24, "a rejected candidate is thrown away"
+ *     avrct_declassify C, "a rejected candidate is thrown away"     ; a flag: C Z N V S H or T
+ *     avrct_declassify_bytes r30, 64, "the signature is published"  ; the pointer's low register
+ *
+ * A reason is a string literal with no ", \ or %.
+ *
+ * Having no size, a marker can share its address with a jump target. The analyzer then cannot
+ * tell whether a jump passed it, applies it only where it is sure, and says so. Defining
+ * AVRCT_MARKER_NOP settles that, at the cost of one NOP for each marker.
+ *
+ * SPDX-License-Identifier: MIT OR Apache-2.0
+ */
+#ifndef AVRCT_H
+#define AVRCT_H
+
+/* The symbol is "avrct.declassify.1 NUMBER OPERAND REASON", where 1 is the format's version. */
+
+#if defined(__ASSEMBLER__)
+
+/* These parameters begin with n, r or t, so that GNU as takes each for a valid string escape. */
+.macro avrct_marker number, target, reason
+.ifb \reason
+.error "a declassification marker needs a reason"
+.endif
+#ifdef AVRCT_MARKER_NOP
+    nop
+#endif
+"avrct.declassify.1 \number \target \reason":
+.endm
+
+.macro avrct_declassify target, reason
+    avrct_marker \@, \target, "\reason"
+.endm
+
+.macro avrct_declassify_bytes register, number, reason
+    avrct_marker \@, "*\register:\number", "\reason"
+.endm
+
+#elif defined(__AVR__)
+
+#include <stdint.h>
+
+#ifdef AVRCT_MARKER_NOP
+#define AVRCT_MARKER_(operand, reason) "nop\n\"avrct.declassify.1 %= " operand " " reason "\":"
+#else
+#define AVRCT_MARKER_(operand, reason) "\"avrct.declassify.1 %= " operand " " reason "\":"
+#endif
+
+#define AVRCT_NEEDS_REASON_(reason) (void)sizeof(char[sizeof("" reason) > 1 ? 1 : -1])
+
+/* Releases an integer variable of 1, 2, 4 or 8 bytes. clang takes operands of at most 16 bits. */
+#define AVRCT_DECLASSIFY(variable, reason)                                                         \
+    do {                                                                                           \
+        union {                                                                                    \
+            __typeof__(variable) whole;                                                            \
+            uint8_t byte;                                                                          \
+            uint16_t words[4];                                                                     \
+        } avrct_;                                                                                  \
+        AVRCT_NEEDS_REASON_(reason);                                                               \
+        avrct_.whole = (variable);                                                                 \
+        if (sizeof(variable) == 1)                                                                 \
+            __asm__ __volatile__(AVRCT_MARKER_("%0", reason) : "+r"(avrct_.byte));                 \
+        else if (sizeof(variable) == 2)                                                            \
+            __asm__ __volatile__(AVRCT_MARKER_("%A0,%B0", reason) : "+r"(avrct_.words[0]));        \
+        else if (sizeof(variable) == 4)                                                            \
+            __asm__ __volatile__(AVRCT_MARKER_("%A0,%B0,%A1,%B1", reason)                          \
+                                 : "+r"(avrct_.words[0]), "+r"(avrct_.words[1]));                  \
+        else                                                                                       \
+            __asm__ __volatile__(AVRCT_MARKER_("%A0,%B0,%A1,%B1,%A2,%B2,%A3,%B3", reason)          \
+                                 : "+r"(avrct_.words[0]), "+r"(avrct_.words[1]),                   \
+                                   "+r"(avrct_.words[2]), "+r"(avrct_.words[3]));                  \
+        (variable) = avrct_.whole;                                                                 \
+    } while (0)
+
+/* Releases `length` bytes of SRAM. The compiler must have both operands in registers. */
+#define AVRCT_DECLASSIFY_BYTES(pointer, length, reason)                                            \
+    do {                                                                                           \
+        AVRCT_NEEDS_REASON_(reason);                                                               \
+        __asm__ __volatile__(AVRCT_MARKER_("*%A0:%A1", reason)                                     \
+                             :                                                                     \
+                             : "r"((const void *)(pointer)), "r"((uint16_t)(length))               \
+                             : "memory");                                                          \
+    } while (0)
+
+#else
+
+/* Elsewhere, as in unit tests on a host, the markers do nothing. */
+#define AVRCT_DECLASSIFY(variable, reason) ((void)(variable))
+#define AVRCT_DECLASSIFY_BYTES(pointer, length, reason) ((void)(pointer), (void)(length))
+
+#endif
+#endif

@@ -1,0 +1,97 @@
+//! Finding a compiler.
+
+use std::cmp::Reverse;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::scenario::schema::Toolchain;
+use crate::{Error, Result};
+
+/// Older versions assemble some relative jumps wrongly.
+const OLDEST_CLANG: u32 = 19;
+
+pub(super) const INSTALL_LLVM: &str = "install clang and lld, version 19 or newer (Debian and Ubuntu: \
+    `apt-get install clang-19 lld-19`), or name a clang in AVRCT_CLANG";
+const INSTALL_GCC: &str =
+    "install avr-gcc and avr-libc (Debian and Ubuntu: `apt-get install gcc-avr avr-libc`)";
+
+fn path_folders() -> Vec<PathBuf> {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+}
+
+fn on_path(name: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    path_folders().into_iter().map(move |folder| folder.join(&name)).filter(|path| path.is_file())
+}
+
+/// The compilers that could be used. None is run, so that a cached build starts no process.
+pub(super) fn candidates(toolchain: Toolchain) -> Result<Vec<PathBuf>> {
+    let executable = |name: &str| format!("{name}{}", env::consts::EXE_SUFFIX);
+    let missing = |message: String, advice: &str| Error::input(message).help(advice.to_owned());
+    if toolchain == Toolchain::Gcc {
+        let found = on_path(executable("avr-gcc")).next();
+        return found
+            .map(|path| vec![path])
+            .ok_or_else(|| missing("avr-gcc is not on the PATH".into(), INSTALL_GCC));
+    }
+    if let Some(name) = env::var_os("AVRCT_CLANG").filter(|name| !name.is_empty()) {
+        let name = Path::new(&name);
+        let direct =
+            std::path::absolute(name).ok().filter(|path| name.components().count() > 1 && path.is_file());
+        let found = direct.or_else(|| on_path(name).next()).map(|path| vec![path]);
+        return found.ok_or_else(|| {
+            missing(format!("AVRCT_CLANG names {}, which does not exist", name.display()), INSTALL_LLVM)
+        });
+    }
+    let is_clang = |name: &str| {
+        name == executable("clang")
+            || name.strip_prefix("clang-").is_some_and(|version| version.parse::<u32>().is_ok())
+    };
+    let mut found = Vec::new();
+    for entries in path_folders().into_iter().filter_map(|folder| folder.read_dir().ok()) {
+        let mut paths: Vec<_> = entries
+            .flatten()
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_clang))
+            .map(|entry| entry.path())
+            .collect();
+        paths.sort();
+        found.extend(paths);
+    }
+    if found.is_empty() {
+        Err(missing("[build] needs clang, and none is on the PATH".into(), INSTALL_LLVM))
+    } else {
+        Ok(found)
+    }
+}
+
+/// The newest of the candidates, by what each says of itself.
+pub(super) fn choose(toolchain: Toolchain, candidates: &[PathBuf]) -> Result<PathBuf> {
+    if toolchain == Toolchain::Gcc {
+        return Ok(candidates[0].clone());
+    }
+    let versions = candidates.iter().filter_map(|path| Some((clang_version(path)?, path)));
+    let problem = match versions.min_by_key(|&(version, _)| Reverse(version)) {
+        Some((version, path)) if version >= OLDEST_CLANG => return Ok(path.clone()),
+        Some((version, path)) => {
+            format!("{} is clang {version}, and [build] needs {OLDEST_CLANG} or newer", path.display())
+        }
+        None => format!("{} does not answer `--version` as clang does", candidates[0].display()),
+    };
+    Err(Error::input(problem).help(INSTALL_LLVM.to_owned()))
+}
+
+fn clang_version(path: &Path) -> Option<u32> {
+    let output = Command::new(path).arg("--version").output().ok()?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    text.split_once("clang version ")?.1.split('.').next()?.parse().ok()
+}
+
+/// avr-libc's headers, if they are installed beside avr-gcc, so that clang finds `<avr/io.h>`.
+pub(super) fn avr_libc_headers() -> Option<PathBuf> {
+    let compiler = on_path("avr-gcc").next()?.canonicalize().ok()?;
+    let prefix = compiler.parent()?.parent()?;
+    ["avr/include", "lib/avr/include"]
+        .into_iter()
+        .map(|folder| prefix.join(folder))
+        .find(|folder| folder.is_dir())
+}

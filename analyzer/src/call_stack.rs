@@ -1,0 +1,121 @@
+//! The call stack, rebuilt from retired instructions.
+
+use std::ops::Range;
+
+use avrct_sim::firmware::Functions;
+use avrct_sim::{Retired, Transfer};
+
+/// A function that is running.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Frame {
+    /// An index into [`Functions::all`].
+    pub function: u32,
+    /// The address of the instruction that led here.
+    pub from: u32,
+    /// The stack pointer on entry, just below the return address.
+    pub sp: u32,
+    /// Whether it was jumped or fallen into, and so shares the return address of the frame below.
+    pub tail: bool,
+    /// The cycle on which it was entered.
+    pub entered: u64,
+}
+
+/// Hears of each frame as it comes and goes.
+pub(crate) trait Listener {
+    fn enter(&mut self, _frame: &Frame, _caller: Option<&Frame>) {}
+    fn leave(&mut self, _frame: &Frame, _cycle: u64) {}
+}
+
+impl Listener for () {}
+
+#[derive(Clone)]
+pub(crate) struct CallStack {
+    /// From the outermost.
+    frames: Vec<Frame>,
+    /// The addresses of the innermost function.
+    current: Range<u32>,
+}
+
+impl CallStack {
+    /// The stack at the first instruction of a call from outside.
+    pub fn new(functions: &Functions, pc: u32, sp: u32, cycle: u64, listener: &mut impl Listener) -> Self {
+        let frame = Frame { function: functions.index_at(pc), from: 0, sp, tail: false, entered: cycle };
+        listener.enter(&frame, None);
+        Self { frames: vec![frame], current: functions.at(pc).range.clone() }
+    }
+
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    /// The addresses of the calls and jumps that led to the running function, innermost first.
+    pub fn call_sites(&self) -> Vec<u32> {
+        self.frames.iter().skip(1).rev().map(|frame| frame.from).collect()
+    }
+
+    /// The frames that have a return address of their own.
+    pub fn called_frames(&self) -> impl Iterator<Item = &Frame> {
+        self.frames.iter().filter(|frame| !frame.tail)
+    }
+
+    #[inline(always)]
+    pub fn follow(&mut self, functions: &Functions, retired: &Retired, listener: &mut impl Listener) {
+        if !matches!(retired.transfer, Transfer::Next | Transfer::Jump)
+            || !self.current.contains(&retired.next)
+        {
+            self.change_function(functions, *retired, listener);
+        }
+    }
+
+    #[inline(never)]
+    fn change_function(&mut self, functions: &Functions, retired: Retired, listener: &mut impl Listener) {
+        let function = functions.index_at(retired.next);
+        let frame = Frame { function, from: retired.pc, sp: retired.sp, tail: false, entered: retired.cycle };
+        self.current = functions.all()[function as usize].range.clone();
+        match retired.transfer {
+            // Compilers make room on the stack by calling the next instruction.
+            Transfer::Call
+                if retired.next == retired.pc + 2 && function == functions.index_at(retired.pc) => {}
+            Transfer::Call | Transfer::Interrupt => {
+                // Code may have dropped a return address without returning.
+                self.leave_while(retired.cycle, listener, |top| top.sp <= retired.sp);
+                self.enter(frame, listener);
+            }
+            Transfer::Return => {
+                self.leave_while(retired.cycle, listener, |top| top.sp < retired.sp);
+                self.jump(frame, listener);
+            }
+            Transfer::Next | Transfer::Jump => self.jump(frame, listener),
+        }
+    }
+
+    /// Arrives in a function without a call: back in one that jumped away, or in a tail call.
+    #[inline(always)]
+    fn jump(&mut self, frame: Frame, listener: &mut impl Listener) {
+        let Some(&Frame { sp, .. }) = self.frames.last() else { return };
+        let mut same_call = self.frames.iter().rev().take_while(|other| other.sp == sp);
+        if same_call.any(|other| other.function == frame.function) {
+            self.leave_while(frame.entered, listener, |top| top.function != frame.function);
+        } else {
+            self.enter(Frame { sp, tail: true, ..frame }, listener);
+        }
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, frame: Frame, listener: &mut impl Listener) {
+        listener.enter(&frame, self.frames.last());
+        self.frames.push(frame);
+    }
+
+    #[inline(always)]
+    pub fn leave_while(
+        &mut self,
+        cycle: u64,
+        listener: &mut impl Listener,
+        is_over: impl Fn(&Frame) -> bool,
+    ) {
+        while let Some(frame) = self.frames.pop_if(|top| is_over(top)) {
+            listener.leave(&frame, cycle);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Where a step's cycles go.
+
+use avrct_sim::firmware::Functions;
+use avrct_sim::{Observer, Retired, Target};
+
+use crate::call_stack::{CallStack, Frame, Listener};
+use crate::report::FunctionCycles;
+
+#[derive(Clone, Default)]
+struct Tally {
+    calls: u64,
+    own: u64,
+    total: u64,
+    /// Its frames on the stack. Only the outermost adds to `total`, so recursion counts once.
+    depth: u32,
+}
+
+struct Tallies {
+    by_function: Vec<Tally>,
+    /// The cycle up to which `own` cycles have been handed out.
+    settled: u64,
+}
+
+impl Tallies {
+    #[inline(always)]
+    fn charge(&mut self, frame: &Frame, cycle: u64) -> &mut Tally {
+        let tally = &mut self.by_function[frame.function as usize];
+        tally.own += cycle - std::mem::replace(&mut self.settled, cycle);
+        tally
+    }
+}
+
+impl Listener for Tallies {
+    #[inline(always)]
+    fn enter(&mut self, frame: &Frame, caller: Option<&Frame>) {
+        if let Some(caller) = caller {
+            self.charge(caller, frame.entered);
+        }
+        let tally = &mut self.by_function[frame.function as usize];
+        tally.calls += 1;
+        tally.depth += 1;
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, frame: &Frame, cycle: u64) {
+        let tally = self.charge(frame, cycle);
+        tally.depth -= 1;
+        if tally.depth == 0 {
+            tally.total += cycle - frame.entered;
+        }
+    }
+}
+
+/// Counts a step's cycles: all of them, or those on every way from one label to another.
+pub(crate) struct Stopwatch {
+    /// Addresses that are never reached stand in for no labels.
+    labels: [u32; 2],
+    began: u64,
+    running_since: Option<u64>,
+    counted: Option<u64>,
+}
+
+const NO_LABELS: [u32; 2] = [u32::MAX; 2];
+
+impl Stopwatch {
+    pub fn new(between: Option<[u32; 2]>, target: &impl Target) -> Self {
+        let labels = between.unwrap_or(NO_LABELS);
+        let mut stopwatch = Self { labels, began: target.cycle(), running_since: None, counted: None };
+        stopwatch.arrive(target.pc(), target.cycle());
+        stopwatch
+    }
+
+    #[inline(always)]
+    pub fn arrive(&mut self, pc: u32, cycle: u64) {
+        if self.labels.contains(&pc) {
+            self.pass_label(pc, cycle);
+        }
+    }
+
+    #[cold]
+    fn pass_label(&mut self, pc: u32, cycle: u64) {
+        if pc == self.labels[0] {
+            self.running_since.get_or_insert(cycle);
+        }
+        if let Some(since) = self.running_since.take_if(|_| pc == self.labels[1]) {
+            *self.counted.get_or_insert(0) += cycle - since;
+        }
+    }
+
+    /// The count when the step has ended, unless it never got from the first label to the second.
+    pub fn read(&self, cycle: u64) -> Option<u64> {
+        if self.labels == NO_LABELS { Some(cycle - self.began) } else { self.counted }
+    }
+}
+
+/// Watches one step.
+pub(crate) struct Profiler<'a> {
+    functions: &'a Functions,
+    tallies: Tallies,
+    pub stack: CallStack,
+    pub stopwatch: Stopwatch,
+    /// The last instruction that was seen to transfer control.
+    pub last_pc: u32,
+}
+
+impl<'a> Profiler<'a> {
+    pub fn new(functions: &'a Functions, between: Option<[u32; 2]>, target: &impl Target) -> Self {
+        let mut tallies =
+            Tallies { by_function: vec![Tally::default(); functions.all().len()], settled: target.cycle() };
+        let stack = CallStack::new(functions, target.pc(), target.sp(), target.cycle(), &mut tallies);
+        Self { functions, tallies, stack, stopwatch: Stopwatch::new(between, target), last_pc: target.pc() }
+    }
+
+    /// The functions that ran, the costliest first.
+    pub fn finish(mut self, cycle: u64) -> Vec<FunctionCycles> {
+        self.stack.leave_while(cycle, &mut self.tallies, |_| true);
+        let ran =
+            self.functions.all().iter().zip(self.tallies.by_function).filter(|(_, tally)| tally.calls > 0);
+        let mut rows: Vec<_> = ran
+            .map(|(function, tally)| FunctionCycles {
+                name: function.name.clone(),
+                calls: tally.calls,
+                self_cycles: tally.own,
+                total_cycles: tally.total,
+            })
+            .collect();
+        rows.sort_by_key(|row| std::cmp::Reverse(row.self_cycles));
+        rows
+    }
+}
+
+impl Observer for Profiler<'_> {
+    const EVERY_INSTRUCTION: bool = false;
+
+    #[inline(always)]
+    fn retire(&mut self, retired: &Retired) {
+        self.last_pc = retired.pc;
+        self.stack.follow(self.functions, retired, &mut self.tallies);
+        self.stopwatch.arrive(retired.next, retired.cycle);
+    }
+}

@@ -1,0 +1,422 @@
+//! The one report that every renderer reads. Its JSON form is a promise: see docs/output.md.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// The version of the JSON form.
+pub const SCHEMA: u32 = 1;
+
+/// What one command found.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    /// See [`SCHEMA`].
+    pub schema: u32,
+    /// True exactly when the exit status is 0.
+    pub passed: bool,
+    /// One for each variant of each scenario, in order.
+    pub scenarios: Vec<ScenarioReport>,
+    /// Why the command stopped, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<ErrorReport>,
+}
+
+impl Report {
+    /// Sums up the scenarios' steps.
+    pub fn new(mut scenarios: Vec<ScenarioReport>) -> Self {
+        for scenario in &mut scenarios {
+            scenario.steps.iter_mut().for_each(|step| step.passed = step.failures.is_empty());
+            scenario.passed = scenario.steps.iter().all(|step| step.passed);
+        }
+        Self {
+            schema: SCHEMA,
+            passed: scenarios.iter().all(|scenario| scenario.passed),
+            scenarios,
+            error: None,
+        }
+    }
+
+    /// The report of a command that stopped.
+    pub fn of_error(error: &Error) -> Self {
+        let (pc, stack) = match error {
+            Error::Input(_) => (None, Vec::new()),
+            Error::Fault(fault) => (Some(fault.pc), fault.stack.clone()),
+        };
+        let error = Some(ErrorReport { message: error.to_string(), pc, stack });
+        Self { schema: SCHEMA, passed: false, scenarios: Vec::new(), error }
+    }
+}
+
+/// Bad input, or a fault.
+#[derive(Debug, Serialize)]
+pub struct ErrorReport {
+    /// The place, the cause and any advice.
+    pub message: String,
+    /// The address of a fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pc: Option<u32>,
+    /// The call stack of a fault, innermost first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<Location>,
+}
+
+/// One variant of one scenario.
+#[derive(Debug, Serialize)]
+pub struct ScenarioReport {
+    /// The scenario's name.
+    pub name: String,
+    /// The variant's name.
+    pub variant: Option<String>,
+    /// The scenario's or variant's own description.
+    pub description: Option<String>,
+    /// The device's name.
+    pub device: String,
+    /// The device's highest clock, at which times are given.
+    pub clock_hz: u32,
+    /// Whether every step passed.
+    pub passed: bool,
+    /// The compiler that the firmware names.
+    pub compiler: Option<String>,
+    /// The size of the loaded image.
+    pub flash_bytes: u32,
+    /// The size of `.data` and `.bss`.
+    pub ram_bytes: u32,
+    /// The SRAM that the scenario's own entries take.
+    pub buffer_bytes: u32,
+    /// The flash that the scenario's own entries take.
+    pub flash_buffer_bytes: u32,
+    /// How many times the steps ran.
+    pub runs: u64,
+    /// The seed of the random data.
+    pub seed: u64,
+    /// What the reader should know that fails nothing.
+    pub warnings: Vec<String>,
+    /// The steps, in order.
+    pub steps: Vec<StepReport>,
+    /// The arguments that make `avrct run` pick this variant.
+    #[serde(skip)]
+    pub invocation: Vec<String>,
+}
+
+impl ScenarioReport {
+    /// See [`title`].
+    pub fn title(&self) -> String {
+        title(&self.name, self.variant.as_deref())
+    }
+}
+
+/// A scenario's name, and its variant's after a slash.
+pub fn title(name: &str, variant: Option<&str>) -> String {
+    variant.map_or_else(|| name.to_owned(), |variant| format!("{name}/{variant}"))
+}
+
+/// One step, over all runs.
+#[derive(Debug, Serialize)]
+pub struct StepReport {
+    /// The step's name.
+    pub name: String,
+    /// Whether `failures` is empty.
+    pub passed: bool,
+    /// Each gate that failed.
+    pub failures: Vec<Failure>,
+    /// The cycles of the runs.
+    pub cycles: Cycles,
+    /// The most stack that any run used, its return address included.
+    pub stack_bytes: u32,
+    /// What the first run returned.
+    #[serde(rename = "return")]
+    pub returned: Option<Returned>,
+    /// Every entry in hex after this step of the first run.
+    pub data: IndexMap<String, String>,
+    /// The runs that needed `max_bit_errors`.
+    pub inexact_runs: u64,
+    /// The profile of the first run.
+    pub functions: Vec<FunctionCycles>,
+    /// Figures from the literature.
+    pub published: Vec<Published>,
+    /// Where the model may not count this step exactly.
+    pub caveats: Vec<String>,
+    /// What `check` and `compare` add.
+    #[serde(flatten)]
+    pub analysis: Option<Analysis>,
+    /// For each entry under `agree`: a hash of its contents in every run.
+    #[serde(skip)]
+    pub agreement: IndexMap<String, [u8; 32]>,
+}
+
+/// A gate that failed. In JSON it is its message.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Failure {
+    /// Which gate.
+    #[serde(skip)]
+    pub gate: Gate,
+    /// What was found and what was demanded.
+    pub message: String,
+}
+
+/// What can fail a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// Findings that are not uniform, or whose kind is denied. A baseline can tolerate these.
+    Findings,
+    /// A step that should leak was not shown to.
+    ExpectedLeak,
+    /// `expect` or `agree`.
+    Output,
+    /// `max_cycles`, `max_mean_cycles` or `max_stack`.
+    Budget,
+    /// The step is worse than its baseline.
+    Baseline,
+}
+
+/// A step's cycles over the runs.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Cycles {
+    /// The fewest.
+    pub min: u64,
+    /// The mean.
+    pub mean: f64,
+    /// The most.
+    pub max: u64,
+}
+
+/// A return value.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Returned {
+    /// Up to 32 bits.
+    Number(i64),
+    /// 64 bits in decimal, which a JSON number would round.
+    Wide(String),
+}
+
+/// One function's share of a step.
+#[derive(Clone, Debug, Serialize)]
+pub struct FunctionCycles {
+    /// The function's name.
+    pub name: String,
+    /// How often it was entered.
+    pub calls: u64,
+    /// The cycles of its own instructions.
+    pub self_cycles: u64,
+    /// The same with everything that it called.
+    pub total_cycles: u64,
+}
+
+/// A cycle count from the literature.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Published {
+    /// The count.
+    pub cycles: u64,
+    /// Where it was published.
+    pub source: String,
+}
+
+/// A step's constant-time analysis.
+#[derive(Debug, Serialize)]
+pub struct Analysis {
+    /// The worst verdict of any run.
+    pub verdict: Verdict,
+    /// The data entries and stubs whose secrets the step read.
+    pub secrets: Vec<String>,
+    /// What the verdict takes on trust.
+    pub assumptions: Vec<String>,
+    /// What markers and `[[allow]]` made public.
+    pub released: Vec<Release>,
+    /// Branches on released values that went the same way in every run.
+    pub one_way_branches: Vec<CodePlace>,
+    /// Every place where a secret decides a branch, an address or a latency.
+    pub findings: Vec<Finding>,
+    /// The pair that shows a leak.
+    pub witness: Option<Witness>,
+    /// How many other secrets the search for a witness tried.
+    pub secrets_tried: u64,
+}
+
+/// Whether a step's time depends on its secrets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Every finding is uniform.
+    ConstantTime,
+    /// A witness replays.
+    Leak,
+    /// Neither.
+    Unproven,
+}
+
+/// One marker or `[[allow]]` that was used.
+#[derive(Clone, Debug, Serialize)]
+pub struct Release {
+    /// Its reason.
+    pub reason: String,
+    /// The most secret bits that it released in any one run.
+    pub bits: u64,
+    /// Where it first did.
+    #[serde(flatten)]
+    pub place: CodePlace,
+}
+
+/// What a secret decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A branch, skip or indirect jump.
+    Branch,
+    /// The address of a load or store.
+    Address,
+    /// How long an instruction or a peripheral takes.
+    Latency,
+}
+
+/// What a finding does to the cycle count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Timing {
+    /// Two secrets that take different times also act differently here.
+    Varies,
+    /// Neither of the others was shown.
+    Unknown,
+    /// It costs the same for every secret.
+    Uniform,
+}
+
+/// A function, and a source line in it if the firmware has lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Location {
+    /// The function's name.
+    pub function: String,
+    /// The file, as seen from the scenario's folder.
+    pub file: Option<String>,
+    /// The line, from 1.
+    pub line: Option<u32>,
+    /// The column, from 1.
+    #[serde(skip)]
+    pub column: Option<u32>,
+    /// The file's absolute path.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+}
+
+impl Location {
+    /// The text of the line, if the file can be read.
+    pub fn source_line(&self) -> Option<String> {
+        let bytes = crate::files::read(self.path.as_ref().filter(|path| path.is_file())?).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        text.trim_start_matches('\u{feff}')
+            .lines()
+            .nth(self.line?.checked_sub(1)? as usize)
+            .map(str::to_owned)
+    }
+}
+
+/// An instruction's address and source.
+#[derive(Clone, Debug, Serialize)]
+pub struct CodePlace {
+    /// The byte address.
+    pub pc: u32,
+    /// The innermost function and line.
+    #[serde(flatten)]
+    pub location: Location,
+}
+
+/// One cause of secret-dependent behaviour, however often it runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    /// What the secret decides.
+    pub kind: Kind,
+    /// What that does to the cycle count.
+    pub timing: Timing,
+    /// The first instruction of it that ran.
+    #[serde(flatten)]
+    pub place: CodePlace,
+    /// That instruction, as assembly.
+    pub instruction: String,
+    /// The inlined and real calls that first led there, innermost first.
+    pub callers: Vec<Location>,
+    /// The data entries and stubs that the secret came from.
+    pub secrets: Vec<String>,
+    /// The most times that it ran in any one run.
+    pub count: u64,
+    /// Why it is uniform, or what stopped the proof.
+    pub detail: String,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// Whether it fails the step.
+    pub fails: bool,
+    /// Whether it would fail the step but for a baseline.
+    pub tolerated: bool,
+    /// A pair that acts differently here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Witness>,
+    /// The index into `callers` of the user's line, if the instruction is in a library.
+    #[serde(skip)]
+    pub blamed_caller: Option<usize>,
+}
+
+impl Finding {
+    /// The line that the user would change.
+    pub fn blamed(&self) -> &Location {
+        self.blamed_caller.and_then(|index| self.callers.get(index)).unwrap_or(&self.place.location)
+    }
+
+    /// One sentence on what happens.
+    pub fn headline(&self) -> String {
+        let secrets =
+            if self.secrets.is_empty() { "a secret".into() } else { crate::text::quoted_list(&self.secrets) };
+        let what = match self.kind {
+            Kind::Branch => "a branch",
+            Kind::Address => "an address",
+            Kind::Latency => "a hardware setting",
+        };
+        format!("{what} in `{}` depends on {secrets}", self.place.location.function)
+    }
+}
+
+/// Two sets of inputs that differ only in secrets and take different times.
+pub type Witness = [WitnessSide; 2];
+
+/// One side of a witness.
+#[derive(Clone, Debug, Serialize)]
+pub struct WitnessSide {
+    /// The arguments of `--set`.
+    pub set: IndexMap<String, String>,
+    /// The step's cycles with them.
+    pub cycles: u64,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.file.as_ref().zip(self.line) {
+            Some((file, line)) => write!(f, "{} ({file}:{line})", self.function),
+            None => f.write_str(&self.function),
+        }
+    }
+}
+
+impl fmt::Display for Returned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Wide(digits) => digits.fmt(f),
+        }
+    }
+}
+
+/// These print as they do in JSON.
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+display_as_serialized!(Verdict, Kind, Timing);

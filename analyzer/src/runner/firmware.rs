@@ -1,0 +1,150 @@
+//! Getting a scenario's firmware and device, and running it from reset to `main`.
+
+use avrct_sim::avr::{DEVICES, Device, Machine};
+use avrct_sim::firmware::Firmware;
+use avrct_sim::{Fault, Target};
+
+use super::run::describe_fault;
+use super::{Options, symbols};
+use crate::build::Recipe;
+use crate::profile::Profiler;
+use crate::scenario::Scenario;
+use crate::scenario::call::{is_identifier, split_call};
+use crate::scenario::schema::{Build, Name};
+use crate::scenario::value::Value;
+use crate::text::suggest;
+use crate::{Error, Result, files};
+
+/// A scenario's firmware.
+pub struct Loaded {
+    /// The ELF file.
+    pub elf: Vec<u8>,
+    /// What it holds.
+    pub firmware: Firmware,
+    /// The device, with any change to its SRAM.
+    pub device: Device,
+}
+
+/// Builds or reads a scenario's firmware, and checks that it suits the device.
+pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
+    let (keys, source) = (&scenario.keys, &*scenario.source);
+    let stated = match (&options.device, &keys.device) {
+        (Some(name), _) => Some(find_device(name)?),
+        (None, Some(name)) => Some(find_device(name.get_ref()).map_err(|error| source.blame(name, error))?),
+        (None, None) => None,
+    };
+    let ask_for_device =
+        |error: Error| error.help(format!("add `device = \"{}\"`, or give --device", DEVICES[0].name));
+    let (elf, label, span) = match (&keys.firmware, &keys.build) {
+        (Some(path), None) => {
+            let elf = files::read(&source.folder.join(path.get_ref()))
+                .map_err(|error| source.blame(path, error))?;
+            (elf, path.get_ref().as_str(), path.span())
+        }
+        (None, Some(build)) => {
+            let device = stated
+                .ok_or_else(|| ask_for_device(source.error(build, "[build] needs to know the device")))?;
+            let recipe = recipe(scenario, build.get_ref(), resize(scenario, device)?)?;
+            (recipe.build().map_err(|error| source.blame(build, error))?, "the built firmware", build.span())
+        }
+        (Some(path), Some(_)) => return Err(source.error(path, "give `firmware` or `[build]`, not both")),
+        (None, None) => return Err(source.general_error("there is neither `firmware` nor `[build]`")),
+    };
+    let refuse = |cause: &dyn std::fmt::Display| {
+        source.error(&Name::new(span.clone(), String::new()), format!("{label}: {cause}"))
+    };
+    let firmware = Firmware::parse(&elf).map_err(|cause| refuse(&cause))?;
+    let device = match (stated, &firmware.device_name) {
+        (Some(device), _) => device,
+        (None, Some(name)) => Device::named(name).ok_or_else(|| {
+            let supported = crate::text::quoted_list(DEVICES.iter().map(|device| device.name));
+            refuse(&format!("it was built for the {name}, which is not supported"))
+                .help(format!("the devices are {supported}"))
+        })?,
+        (None, None) => return Err(ask_for_device(refuse(&"it does not name its device"))),
+    };
+    let device = resize(scenario, device)?;
+    firmware.check_device(&device).map_err(|cause| refuse(&cause))?;
+    Ok(Loaded { elf, firmware, device })
+}
+
+fn find_device(name: &str) -> Result<Device> {
+    Device::named(name).ok_or_else(|| {
+        Error::input(format!("unknown device `{name}`"))
+            .help(suggest(name, DEVICES.iter().map(|device| device.name)))
+    })
+}
+
+fn resize(scenario: &Scenario, device: Device) -> Result<Device> {
+    const LEAST: u32 = 64;
+    let Some(ram) = &scenario.keys.ram else { return Ok(device) };
+    let most = device.max_sram_bytes();
+    if !(LEAST..=most).contains(ram.get_ref()) {
+        return Err(scenario
+            .source
+            .error(ram, format!("`ram` must be from {LEAST} to {most} on the {}", device.name)));
+    }
+    Ok(Device { sram_bytes: *ram.get_ref(), ..device })
+}
+
+fn recipe(scenario: &Scenario, build: &Build, device: Device) -> Result<Recipe> {
+    let (keys, source) = (&scenario.keys, &*scenario.source);
+    for name in &build.sources {
+        let path = source.folder.join(name.get_ref());
+        std::fs::File::open(&path)
+            .map_err(|cause| source.error(name, format!("cannot read {name}: {cause}")))?;
+    }
+    let mut flags = build.flags.clone();
+    if let Some(defines) = &build.defines {
+        let advice = "write `defines = { NAME = 1, OTHER = \"text\" }` or `defines = [\"NAME=1\"]`";
+        let options = define_options(defines.get_ref());
+        flags.extend(
+            options.ok_or_else(|| source.error(defines, "cannot read `defines`").help(advice.to_owned()))?,
+        );
+    }
+    let called = keys.step.iter().filter_map(|step| Some(split_call(step.call.get_ref()).ok()?.0));
+    let objects = keys.data.values().filter_map(|data| data.symbol.as_ref());
+    let named = objects.chain(keys.stub.keys()).map(|name| name.get_ref().as_str());
+    let mut keep: Vec<_> =
+        called.chain(named).filter(|name| is_identifier(name)).map(str::to_owned).collect();
+    keep.sort();
+    keep.dedup();
+    let sources = build.sources.iter().map(|name| name.get_ref().clone()).collect();
+    Ok(Recipe { toolchain: build.toolchain, device, folder: source.folder.clone(), sources, flags, keep })
+}
+
+fn define_options(defines: &Value) -> Option<Vec<String>> {
+    let named = |(name, value): (&String, &Value)| match value {
+        Value::Int(number) => Some(format!("-D{name}={number}")),
+        Value::Text(text) => Some(format!("-D{name}={text}")),
+        Value::Bool(defined) => Some(format!("-{}{name}", if *defined { 'D' } else { 'U' })),
+        _ => None,
+    };
+    let listed = |value: &Value| if let Value::Text(text) = value { Some(format!("-D{text}")) } else { None };
+    match defines {
+        Value::Table(table) => table.iter().map(named).collect(),
+        Value::List(list) => list.iter().map(listed).collect(),
+        _ => None,
+    }
+}
+
+/// Runs the start-up code, so that `.data` and `.bss` are ready.
+pub(super) fn boot(scenario: &Scenario, firmware: &Firmware, device: Device, limit: u64) -> Result<Machine> {
+    let main = symbols::function(firmware, "main").map_err(|error| {
+        scenario.source.general_error(format_args!("steps are called from the start of `main`, but {error}"))
+    })?;
+    let mut machine = Machine::new(device, &firmware.image);
+    machine
+        .limit_stack(firmware.static_data.iter().map(|range| range.end).max().unwrap_or(device.sram_start));
+    machine.trap(main, true);
+    let mut profiler = Profiler::new(&firmware.functions, None, &machine);
+    let describe = |fault: Fault, profiler: &Profiler, machine: &Machine| {
+        let context = format!("{}: start-up code faulted before `main`", scenario.title());
+        describe_fault(scenario, firmware, machine, &context, &fault, profiler)
+    };
+    if let Err(fault) = machine.run(&mut profiler, limit) {
+        return Err(describe(fault, &profiler, &machine));
+    }
+    machine.trap(main, false);
+    Ok(machine)
+}

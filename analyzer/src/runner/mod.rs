@@ -1,0 +1,184 @@
+//! A scenario resolved against its firmware, and the running of its steps.
+
+mod entries;
+mod firmware;
+mod inputs;
+mod layout;
+mod run;
+mod steps;
+mod symbols;
+
+use avrct_sim::avr::{Device, Machine};
+use avrct_sim::firmware::Firmware;
+use avrct_sim::{Space, Target};
+
+pub use entries::{Contents, Entry, Part};
+pub use firmware::{Loaded, load_firmware};
+pub use inputs::{Input, Inputs, Key};
+pub(crate) use inputs::{generator, random_bytes};
+pub use run::{Run, StepOutcome};
+pub use steps::{Expected, Operand, Passed, Step};
+
+use crate::Result;
+use crate::report::Kind;
+use crate::scenario::Scenario;
+use crate::scenario::schema::Fill;
+
+/// The most runs of one scenario.
+pub const MAX_RUNS: u64 = 10_000_000;
+const DEFAULT_CYCLE_LIMIT: u64 = 2_000_000_000;
+
+/// What the command line changes in a scenario.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Replaces `seed`.
+    pub seed: Option<u64>,
+    /// Replaces `runs`.
+    pub runs: Option<u64>,
+    /// Replaces `device`.
+    pub device: Option<String>,
+    /// Each `NAME=HEX` or `STEP.NAME=HEX`.
+    pub sets: Vec<String>,
+    /// Adds to `deny`.
+    pub deny: Vec<Kind>,
+}
+
+/// A firmware function that is replaced by a seeded source of bytes.
+pub struct Stub {
+    /// The function's name.
+    pub name: String,
+    /// Its address.
+    pub address: u32,
+    /// Whether its bytes are secret.
+    pub secret: bool,
+    /// The sizes of its pointer and its length.
+    pub parameter_sizes: [usize; 2],
+}
+
+/// Everything that the runs of one variant share.
+pub struct Plan<'a> {
+    /// The scenario.
+    pub scenario: &'a Scenario,
+    /// Its firmware.
+    pub firmware: Firmware,
+    /// Its device.
+    pub device: Device,
+    /// The data entries, in the file's order.
+    pub entries: Vec<Entry>,
+    /// The steps, in order.
+    pub steps: Vec<Step<'a>>,
+    /// The stubs.
+    pub stubs: Vec<Stub>,
+    /// The number of runs.
+    pub runs: u64,
+    /// The seed of the random data.
+    pub seed: u64,
+    /// The most cycles that one step may take.
+    pub cycle_limit: u64,
+    /// The kinds of finding that fail even when uniform.
+    pub deny: Vec<Kind>,
+    /// The data address after the static data and the entries, where the stack must stop.
+    pub stack_limit: u32,
+    /// What the command line set.
+    sets: Inputs,
+    /// The machine at the first instruction of `main`.
+    booted: Machine,
+}
+
+impl<'a> Plan<'a> {
+    /// Builds or loads the firmware, runs it to `main`, and resolves every name.
+    pub fn new(scenario: &'a Scenario, options: &Options) -> Result<Self> {
+        let (keys, source) = (&scenario.keys, &*scenario.source);
+        if keys.step.is_empty() {
+            return Err(source.general_error("there is no `[[step]]`, so there is nothing to run"));
+        }
+        let Loaded { firmware, device, .. } = load_firmware(scenario, options)?;
+        let cycle_limit = match &keys.cycle_limit {
+            Some(limit) if *limit.get_ref() == 0 => {
+                return Err(source.error(limit, "`cycle_limit` must be at least 1"));
+            }
+            Some(limit) => *limit.get_ref(),
+            None => DEFAULT_CYCLE_LIMIT,
+        };
+        let mut entries = entries::resolve(scenario, &firmware)?;
+        let stubs = resolve_stubs(scenario, &firmware)?;
+        let mut booted =
+            firmware::boot(scenario, &firmware, device, cycle_limit.max(DEFAULT_CYCLE_LIMIT / 10))?;
+        let stack_limit = layout::place(scenario, &firmware, &mut booted, &mut entries)?;
+        let steps = steps::resolve(scenario, &firmware, &entries)?;
+
+        let function_starts = firmware.functions.all().iter().map(|function| function.range.start);
+        let labels = steps.iter().filter_map(|step| step.between).flatten();
+        booted.watch(&function_starts.chain(labels).collect::<Vec<_>>());
+        stubs.iter().for_each(|stub| booted.trap(stub.address, true));
+
+        let mut plan = Self {
+            scenario,
+            runs: count_runs(scenario, options, &entries)?,
+            seed: options.seed.unwrap_or(keys.seed),
+            deny: keys.deny.iter().chain(&options.deny).copied().collect(),
+            sets: Inputs::new(),
+            firmware,
+            device,
+            entries,
+            steps,
+            stubs,
+            cycle_limit,
+            stack_limit,
+            booted,
+        };
+        plan.sets = options.sets.iter().map(|set| plan.parse_set(set)).collect::<Result<_>>()?;
+        Ok(plan)
+    }
+
+    /// The machine at the first instruction of `main`, with no entry written yet.
+    pub fn booted(&self) -> &Machine {
+        &self.booted
+    }
+
+    /// The memory that entries take in addition to the firmware's own.
+    pub fn buffer_bytes(&self, space: Space) -> u32 {
+        let own = self.entries.iter().filter(|entry| entry.space == space && entry.needs_room);
+        own.map(|entry| entry.size as u32).sum()
+    }
+}
+
+fn count_runs(scenario: &Scenario, options: &Options, entries: &[Entry]) -> Result<u64> {
+    let sweeps = entries.iter().filter_map(|entry| match &entry.contents {
+        Contents::Sweep(values) => Some(values.len() as u64),
+        _ => None,
+    });
+    match (options.runs, &scenario.keys.runs) {
+        (Some(runs), _) => Ok(runs),
+        (None, Some(runs)) if (1..=MAX_RUNS).contains(runs.get_ref()) => Ok(*runs.get_ref()),
+        (None, Some(runs)) => {
+            Err(scenario.source.error(runs, format!("`runs` must be from 1 to {MAX_RUNS}")))
+        }
+        (None, None) => Ok(sweeps.max().unwrap_or(1)),
+    }
+}
+
+fn resolve_stubs(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<Stub>> {
+    let source = &scenario.source;
+    let stubs = scenario.keys.stub.iter().map(|(name, stub)| {
+        if scenario.keys.data.contains_key(name.get_ref().as_str()) {
+            return Err(source.error(name, format!("`{name}` is both a stub and a data entry")));
+        }
+        let address = symbols::replaceable_function(firmware, name.get_ref())
+            .map_err(|error| source.blame(name, error))?;
+        let parameter_sizes = match firmware.debug.prototype(address) {
+            None => [2, 2],
+            Some(prototype) => match prototype.parameters[..] {
+                [pointer, length] if pointer.size() == 2 && length.size() <= 8 && !prototype.variadic => {
+                    [2, length.size()]
+                }
+                _ => {
+                    return Err(source
+                        .error(name, format!("a stub takes a pointer and a length, and `{name}` does not")));
+                }
+            },
+        };
+        Ok(Stub { name: name.get_ref().clone(), address, secret: stub.fill == Fill::Secret, parameter_sizes })
+    });
+    stubs.collect()
+}

@@ -1,0 +1,249 @@
+//! One run of a plan: writing the entries, calling each step, and copying its results.
+
+use avrct_sim::avr::Machine;
+use avrct_sim::firmware::Firmware;
+use avrct_sim::{Fault, FaultKind, Observer, Retired, Space, Stop, Target};
+use rand_chacha::ChaCha8Rng;
+
+use super::entries::POINTER_BYTES;
+use super::inputs::{generator, random_bytes};
+use super::{Contents, Input, Inputs, Key, Operand, Part, Passed, Plan, Step};
+use crate::profile::Profiler;
+use crate::report::FunctionCycles;
+use crate::scenario::Scenario;
+use crate::source::locate_stack;
+use crate::text::thousands;
+use crate::{Error, FirmwareFault, Result};
+
+/// The part of a run that lies outside the machine, which the caller keeps so that it can fork it.
+#[derive(Clone)]
+pub struct Run<'a> {
+    plan: &'a Plan<'a>,
+    inputs: &'a Inputs,
+    /// One for each stub.
+    streams: Vec<ChaCha8Rng>,
+}
+
+/// What one step of one run cost.
+pub struct StepOutcome {
+    /// See the manual for what counts.
+    pub cycles: u64,
+    /// The deepest stack, the return address included.
+    pub stack_bytes: u32,
+    /// The profile.
+    pub functions: Vec<FunctionCycles>,
+    /// See [`Target::caveats`].
+    pub caveats: Vec<String>,
+}
+
+/// What a stub did.
+pub(crate) struct StubCall {
+    /// An index into the stubs.
+    pub stub: usize,
+    /// The SRAM that it filled.
+    pub filled: std::ops::Range<u32>,
+    /// Its return instruction.
+    pub retired: Retired,
+}
+
+impl Plan<'_> {
+    /// Starts a run: a fresh machine with every entry's first contents.
+    pub fn start<'r>(&'r self, inputs: &'r Inputs) -> (Run<'r>, Machine) {
+        let mut machine = self.booted.clone();
+        for entry in &self.entries {
+            let mut address = entry.address;
+            if let Contents::Given(bytes) = &entry.contents {
+                machine.write(entry.space, address, bytes);
+            }
+            for field in entry.fields() {
+                let other = &self.entries[field.entry];
+                if field.pointer {
+                    machine.write(entry.space, address, &(other.address as u16).to_le_bytes());
+                }
+                address += if field.pointer { POINTER_BYTES } else { other.size } as u32;
+            }
+        }
+        let mut run = Run { plan: self, inputs, streams: vec![generator(&[]); self.stubs.len()] };
+        run.apply_inputs(&mut machine, None);
+        (run, machine)
+    }
+
+    /// The whole of the entry with this index.
+    pub fn whole(&self, entry: usize) -> Part {
+        Part { entry, bytes: 0..self.entries[entry].size }
+    }
+
+    /// Where some bytes of an entry start.
+    pub fn address_of(&self, part: &Part) -> (Space, u32) {
+        let entry = &self.entries[part.entry];
+        (entry.space, entry.address + part.bytes.start as u32)
+    }
+
+    /// The present contents of some bytes of an entry.
+    pub fn read<'t>(&self, target: &'t impl Target, part: &Part) -> &'t [u8] {
+        let (space, address) = self.address_of(part);
+        target.read(space, address, part.bytes.len())
+    }
+
+    /// An operand's bytes, just after a step.
+    pub fn value(&self, target: &impl Target, operand: &Operand) -> Vec<u8> {
+        match operand {
+            Operand::Part(part) => self.read(target, part).to_vec(),
+            Operand::Return(returns) => returns.truncate(target.return_value(returns.size).into()),
+        }
+    }
+}
+
+impl<'a> Run<'a> {
+    /// The inputs that get a value just before `step`, or at the start.
+    pub(crate) fn inputs_at(&self, step: Option<usize>) -> impl Iterator<Item = (Input, &'a [u8])> + use<'a> {
+        self.inputs
+            .iter()
+            .filter(move |(key, _)| key.step == step)
+            .map(|(&Key { input, .. }, bytes)| (input, &bytes[..]))
+    }
+
+    pub(crate) fn apply_inputs(&mut self, target: &mut impl Target, step: Option<usize>) {
+        for (input, bytes) in self.inputs_at(step) {
+            match input {
+                Input::Entry(index) => {
+                    target.write(self.plan.entries[index].space, self.plan.entries[index].address, bytes)
+                }
+                Input::Stub(index) => self.streams[index] = generator(&[bytes]),
+            }
+        }
+    }
+
+    /// Whether each public stub would give both runs the same bytes next.
+    pub(crate) fn has_same_public_streams(&self, other: &Run) -> bool {
+        self.plan
+            .stubs
+            .iter()
+            .zip(self.streams.iter().zip(&other.streams))
+            .all(|(stub, (a, b))| stub.secret || a == b)
+    }
+
+    /// The bytes of each of a step's arguments.
+    pub(crate) fn arguments(&self, target: &impl Target, step: &Step) -> Vec<Vec<u8>> {
+        let bytes = |argument: &Passed| match argument {
+            Passed::Literal(bytes) => bytes.clone(),
+            Passed::Pointer { address, .. } => address.to_le_bytes().to_vec(),
+            Passed::Contents(entry) => self.plan.read(target, &self.plan.whole(*entry)).to_vec(),
+        };
+        step.arguments.iter().map(bytes).collect()
+    }
+
+    /// Leaves the machine at the first instruction of a step's function.
+    pub fn begin_call(&self, target: &mut impl Target, step: &Step) -> std::result::Result<(), Fault> {
+        target.clear_caveats();
+        target.begin_call(step.address, &self.arguments(target, step), step.variadic)
+    }
+
+    /// Does the work of the stub at which the machine has stopped, and returns from it.
+    pub(crate) fn call_stub(&mut self, target: &mut impl Target) -> std::result::Result<StubCall, Fault> {
+        let pc = target.pc();
+        let stub = self
+            .plan
+            .stubs
+            .iter()
+            .position(|stub| stub.address == pc)
+            .ok_or(Fault { pc, kind: FaultKind::NoCode })?;
+        let arguments = target.arguments(&self.plan.stubs[stub].parameter_sizes);
+        let (start, len, device) = (arguments[0] as u32, arguments[1], &self.plan.device);
+        if len > 0 {
+            let inside = (device.sram_start..device.sram_end()).contains(&start);
+            if !inside || len > u64::from(device.sram_end() - start) {
+                return Err(Fault {
+                    pc,
+                    kind: FaultKind::Store(if inside { device.sram_end() } else { start }),
+                });
+            }
+            target.write(Space::Data, start, &random_bytes(&mut self.streams[stub], len as usize));
+        }
+        Ok(StubCall { stub, filled: start..start + len as u32, retired: target.return_zero()? })
+    }
+
+    /// Runs until the step's function returns.
+    pub(crate) fn finish_call(
+        &mut self,
+        target: &mut impl Target,
+        observer: &mut impl Observer,
+        limit: u64,
+    ) -> std::result::Result<(), Fault> {
+        while target.run(observer, limit)? == Stop::Trap {
+            observer.retire(&self.call_stub(target)?.retired);
+        }
+        Ok(())
+    }
+
+    /// Ends the call and makes the step's copies. Gives the stack that the call used.
+    pub(crate) fn end_step(&self, target: &mut impl Target, step: &Step) -> u32 {
+        for (to, from) in &step.copies {
+            let (space, address) = self.plan.address_of(to);
+            target.write(space, address, &self.plan.value(target, from));
+        }
+        target.end_call()
+    }
+
+    /// Runs the step with this index, with its profile.
+    pub fn step(&mut self, machine: &mut Machine, index: usize) -> Result<StepOutcome> {
+        let (plan, step) = (self.plan, &self.plan.steps[index]);
+        self.apply_inputs(machine, Some(index));
+        let begun = self.begin_call(machine, step);
+        let mut profiler = Profiler::new(&plan.firmware.functions, step.between, machine);
+        let limit = machine.cycle().saturating_add(plan.cycle_limit);
+        if let Err(fault) = begun.and_then(|()| self.finish_call(machine, &mut profiler, limit)) {
+            let context = format!("{}: step `{}` faulted", plan.scenario.title(), step.name);
+            let error = describe_fault(plan.scenario, &plan.firmware, machine, &context, &fault, &profiler);
+            return Err(error.help(advice(plan, &fault)));
+        }
+        let Some(cycles) = profiler.stopwatch.read(machine.cycle()) else {
+            let error =
+                Error::input(format!("step `{}` never got from the first label to the second", step.name));
+            return Err(step
+                .keys
+                .between
+                .iter()
+                .fold(error, |error, labels| plan.scenario.source.blame(labels, error)));
+        };
+        let (functions, caveats) = (profiler.finish(machine.cycle()), machine.caveats());
+        Ok(StepOutcome { cycles, functions, caveats, stack_bytes: self.end_step(machine, step) })
+    }
+}
+
+fn advice(plan: &Plan, fault: &Fault) -> Option<String> {
+    match fault.kind {
+        FaultKind::CycleLimit => Some(format!(
+            "it had not returned after {} cycles; if it needs more, raise `cycle_limit`",
+            thousands(plan.cycle_limit)
+        )),
+        FaultKind::StackOverflow { .. } => Some(format!(
+            "static data and the scenario's entries leave {} bytes for the stack; set `ram` to try the code with more SRAM",
+            thousands((plan.booted.sp() + 1).saturating_sub(plan.stack_limit))
+        )),
+        _ => None,
+    }
+}
+
+pub(super) fn describe_fault(
+    scenario: &Scenario,
+    firmware: &Firmware,
+    machine: &Machine,
+    context: &str,
+    fault: &Fault,
+    profiler: &Profiler,
+) -> Error {
+    let mut call_sites = profiler.stack.call_sites();
+    let instruction = machine.instruction_at(fault.pc).map(|instruction| instruction.to_string());
+    // A stray return has already left its frame, and is what the reader needs to see.
+    if fault.kind == FaultKind::NoCode && call_sites.first() != Some(&profiler.last_pc) {
+        call_sites.insert(0, profiler.last_pc);
+    }
+    Error::Fault(Box::new(FirmwareFault {
+        message: format!("{context}: {}", fault.kind),
+        pc: fault.pc,
+        instruction,
+        stack: locate_stack(firmware, &scenario.source.folder, fault.pc, &call_sites),
+        help: None,
+    }))
+}

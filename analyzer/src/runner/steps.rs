@@ -1,0 +1,329 @@
+//! Steps: their calls, copies and expectations, resolved against the entries and the firmware.
+
+use avrct_sim::firmware::{Firmware, Prototype, ValueType};
+use toml::Spanned;
+
+use super::entries::{self, Contents, Entry, POINTER_BYTES, Part};
+use super::symbols;
+use crate::scenario::call::{Argument, split_call};
+use crate::scenario::schema::{self, Name};
+use crate::scenario::value::{IntType, Value};
+use crate::scenario::{Scenario, Source};
+use crate::text::{counted, suggest};
+use crate::{Error, Result};
+
+/// One call, and what is done around it.
+pub struct Step<'a> {
+    /// A name that no other step has.
+    pub name: String,
+    /// The keys that need no resolving: budgets, published figures and the verdict.
+    pub keys: &'a schema::Step,
+    /// The function's address.
+    pub address: u32,
+    /// The arguments.
+    pub arguments: Vec<Passed>,
+    /// Whether the function takes all its arguments on the stack.
+    pub variadic: bool,
+    /// The type of the return value, if it is known.
+    pub returns: Option<IntType>,
+    /// What must hold after the call and the copies.
+    pub expect: Vec<(Operand, Expected)>,
+    /// What becomes secret before the call.
+    pub secret: Vec<Part>,
+    /// What becomes public after it.
+    pub declassify: Vec<Part>,
+    /// Each destination with its source.
+    pub copies: Vec<(Part, Operand)>,
+    /// What must be equal in all variants.
+    pub agree: Vec<(&'a str, Operand)>,
+    /// The addresses of the two labels between which cycles count.
+    pub between: Option<[u32; 2]>,
+}
+
+/// An argument.
+pub enum Passed {
+    /// A number.
+    Literal(Vec<u8>),
+    /// An address in an entry.
+    Pointer {
+        /// An index into the entries.
+        entry: usize,
+        /// The address.
+        address: u16,
+    },
+    /// The contents of the entry with this index.
+    Contents(usize),
+}
+
+/// Something that has a value after a call.
+#[derive(Clone, Debug)]
+pub enum Operand {
+    /// Bytes of an entry.
+    Part(Part),
+    /// The return value.
+    Return(IntType),
+}
+
+/// What an operand must equal.
+pub enum Expected {
+    /// These bytes.
+    Bytes(Vec<u8>),
+    /// Another operand, in all but so many bits.
+    SameAs(Operand, u64),
+}
+
+impl Operand {
+    fn size(&self) -> usize {
+        match self {
+            Self::Part(part) => part.bytes.len(),
+            Self::Return(returns) => returns.size,
+        }
+    }
+}
+
+pub(super) fn resolve<'a>(
+    scenario: &'a Scenario,
+    firmware: &Firmware,
+    entries: &[Entry],
+) -> Result<Vec<Step<'a>>> {
+    let mut steps: Vec<Step> = Vec::new();
+    for keys in &scenario.keys.step {
+        let mut step = Resolver { source: &scenario.source, firmware, entries, returns: None }.step(keys)?;
+        let is_taken = |name: &str| steps.iter().any(|earlier| earlier.name == name);
+        match &keys.name {
+            Some(name) if is_taken(name.get_ref()) => {
+                return Err(scenario.source.error(name, format!("two steps are named `{name}`")));
+            }
+            None if is_taken(&step.name) => {
+                let numbered =
+                    (2..).map(|number| format!("{}-{number}", step.name)).find(|name| !is_taken(name));
+                step.name = numbered.unwrap_or_default();
+            }
+            _ => {}
+        }
+        steps.push(step);
+    }
+    Ok(steps)
+}
+
+struct Resolver<'r> {
+    source: &'r Source,
+    firmware: &'r Firmware,
+    entries: &'r [Entry],
+    returns: Option<IntType>,
+}
+
+impl Resolver<'_> {
+    fn step(mut self, keys: &schema::Step) -> Result<Step<'_>> {
+        let in_call = |error| self.source.blame(&keys.call, error);
+        let (function, arguments) = split_call(keys.call.get_ref()).map_err(Error::input).map_err(in_call)?;
+        let address = symbols::function(self.firmware, function).map_err(in_call)?;
+        let prototype = self.firmware.debug.prototype(address);
+        let arguments = self.arguments(function, &arguments, prototype).map_err(in_call)?;
+        self.returns = self.return_type(function, keys, prototype)?;
+
+        let parts = |names: &[Name]| names.iter().map(|name| self.part(name)).collect::<Result<Vec<_>>>();
+        let expect = keys.expect.iter().map(|(name, value)| self.expectation(name, value));
+        let copies = keys.copy.iter().map(|(to, from)| {
+            let (part, operand) = (self.part(to)?, self.operand(from)?);
+            self.same_size(from, part.bytes.len(), operand.size())?;
+            Ok((part, operand))
+        });
+        let agree = keys.agree.iter().map(|name| Ok((name.get_ref().as_str(), self.operand(name)?)));
+        Ok(Step {
+            name: keys.name.as_ref().map_or(function, |name| name.get_ref()).to_owned(),
+            keys,
+            address,
+            arguments,
+            variadic: prototype.is_some_and(|prototype| prototype.variadic),
+            returns: self.returns,
+            expect: expect.collect::<Result<_>>()?,
+            secret: parts(&keys.secret)?,
+            declassify: parts(&keys.declassify)?,
+            copies: copies.collect::<Result<_>>()?,
+            agree: agree.collect::<Result<_>>()?,
+            between: keys.between.as_ref().map(|labels| self.labels(labels)).transpose()?,
+        })
+    }
+
+    fn arguments(
+        &self,
+        function: &str,
+        texts: &[&str],
+        prototype: Option<&Prototype>,
+    ) -> Result<Vec<Passed>> {
+        let parameters = prototype.map_or(&[][..], |prototype| &prototype.parameters);
+        let takes_more = prototype.is_none_or(|prototype| prototype.variadic);
+        if texts.len() < parameters.len() || texts.len() > parameters.len() && !takes_more {
+            let takes = counted(parameters.len() as u64, "argument");
+            return Err(Error::input(format!(
+                "`{function}` takes {takes}, and the call gives {}",
+                texts.len()
+            )));
+        }
+        let passed = texts.iter().enumerate().map(|(index, text)| {
+            let parameter = parameters.get(index).copied();
+            let (passed, size) = self.argument(Argument::parse(text).map_err(Error::input)?, parameter)?;
+            match parameter.map(ValueType::size) {
+                Some(wanted) if wanted != size => Err(Error::input(format!(
+                    "argument {} of `{function}` has {}, and `{text}` has {size}",
+                    index + 1,
+                    counted(wanted as u64, "byte")
+                ))),
+                _ => Ok(passed),
+            }
+        });
+        passed.collect()
+    }
+
+    /// An argument and its size.
+    fn argument(&self, argument: Argument, parameter: Option<ValueType>) -> Result<(Passed, usize)> {
+        match argument {
+            Argument::Pointer(name, offset) => {
+                let index = entries::index_of(self.entries, &name)?;
+                let entry = &self.entries[index];
+                if offset as usize > entry.size {
+                    return Err(Error::input(format!("`&{name}+{offset}` is past the end of `{name}`")));
+                }
+                let too_far =
+                    |_| Error::input(format!("`{name}` lies above 64 KB, where no pointer reaches"));
+                let address = u16::try_from(entry.address + offset).map_err(too_far)?;
+                Ok((Passed::Pointer { entry: index, address }, POINTER_BYTES))
+            }
+            Argument::Value(name) => {
+                let index = entries::index_of(self.entries, &name)?;
+                let entry = &self.entries[index];
+                let by_value = matches!(entry.contents, Contents::Struct(_))
+                    || matches!(parameter, Some(ValueType::Other(_)));
+                if entry.size != entry.element.size && !by_value || entry.size == 0 {
+                    return Err(Error::input(format!("`{name}` is an array"))
+                        .help(format!("write `&{name}` for a pointer to it")));
+                }
+                Ok((Passed::Contents(index), entry.size))
+            }
+            Argument::Literal(value, Some(stated)) => {
+                Ok((Passed::Literal(stated.encode(value).map_err(Error::input)?), stated.size))
+            }
+            Argument::Literal(value, None) => {
+                let size = match parameter {
+                    None => IntType::INT.size,
+                    Some(
+                        ValueType::Integer { size: size @ 1..=8, .. } | ValueType::Pointer(size @ 1..=8),
+                    ) => size,
+                    Some(_) => {
+                        return Err(Error::input(format!(
+                            "`{value}` is passed for a parameter that is not an integer"
+                        )));
+                    }
+                };
+                // As in C, -1 may stand for an unsigned value, and 0xffff for a signed one.
+                let advice = parameter.is_none().then(|| format!("give it a type, as in `{value}u32`"));
+                let bytes = IntType { size, signed: value < 0 }
+                    .encode(value)
+                    .map_err(|cause| Error::input(cause).help(advice))?;
+                Ok((Passed::Literal(bytes), size))
+            }
+        }
+    }
+
+    fn return_type(
+        &self,
+        function: &str,
+        keys: &schema::Step,
+        prototype: Option<&Prototype>,
+    ) -> Result<Option<IntType>> {
+        let declared = prototype.map(|prototype| prototype.returns);
+        let size = declared.map(|returns| returns.map_or(0, ValueType::size));
+        match (&keys.returns, declared.flatten()) {
+            (_, Some(returns)) if returns.size() > 8 => {
+                let error = self
+                    .source
+                    .error(&keys.call, format!("`{function}` returns a struct of more than 8 bytes"));
+                Err(error.help("call it through a function that takes a pointer to the result".to_owned()))
+            }
+            (Some(stated), _) if size.is_some_and(|size| size != stated.get_ref().size) => {
+                let returns = counted(size.unwrap_or(0) as u64, "byte");
+                Err(self.source.error(
+                    stated,
+                    format!("`{function}` returns {returns}, which is no {}", stated.get_ref()),
+                ))
+            }
+            (Some(stated), _) => Ok(Some(*stated.get_ref())),
+            (None, Some(ValueType::Integer { size: size @ 1.., signed })) => {
+                Ok(Some(IntType { size, signed }))
+            }
+            (None, Some(ValueType::Pointer(size @ 1..))) => Ok(Some(IntType { size, signed: false })),
+            (None, _) => Ok(None),
+        }
+    }
+
+    fn part(&self, name: &Name) -> Result<Part> {
+        entries::part(self.entries, name.get_ref()).map_err(|error| self.source.blame(name, error))
+    }
+
+    fn operand(&self, name: &Name) -> Result<Operand> {
+        if name.get_ref() != "return" {
+            return self.part(name).map(Operand::Part);
+        }
+        let unknown = || {
+            self.source
+                .error(name, "the function has no known return value")
+                .help("give the step a type, as in `returns = \"u16\"`".to_owned())
+        };
+        self.returns.map(Operand::Return).ok_or_else(unknown)
+    }
+
+    fn same_size<T>(&self, at: &Spanned<T>, wanted: usize, found: usize) -> Result<()> {
+        let mismatch = || {
+            self.source.error(at, format!("this has {}, and needs {wanted}", counted(found as u64, "byte")))
+        };
+        (wanted == found).then_some(()).ok_or_else(mismatch)
+    }
+
+    fn expectation(&self, name: &Name, value: &Spanned<Value>) -> Result<(Operand, Expected)> {
+        let operand = self.operand(name)?;
+        let refuse = |cause: String| self.source.error(value, cause);
+        let bytes = match (value.get_ref(), &operand) {
+            (Value::Table(table), _) => {
+                const KEYS: [&str; 2] = ["same_as", "max_bit_errors"];
+                if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
+                    return Err(refuse(format!("unknown key `{key}`")).help(suggest(key, KEYS)));
+                }
+                let Some(Value::Text(other)) = table.get("same_as") else {
+                    return Err(refuse("`same_as` must name an entry".into()));
+                };
+                if other == name.get_ref() {
+                    return Err(refuse(format!("`{name}` is always the same as itself")));
+                }
+                let other = self.operand(&Spanned::new(value.span(), other.clone()))?;
+                self.same_size(value, operand.size(), other.size())?;
+                let errors = table
+                    .get("max_bit_errors")
+                    .map_or(Some(0), |errors| u64::try_from(errors.integer()?).ok());
+                let errors = errors.ok_or_else(|| refuse("`max_bit_errors` must be a count".into()))?;
+                return Ok((operand, Expected::SameAs(other, errors)));
+            }
+            (number, Operand::Return(returns)) => {
+                let number =
+                    number.integer().ok_or_else(|| refuse("the return value is an integer".into()))?;
+                returns.encode(number).map_err(refuse)?
+            }
+            (contents, Operand::Part(part)) => {
+                contents.bytes(self.entries[part.entry].element).map_err(refuse)?
+            }
+        };
+        self.same_size(value, operand.size(), bytes.len())?;
+        Ok((operand, Expected::Bytes(bytes)))
+    }
+
+    fn labels(&self, labels: &Spanned<Vec<Name>>) -> Result<[u32; 2]> {
+        let [first, second] = &labels.get_ref()[..] else {
+            return Err(self.source.error(labels, "`between` takes two labels"));
+        };
+        let address = |name: &Name| {
+            symbols::label(self.firmware, name.get_ref(), "label")
+                .map_err(|error| self.source.blame(name, error))
+        };
+        Ok([address(first)?, address(second)?])
+    }
+}

@@ -1,0 +1,54 @@
+//! The scenario that `FIRMWARE --call '…'` stands for.
+
+use std::path::Path;
+
+use super::Scenario;
+use super::call::split_call;
+use super::value::parse_integer;
+use crate::{Error, Result};
+
+impl Scenario {
+    /// One call into an ELF file. Each `secret[N]`, `public[N]` and `out[N]` becomes an entry of
+    /// that name; a second one of a kind is `secret2`, and so on.
+    pub fn for_call(firmware: &Path, call: &str) -> Result<Vec<Self>> {
+        let bad_call = |cause: String| Error::input(format!("--call: {cause}"));
+        let (function, arguments) = split_call(call).map_err(bad_call)?;
+        let (mut kinds, mut entries, mut passed) = (Vec::new(), String::new(), Vec::new());
+        for argument in arguments {
+            let Some((kind, size)) = argument.strip_suffix(']').and_then(|rest| rest.split_once('[')) else {
+                passed.push(argument.to_owned());
+                continue;
+            };
+            let (contents, size) = match (kind.trim(), parse_integer(size.trim())) {
+                ("secret", Some(size)) => (", secret = true", size),
+                ("public", Some(size)) => (", random = true", size),
+                ("out", Some(size)) => ("", size),
+                _ => {
+                    return Err(bad_call(format!(
+                        "`{argument}` is none of `secret[N]`, `public[N]` and `out[N]`"
+                    )));
+                }
+            };
+            kinds.push(kind.trim());
+            let name = match kinds.iter().filter(|earlier| **earlier == kind.trim()).count() {
+                1 => kind.trim().to_owned(),
+                count => format!("{}{count}", kind.trim()),
+            };
+            entries += &format!("{name} = {{ len = {size}{contents} }}\n");
+            passed.push(format!("&{name}"));
+        }
+        // A JSON string is also a TOML string.
+        let quote = |text: &str| serde_json::Value::from(text).to_string();
+        let text = format!(
+            "firmware = {}\n[data]\n{entries}[[step]]\ncall = {}\n",
+            quote(&firmware.to_string_lossy()),
+            quote(&format!("{function}({})", passed.join(", ")))
+        );
+        Self::parse(
+            &firmware.file_stem().unwrap_or_default().to_string_lossy(),
+            "--call",
+            Path::new("."),
+            &text,
+        )
+    }
+}

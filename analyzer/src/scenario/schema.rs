@@ -1,0 +1,139 @@
+//! The keys of a scenario file, as written. docs/scenarios.md describes each.
+#![expect(missing_docs, reason = "the manual is the reference for these keys")]
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::value::{IntType, Value};
+use crate::report::{Kind, Published};
+
+pub type Name = Spanned<String>;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Keys {
+    pub version: Option<u32>,
+    pub description: Option<String>,
+    pub firmware: Option<Name>,
+    pub build: Option<Spanned<Build>>,
+    pub device: Option<Name>,
+    pub runs: Option<Spanned<u64>>,
+    pub seed: u64,
+    pub cycle_limit: Option<Spanned<u64>>,
+    pub ram: Option<Spanned<u32>>,
+    pub deny: Vec<Kind>,
+    pub data: IndexMap<Name, Data>,
+    pub step: Vec<Step>,
+    pub stub: IndexMap<Name, Stub>,
+    pub allow: Vec<Spanned<Allow>>,
+    /// Always taken out before the rest is read. It stands here so that a typo gets a suggestion.
+    pub variant: (),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Build {
+    pub sources: Vec<Name>,
+    #[serde(default)]
+    pub flags: Vec<String>,
+    #[serde(default)]
+    pub defines: Option<Spanned<Value>>,
+    #[serde(default)]
+    pub toolchain: Toolchain,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Toolchain {
+    #[default]
+    Llvm,
+    Gcc,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Data {
+    #[serde(rename = "type")]
+    pub element: Option<IntType>,
+    pub len: Option<Spanned<u32>>,
+    pub hex: Option<Name>,
+    pub file: Option<Name>,
+    pub value: Option<Spanned<Value>>,
+    pub random: bool,
+    pub range: Option<Spanned<Value>>,
+    pub fields: Option<Vec<Name>>,
+    pub sweep: Option<Vec<Spanned<Value>>>,
+    pub secret: Option<Spanned<Value>>,
+    pub symbol: Option<Name>,
+    pub memory: Option<Spanned<Memory>>,
+}
+
+/// The keys of `Data` that give its contents, of which an entry has at most one.
+pub(super) const CONTENT_KEYS: [&str; 6] = ["hex", "file", "value", "random", "fields", "sweep"];
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Memory {
+    #[serde(alias = "ram")]
+    Sram,
+    Flash,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    pub call: Name,
+    pub name: Option<Name>,
+    pub returns: Option<Spanned<IntType>>,
+    #[serde(default)]
+    pub expect: IndexMap<Name, Spanned<Value>>,
+    pub max_cycles: Option<u64>,
+    pub max_mean_cycles: Option<f64>,
+    pub max_stack: Option<u32>,
+    #[serde(default)]
+    pub secret: Vec<Name>,
+    #[serde(default)]
+    pub declassify: Vec<Name>,
+    #[serde(default)]
+    pub copy: IndexMap<Name, Name>,
+    #[serde(default)]
+    pub agree: Vec<Name>,
+    pub between: Option<Spanned<Vec<Name>>>,
+    #[serde(default)]
+    pub published: Vec<Published>,
+    #[serde(default)]
+    pub verdict: Demand,
+}
+
+/// The verdict that `check` demands of a step.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Demand {
+    #[default]
+    ConstantTime,
+    Leak,
+    Any,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stub {
+    pub fill: Fill,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Fill {
+    Secret,
+    Public,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Allow {
+    pub function: Option<String>,
+    pub line: Option<Name>,
+    pub kind: Kind,
+    pub reason: Name,
+}

@@ -1,0 +1,42 @@
+//! The shadow of an address space, in pages that clones share until they write.
+
+use std::rc::Rc;
+
+use super::cell::Cell;
+
+pub(crate) const PAGE_BYTES: u32 = 256;
+
+type Page = [Cell; PAGE_BYTES as usize];
+
+#[derive(Clone)]
+pub(crate) struct ShadowMemory {
+    pages: Vec<Rc<Page>>,
+}
+
+impl ShadowMemory {
+    /// Public throughout.
+    pub fn new(bytes: u32) -> Self {
+        let page = Rc::new([Cell::default(); PAGE_BYTES as usize]);
+        Self { pages: std::iter::repeat_n(page, bytes.div_ceil(PAGE_BYTES) as usize).collect() }
+    }
+
+    /// Addresses past the end read as public: the machine faults on them.
+    #[inline(always)]
+    pub fn get(&self, address: u32) -> Cell {
+        let page = self.pages.get((address / PAGE_BYTES) as usize);
+        page.map_or_else(Cell::default, |page| page[(address % PAGE_BYTES) as usize])
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, address: u32, cell: Cell) {
+        if let Some(page) = self.pages.get_mut((address / PAGE_BYTES) as usize) {
+            Rc::make_mut(page)[(address % PAGE_BYTES) as usize] = cell;
+        }
+    }
+
+    /// Whether neither has written the page at this address since one was cloned from the other.
+    pub fn shares_page(&self, other: &Self, address: u32) -> bool {
+        let index = (address / PAGE_BYTES) as usize;
+        Rc::ptr_eq(&self.pages[index], &other.pages[index])
+    }
+}

@@ -1,0 +1,160 @@
+//! What the proof saw in one step of one run.
+
+use std::collections::BTreeSet;
+
+use avrct_sim::FaultKind;
+use indexmap::IndexMap;
+
+use super::Origin;
+use crate::call_stack::CallStack;
+use crate::report::Kind;
+
+/// An instruction at which a secret decides something. In a library it counts once for each caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    pub kind: Kind,
+    pub pc: u32,
+    /// The user's instruction that called into the library.
+    pub caller: Option<u32>,
+}
+
+impl Site {
+    /// `library` says of each function whether it is a library's.
+    pub fn new(kind: Kind, pc: u32, stack: &CallStack, library: &[bool]) -> Self {
+        let frames = stack.frames();
+        let user = frames.iter().rposition(|frame| !library[frame.function as usize]);
+        Self { kind, pc, caller: user.and_then(|user| frames.get(user + 1)).map(|frame| frame.from) }
+    }
+}
+
+/// Why a site costs the same for every secret, or why that could not be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Proof {
+    /// The arms of a branch meet again on the same cycle.
+    Balanced,
+    InFlash,
+    /// Every data address in reach is plain storage of the same speed.
+    InOneRegion,
+    Stopped(Obstacle),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    /// Two arms get to the same place after these numbers of cycles.
+    Unbalanced([u64; 2]),
+    /// The arms had not met when the budget ran out, or when one of them returned.
+    NeverMeet,
+    /// The arms meet, but differ in their peripheral accesses or in when they pass a `between` label.
+    VisibleDifference,
+    /// An arm faults at this address.
+    ArmFaults(u32, FaultKind),
+    /// An arm holds something else that cannot be proved, at this address.
+    ArmUnprovable(u32),
+    /// A jump or return has too many possible targets.
+    UnknownTarget,
+    /// The lowest and highest address in reach, which are not all plain memory of one speed.
+    Reach(u32, u32),
+    ReachesReturnAddress,
+    StackPointer,
+    /// A secret was written to the I/O register at this address.
+    Setting(u32),
+    StubArguments,
+}
+
+impl Proof {
+    pub fn is_uniform(self) -> bool {
+        !matches!(self, Self::Stopped(_))
+    }
+}
+
+/// The history of one site.
+#[derive(Clone, Debug)]
+pub(crate) struct Sighting {
+    pub proof: Proof,
+    pub origin: Origin,
+    pub count: u64,
+    /// The calls that led there when `proof` was found, innermost first.
+    pub call_sites: Vec<u32>,
+}
+
+impl Sighting {
+    /// Adds a sighting from the same run.
+    pub fn add_to(sightings: &mut IndexMap<Site, Self>, site: Site, later: Self) {
+        match sightings.get_mut(&site) {
+            Some(sighting) => sighting.absorb(&later, sighting.count + later.count),
+            None => _ = sightings.insert(site, later),
+        }
+    }
+
+    /// Takes in a later sighting. The first that was not uniform is the one to report.
+    fn absorb(&mut self, later: &Self, count: u64) {
+        if self.proof.is_uniform() && !later.proof.is_uniform() {
+            (self.proof, self.call_sites) = (later.proof, later.call_sites.clone());
+        }
+        self.origin |= later.origin;
+        self.count = count;
+    }
+}
+
+/// A marker or an `[[allow]]`, by its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Releaser {
+    Marker(usize),
+    Allow(usize),
+}
+
+/// The secret bits of memory when a step starts.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Secrecy {
+    /// A mask for each byte of each entry.
+    pub entries: Vec<Vec<u8>>,
+    /// A mask for each byte of SRAM below the stack's limit.
+    pub sram: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Observation {
+    pub sites: IndexMap<Site, Sighting>,
+    /// The bits that each released, and the address at which it first did.
+    pub releases: IndexMap<Releaser, (u64, u32)>,
+    /// The sites at which an `[[allow]]` applied.
+    pub allowed: Vec<Site>,
+    /// For each branch on a released value: where it first went, and whether it ever went elsewhere.
+    pub released_branches: IndexMap<u32, (u32, bool)>,
+    /// The markers that were passed over, because a jump may not have gone through them.
+    pub doubtful_markers: BTreeSet<usize>,
+    /// The stubs that were called.
+    pub stubs: BTreeSet<usize>,
+    /// The secrets that were loaded or passed.
+    pub read: Origin,
+    pub secrecy: Secrecy,
+}
+
+impl Observation {
+    pub fn is_proved(&self) -> bool {
+        self.sites.values().all(|sighting| sighting.proof.is_uniform())
+    }
+
+    /// Takes in the same step of another run.
+    pub fn absorb(&mut self, other: &Self) {
+        for (site, later) in &other.sites {
+            let sighting = self.sites.entry(*site).or_insert_with(|| later.clone());
+            sighting.absorb(later, sighting.count.max(later.count));
+        }
+        for (releaser, &(bits, pc)) in &other.releases {
+            let release = self.releases.entry(*releaser).or_insert((bits, pc));
+            release.0 = release.0.max(bits);
+        }
+        for (&pc, &(next, both_ways)) in &other.released_branches {
+            self.note_released_branch(pc, next, both_ways);
+        }
+        self.doubtful_markers.extend(&other.doubtful_markers);
+        self.stubs.extend(&other.stubs);
+        self.read |= other.read;
+    }
+
+    pub fn note_released_branch(&mut self, pc: u32, next: u32, both_ways: bool) {
+        let seen = self.released_branches.entry(pc).or_insert((next, false));
+        seen.1 |= both_ways || seen.0 != next;
+    }
+}

@@ -1,0 +1,40 @@
+//! Small pieces of wording that messages and reports share.
+
+/// A number with thousands separators.
+pub fn thousands(number: impl Into<u64>) -> String {
+    let digits = number.into().to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// A count and its noun, which takes an `s` in the plural.
+pub fn counted(count: impl Into<u64>, noun: &str) -> String {
+    let count = count.into();
+    format!("{} {noun}{}", thousands(count), if count == 1 { "" } else { "s" })
+}
+
+/// Names in backquotes, between commas.
+pub fn quoted_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
+/// Advice for a name that is none of `known`: the nearest one, or else all of them if they are few.
+pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let known: Vec<_> = known.into_iter().collect();
+    let name: String = name.to_lowercase().chars().take(200).collect();
+    let distance = |candidate: &str| strsim::osa_distance(&name, &candidate.to_lowercase());
+    match known.iter().min_by_key(|candidate| distance(candidate))? {
+        nearest if distance(nearest) <= name.len().div_ceil(3) => Some(format!("did you mean `{nearest}`?")),
+        _ => (known.len() <= 24).then(|| format!("the choices are {}", quoted_list(known))),
+    }
+}
+
+/// One shell word.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./=:,+@".contains(letter);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

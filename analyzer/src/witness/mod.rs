@@ -1,0 +1,103 @@
+//! The search for two secrets that take different times. It is seeded and bounded.
+
+mod candidates;
+mod replay;
+
+use indexmap::IndexMap;
+
+use crate::report::{Witness, WitnessSide};
+use crate::runner::{Inputs, Plan};
+use crate::taint::avr::Rules;
+use crate::taint::{Observation, Site};
+use candidates::Candidates;
+use replay::{Replayer, Trace};
+
+/// The search always tries this many secrets, and goes on until it meets either limit below.
+const MIN_CANDIDATES: u64 = 12;
+const MAX_CANDIDATES: u64 = 8_192;
+const MAX_CYCLES: u64 = 300_000_000;
+/// Once the step is convicted, the other findings get this fraction of all three.
+const SHARE_AFTER_CONVICTION: u64 = 4;
+
+/// What the search has found for one step.
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub first: Option<Witness>,
+    /// For each finding, by its index: a witness whose two sides part there.
+    pub by_finding: IndexMap<usize, Witness>,
+    pub tried: u64,
+}
+
+/// One step of one run that was not proved.
+pub(crate) struct Case<'a> {
+    pub plan: &'a Plan<'a>,
+    pub rules: &'a Rules,
+    pub run: u64,
+    pub step: usize,
+    pub observation: &'a Observation,
+    /// The sites that are not uniform, each with the index of its finding.
+    pub suspects: &'a IndexMap<Site, usize>,
+}
+
+impl Evidence {
+    /// Compares the run with others that differ from it only in secrets.
+    pub fn search(&mut self, case: &Case) {
+        let inputs = case.plan.inputs(case.run);
+        let Some((replayer, base)) = Replayer::new(case, &inputs) else { return };
+        let mut candidates = Candidates::new(case, &inputs, self.distance(case, &base));
+        let (mut tried, mut spent) = (0, 0);
+        loop {
+            let share = if self.first.is_some() { SHARE_AFTER_CONVICTION } else { 1 };
+            let is_spent = tried >= MAX_CANDIDATES / share
+                || spent >= MAX_CYCLES / share && tried >= MIN_CANDIDATES / share;
+            if is_spent || case.suspects.values().all(|finding| self.by_finding.contains_key(finding)) {
+                break;
+            }
+            let Some(candidate) = candidates.next(&mut spent) else { break };
+            tried += 1;
+            let Some((candidate, trace)) = replayer.replay(candidate, &mut spent) else { continue };
+            candidates.learn(self.distance(case, &trace));
+            if base.convicts(&trace) {
+                // Each side is replayed afresh from its `set` alone, as `avrct run` would.
+                let sides = [(replayer.counterpart(&candidate), base.cycles), (candidate, trace.cycles)];
+                let is_new = |finding: &usize| !self.by_finding.contains_key(finding);
+                let findings: Vec<_> =
+                    base.parts_from(&trace).map(|site| case.suspects[site]).filter(is_new).collect();
+                if (self.first.is_none() || !findings.is_empty())
+                    && sides.iter().all(|(inputs, cycles)| replays(case, inputs, *cycles))
+                {
+                    let witness = sides.map(|(inputs, cycles)| side(case.plan, &inputs, cycles));
+                    self.by_finding.extend(findings.into_iter().map(|finding| (finding, witness.clone())));
+                    self.first.get_or_insert(witness);
+                }
+            }
+        }
+        self.tried += tried;
+    }
+
+    /// How far a run was from turning the branches that have no witness yet.
+    fn distance(&self, case: &Case, trace: &Trace) -> u64 {
+        let open = case
+            .suspects
+            .values()
+            .zip(&trace.decisions)
+            .filter(|(finding, _)| !self.by_finding.contains_key(*finding));
+        open.map(|(_, decisions)| u64::from(decisions.nearest)).sum()
+    }
+}
+
+fn replays(case: &Case, inputs: &Inputs, cycles: u64) -> bool {
+    let mut all = case.plan.inputs(0);
+    all.extend(inputs.clone());
+    let (mut run, mut machine) = case.plan.start(&all);
+    (0..=case.step)
+        .try_fold(0, |_, step| run.step(&mut machine, step).map(|outcome| outcome.cycles))
+        .is_ok_and(|found| found == cycles)
+}
+
+fn side(plan: &Plan, inputs: &Inputs, cycles: u64) -> WitnessSide {
+    WitnessSide {
+        set: inputs.iter().map(|(&key, bytes)| (plan.key_name(key), hex::encode(bytes))).collect(),
+        cycles,
+    }
+}

@@ -1,0 +1,276 @@
+//! Running one step under other secrets, with everything public held the same.
+
+use avrct_sim::avr::{Instruction, Machine, Op, Upcoming};
+use avrct_sim::{Space, Stop, Target};
+
+use super::Case;
+use crate::call_stack::CallStack;
+use crate::profile::Stopwatch;
+use crate::report::Kind;
+use crate::runner::{Input, Inputs, Key, Plan, Run};
+use crate::taint::Site;
+
+/// A candidate may take this many times the cycles of the analyzed run, and this many more.
+const CYCLE_FACTOR: u64 = 20;
+const CYCLE_ALLOWANCE: u64 = 5_000_000;
+/// The outcomes at a site that are kept one by one. Later ones are only hashed.
+const KEPT_OUTCOMES: usize = 1 << 16;
+
+/// What one suspect site did in one replay.
+#[derive(Clone)]
+pub(super) struct Decisions {
+    first: Vec<u32>,
+    count: u64,
+    hash: u64,
+    /// The fewest bits by which the comparison before it was ever off from equal.
+    pub nearest: u32,
+}
+
+impl Decisions {
+    fn add(&mut self, outcome: u32, distance: u32) {
+        if self.first.len() < KEPT_OUTCOMES {
+            self.first.push(outcome);
+        }
+        self.count += 1;
+        // FNV-1a.
+        self.hash = (self.hash ^ u64::from(outcome)).wrapping_mul(0x100_0000_01b3);
+        self.nearest = self.nearest.min(distance);
+    }
+
+    /// Running more or less often is the doing of some other branch.
+    fn differ(&self, other: &Self) -> bool {
+        self.first.iter().zip(&other.first).any(|(a, b)| a != b)
+            || self.count == other.count && self.hash != other.hash
+    }
+}
+
+/// One release: its cycle within the step, its address, and what it released.
+type Release = (u64, u32, Vec<u8>);
+
+pub(super) struct Trace {
+    pub cycles: u64,
+    releases: Vec<Release>,
+    /// One for each suspect.
+    pub decisions: Vec<Decisions>,
+}
+
+impl Trace {
+    /// Whether the times differ although all that was released agreed until they first did.
+    pub fn convicts(&self, other: &Self) -> bool {
+        let first_difference = self.releases.iter().zip(&other.releases).find(|(a, b)| a != b);
+        self.cycles != other.cycles && first_difference.is_none_or(|(a, b)| a.0 != b.0)
+    }
+
+    /// The indices of the suspects at which the two act differently.
+    pub fn parts_from(&self, other: &Self) -> impl Iterator<Item = usize> {
+        (0..self.decisions.len()).filter(move |&index| self.decisions[index].differ(&other.decisions[index]))
+    }
+}
+
+/// Runs the steps before `step`, and gives its inputs their values. Adds the cycles to `spent`.
+pub(super) fn run_up_to<'r>(
+    plan: &'r Plan,
+    inputs: &'r Inputs,
+    step: usize,
+    limit: u64,
+    spent: &mut u64,
+) -> Option<(Run<'r>, Machine)> {
+    let (mut run, mut machine) = plan.start(inputs);
+    let began = machine.cycle();
+    let finished = plan.steps[..step].iter().enumerate().all(|(index, earlier)| {
+        run.apply_inputs(&mut machine, Some(index));
+        let outcome = run
+            .begin_call(&mut machine, earlier)
+            .and_then(|()| run.finish_call(&mut machine, &mut (), began.saturating_add(limit)));
+        run.end_step(&mut machine, earlier);
+        outcome.is_ok()
+    });
+    *spent += machine.cycle() - began;
+    run.apply_inputs(&mut machine, Some(step));
+    finished.then_some((run, machine))
+}
+
+pub(super) struct Replayer<'a> {
+    case: &'a Case<'a>,
+    inputs: &'a Inputs,
+    /// The analyzed run when the step starts.
+    run: Run<'a>,
+    machine: Machine,
+    /// The most cycles for the earlier steps, and for this one.
+    limit: u64,
+    /// For each word of the program: whether a suspect or an allowed site is there.
+    watched: Vec<bool>,
+}
+
+impl<'a> Replayer<'a> {
+    /// Also gives the trace of the analyzed run.
+    pub fn new(case: &'a Case, inputs: &'a Inputs) -> Option<(Self, Trace)> {
+        let mut spent = 0;
+        let (run, machine) = run_up_to(case.plan, inputs, case.step, u64::MAX, &mut spent)?;
+        let mut watched = vec![false; case.plan.firmware.image.len() / 2 + 1];
+        case.suspects
+            .keys()
+            .chain(&case.observation.allowed)
+            .for_each(|site| watched[site.pc as usize / 2] = true);
+        let mut replayer = Self { case, inputs, run, machine, limit: u64::MAX, watched };
+        let trace = replayer.trace(replayer.run.clone(), replayer.machine.clone(), &mut spent)?;
+        replayer.limit = spent.saturating_mul(CYCLE_FACTOR).saturating_add(CYCLE_ALLOWANCE);
+        Some((replayer, trace))
+    }
+
+    /// Runs a candidate. Gives it back with whatever had to be set to keep public data the same.
+    pub fn replay(&self, candidate: Inputs, spent: &mut u64) -> Option<(Inputs, Trace)> {
+        let (plan, step) = (self.case.plan, self.case.step);
+        let (run, mut machine) = run_up_to(plan, &candidate, step, self.limit, spent)?;
+        // What an earlier step published, such as a public key, is put back as it was.
+        let blends: Vec<_> = (0..plan.entries.len()).map(|entry| self.blend(&machine, entry)).collect();
+        let pins = self.set_entries(&mut machine, &blends);
+        let (mut inputs, pins, run, machine) =
+            if self.has_same_public_sram(&machine) && run.has_same_public_streams(&self.run) {
+                (candidate.clone(), pins, run, machine)
+            } else {
+                // Public state outside the entries differs too, so only their secrets are taken over.
+                let mut machine = self.machine.clone();
+                let pins = self.set_entries(&mut machine, &blends);
+                (self.inputs.clone(), pins, self.run.clone(), machine)
+            };
+        inputs.extend(pins);
+        Some((inputs, self.trace(run, machine, spent)?))
+    }
+
+    /// An entry with its secret bits from `other` and its public bits from the analyzed run.
+    fn blend(&self, other: &Machine, entry: usize) -> Vec<u8> {
+        let plan = self.case.plan;
+        let bytes =
+            plan.read(&self.machine, &plan.whole(entry)).iter().zip(plan.read(other, &plan.whole(entry)));
+        bytes
+            .zip(&self.case.observation.secrecy.entries[entry])
+            .map(|((ours, theirs), secret)| ours & !secret | theirs & secret)
+            .collect()
+    }
+
+    /// Writes the entries whose contents differ, and gives the inputs that would do the same.
+    fn set_entries(&self, machine: &mut Machine, contents: &[Vec<u8>]) -> Inputs {
+        let plan = self.case.plan;
+        let mut inputs = Inputs::new();
+        for (index, (entry, bytes)) in plan.entries.iter().zip(contents).enumerate() {
+            if entry.fields().is_empty() && plan.read(machine, &plan.whole(index)) != bytes {
+                machine.write(entry.space, entry.address, bytes);
+                inputs.insert(Key { step: Some(self.case.step), input: Input::Entry(index) }, bytes.clone());
+            }
+        }
+        inputs
+    }
+
+    fn has_same_public_sram(&self, other: &Machine) -> bool {
+        let masks = &self.case.observation.secrecy.sram;
+        let sram =
+            |machine| Machine::read(machine, Space::Data, self.case.plan.device.sram_start, masks.len());
+        sram(&self.machine)
+            .iter()
+            .zip(sram(other))
+            .zip(masks)
+            .all(|((ours, theirs), secret)| (ours ^ theirs) & !secret == 0)
+    }
+
+    /// The analyzed run's inputs, with a value for each key that `candidate` has.
+    pub fn counterpart(&self, candidate: &Inputs) -> Inputs {
+        let plan = self.case.plan;
+        let value = |key: &Key| match (self.inputs.get(key), key.input) {
+            (None, Input::Entry(entry)) => {
+                Some(plan.read(&contents_at(plan, self.inputs, key.step)?, &plan.whole(entry)).to_vec())
+            }
+            (given, _) => given.cloned(),
+        };
+        candidate.keys().filter_map(|key| Some((*key, value(key)?))).collect()
+    }
+
+    /// `None` if the step faults or runs too long.
+    fn trace(&self, mut run: Run, mut machine: Machine, spent: &mut u64) -> Option<Trace> {
+        let began = machine.cycle();
+        let trace = self.trace_step(&mut run, &mut machine);
+        *spent += machine.cycle() - began;
+        trace
+    }
+
+    fn trace_step(&self, run: &mut Run, machine: &mut Machine) -> Option<Trace> {
+        let Case { plan, rules, suspects, observation, .. } = *self.case;
+        let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
+        run.begin_call(machine, step).ok()?;
+        let began = machine.cycle();
+        let mut stack = CallStack::new(functions, machine.pc(), machine.sp(), began, &mut ());
+        let mut stopwatch = Stopwatch::new(step.between, machine);
+        let mut releases = Vec::new();
+        let mut decisions =
+            vec![Decisions { first: Vec::new(), count: 0, hash: 0, nearest: u32::MAX }; suspects.len()];
+        let mut distance = 0;
+        while machine.cycle() - began <= self.limit.min(plan.cycle_limit) {
+            let (pc, cycle) = (machine.pc(), machine.cycle());
+            if rules.is_marked(pc) {
+                let here = rules.markers.iter().filter(|marker| marker.pc == pc);
+                releases.extend(here.map(|marker| (cycle - began, pc, marker.released.bytes(machine))));
+            }
+            let retired = match machine.upcoming().ok()? {
+                Upcoming::Stop(Stop::Returned) => {
+                    return Some(Trace { cycles: stopwatch.read(cycle)?, releases, decisions });
+                }
+                Upcoming::Stop(Stop::Trap) => run.call_stub(machine).ok()?.retired,
+                Upcoming::Interrupt => machine.enter_interrupt().ok()?,
+                Upcoming::Instruction(instruction) => {
+                    distance = distance_after(machine, instruction, distance);
+                    let operands = self.watched[pc as usize / 2].then(|| machine.cpu.clone());
+                    let retired = machine.run_instruction().ok()?;
+                    for (kind, cpu) in operands
+                        .iter()
+                        .flat_map(|cpu| [Kind::Branch, Kind::Address, Kind::Latency].map(|kind| (kind, cpu)))
+                    {
+                        let site = Site::new(kind, pc, &stack, &rules.library);
+                        if let Some(index) = suspects.get_index_of(&site) {
+                            decisions[index]
+                                .add(retired.next << 4 | (retired.cycle - cycle) as u32, distance);
+                        }
+                        if observation.allowed.contains(&site) {
+                            let released = match kind {
+                                Kind::Branch => retired.next,
+                                Kind::Address => cpu.pair(instruction.r).into(),
+                                Kind::Latency => cpu.get(instruction.d).into(),
+                            };
+                            releases.push((cycle - began, pc, released.to_le_bytes().into()));
+                        }
+                    }
+                    retired
+                }
+            };
+            stack.follow(functions, &retired, &mut ());
+            stopwatch.arrive(retired.next, retired.cycle);
+        }
+        None
+    }
+}
+
+/// The machine at the start of the run, or of a step.
+pub(super) fn contents_at(plan: &Plan, inputs: &Inputs, step: Option<usize>) -> Option<Machine> {
+    match step {
+        None => Some(plan.start(inputs).1),
+        Some(step) => run_up_to(plan, inputs, step, u64::MAX, &mut 0).map(|(_, machine)| machine),
+    }
+}
+
+/// The bits by which the latest comparison is off from equal, over all its bytes. Lowering it
+/// leads the search to a secret that random values never hit.
+#[inline(always)]
+fn distance_after(machine: &Machine, Instruction { op, d, r, k }: Instruction, distance: u32) -> u32 {
+    let cpu = &machine.cpu;
+    let apart = |other: u8| (cpu.get(d) ^ other).count_ones();
+    match op {
+        Op::Cp | Op::Sub | Op::Eor | Op::Cpse => apart(cpu.get(r)),
+        Op::Cpi | Op::Subi => apart(k as u8),
+        Op::Cpc | Op::Sbc => distance + apart(cpu.get(r)),
+        Op::Sbci => distance + apart(k as u8),
+        Op::Sbiw => (cpu.pair(d) ^ k as u16).count_ones(),
+        Op::Or => (cpu.get(d) | cpu.get(r)).count_ones(),
+        Op::And => (cpu.get(d) & cpu.get(r)).count_ones(),
+        _ => distance,
+    }
+    .min(u16::MAX.into())
+}

@@ -1,0 +1,134 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+
+use avrct_analyzer::report::Kind;
+use avrct_analyzer::runner::MAX_RUNS;
+use avrct_analyzer::scenario::value::parse_integer;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, value_parser};
+
+const EXIT_STATUSES: &str = "Exit status: 0 all passed, 1 a gate failed, 2 bad input, 3 the firmware faulted.
+
+Example: avrct check rlwe-ia";
+
+/// A cycle-accurate AVR simulator and constant-time analyzer
+#[derive(Parser)]
+#[command(name = "avrct", version, after_help = EXIT_STATUSES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The number of threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Count cycles and stack, check outputs and budgets, and profile by function
+    #[command(after_help = "Example: avrct run rlwe-ia --variant tuned --runs 100")]
+    Run(Measure),
+    /// Do all that `run` does, and give each step a constant-time verdict
+    #[command(after_help = "Example: avrct check fw.elf --call 'memcmp(secret[16], public[16], 16)'")]
+    Check(Check),
+    /// Show a scenario's variants side by side
+    #[command(after_help = "Example: avrct compare ntt-256")]
+    Compare(Compare),
+    /// Write a scenario's firmware as ELF and Intel HEX
+    #[command(after_help = "Example: avrct build rlwe-ia --variant tuned -o firmware")]
+    Build(Build),
+    /// List the built-in scenarios and the devices
+    #[command(after_help = "Example: avrct list --json")]
+    List,
+    /// Write a starter project, or a copy of a built-in scenario to edit
+    #[command(after_help = "Example: avrct init ntt-256 -o my-ntt")]
+    Init(Init),
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// A scenario file, a folder of them, or a built-in name; with --call, an ELF file
+    #[arg(required = true, value_name = "SCENARIO")]
+    pub scenarios: Vec<PathBuf>,
+    /// Take only this variant; may be repeated
+    #[arg(long = "variant", value_name = "NAME")]
+    pub variants: Vec<String>,
+    /// Use this device in place of the scenario's or the firmware's
+    #[arg(long, value_name = "NAME")]
+    pub device: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Measure {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Call one function of an ELF file, with secret[N], public[N], out[N] and numbers as arguments
+    #[arg(long, value_name = "CALL")]
+    pub call: Option<String>,
+    /// The seed of the random data
+    #[arg(long, value_name = "N", value_parser = parse_seed)]
+    pub seed: Option<u64>,
+    /// How many times to run the steps, each time with new random data
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS))]
+    pub runs: Option<u64>,
+    /// Replace an entry's contents or a stub's seed: at the start, or as STEP.NAME before a step
+    #[arg(long = "set", value_name = "NAME=HEX")]
+    pub sets: Vec<String>,
+    /// Also write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    #[command(flatten)]
+    pub measure: Measure,
+    /// Fail on findings of this kind even when their timing is uniform; may be repeated
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
+    pub deny: Vec<Kind>,
+    /// Also write the findings as SARIF 2.1.0
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub analysis: Compare,
+    /// Tolerate the findings in this file, and fail on a new one or a rise in cycles
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Write today's findings and cycles to the baseline
+    #[arg(long, requires = "baseline")]
+    pub update_baseline: bool,
+}
+
+#[derive(Args)]
+pub struct Build {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// A built-in scenario to copy, with its sources
+    pub name: Option<String>,
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR", default_value = ".")]
+    pub output: PathBuf,
+}
+
+fn parse_seed(text: &str) -> Result<u64, &'static str> {
+    parse_integer(text).and_then(|seed| seed.try_into().ok()).ok_or("a seed is an integer from 0 to 2^64 - 1")
+}
+
+fn kind_parser() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(["branch", "address", "latency"])
+        .try_map(|name| serde_json::from_value(name.into()))
+}

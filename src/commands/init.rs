@@ -1,0 +1,89 @@
+//! `init`: a starter project, or a copy of a built-in scenario with the sources that it needs.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Component, Path, PathBuf};
+
+use avrct_analyzer::build::MARKER_HEADER;
+use avrct_analyzer::scenario::Scenario;
+use avrct_analyzer::text::{shell_word, suggest};
+use avrct_analyzer::{Error, Result, files};
+
+use crate::builtin::{self, KERNELS};
+use crate::cli::Init;
+
+type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+const STARTER: [(&str, &str); 3] = [
+    ("avrct.toml", include_str!("../starter/avrct.toml")),
+    ("example.c", include_str!("../starter/example.c")),
+    ("avrct.h", MARKER_HEADER),
+];
+
+pub fn run(init: &Init, json: bool) -> Result<()> {
+    let (scenario, project) = match &init.name {
+        Some(name) => (format!("{name}.toml"), copy_of(name)?),
+        None => (
+            STARTER[0].0.to_owned(),
+            STARTER.iter().map(|&(name, text)| (name.into(), text.into())).collect(),
+        ),
+    };
+    let project: Files =
+        project.into_iter().map(|(path, contents)| (init.output.join(path), contents)).collect();
+    let is_taken = |(path, contents): &(&PathBuf, &Vec<u8>)| {
+        path.symlink_metadata().is_ok() && files::read(path).ok().as_ref() != Some(*contents)
+    };
+    if let Some((path, _)) = project.iter().find(is_taken) {
+        let advice = "nothing was written; choose another folder with -o".to_owned();
+        return Err(Error::input(format!("{} exists, and would be overwritten", path.display())).help(advice));
+    }
+    project.iter().try_for_each(|(path, contents)| files::write(path, contents))?;
+    super::print_written(&project.into_keys().collect::<Vec<_>>(), json)?;
+    let scenario = init.output.join(scenario);
+    _ = writeln!(
+        std::io::stderr(),
+        "Next: avrct check {}",
+        shell_word(&scenario.strip_prefix(".").unwrap_or(&scenario).to_string_lossy())
+    );
+    Ok(())
+}
+
+/// The scenario, with its sources and all that they include in a folder beside it.
+fn copy_of(name: &str) -> Result<Files> {
+    let unknown = || {
+        Error::input(format!("there is no built-in scenario `{name}`")).help(suggest(name, builtin::names()))
+    };
+    let text = builtin::text(name)
+        .ok_or_else(unknown)?
+        .replace(&format!("\"../{KERNELS}/"), &format!("\"{KERNELS}/"));
+    let sources: BTreeMap<_, _> = avrct_kernels::sources()
+        .into_iter()
+        .map(|(path, contents)| (Path::new(KERNELS).join(path), contents))
+        .collect();
+    let mut wanted: Vec<PathBuf> = Vec::new();
+    for scenario in Scenario::parse(name, name, Path::new("."), &text)? {
+        let built = scenario.keys.build.iter().flat_map(|build| &build.get_ref().sources);
+        let read = scenario.keys.data.values().filter_map(|data| data.file.as_ref());
+        wanted.extend(built.chain(read).map(|path| path.get_ref().into()));
+    }
+    let mut project = Files::from([(format!("{name}.toml").into(), text.into())]);
+    while let Some(path) = wanted.pop() {
+        let Some(&contents) = sources.get(&path).filter(|_| !project.contains_key(&path)) else { continue };
+        // Any quoted path counts, since an `#include` may take its name from a macro.
+        let text = String::from_utf8_lossy(contents);
+        let quoted = text.lines().flat_map(|line| line.split('"').skip(1).step_by(2));
+        wanted.extend(quoted.map(|name| resolve(files::folder_of(&path), name)));
+        project.insert(path, contents.to_vec());
+    }
+    Ok(project)
+}
+
+fn resolve(folder: &Path, name: &str) -> PathBuf {
+    Path::new(name).components().fold(folder.to_owned(), |mut path, part| {
+        match part {
+            Component::ParentDir => _ = path.pop(),
+            part => path.push(part),
+        }
+        path
+    })
+}

@@ -1,0 +1,80 @@
+//! `list`: the built-in scenarios and the devices.
+
+use std::path::Path;
+
+use avrct_analyzer::Result;
+use avrct_analyzer::report::SCHEMA;
+use avrct_analyzer::scenario::Scenario;
+use avrct_analyzer::text::thousands;
+use avrct_sim::avr::{Core, DEVICES, Device};
+use serde_json::json;
+
+use crate::builtin;
+use crate::render::table::{Align, Table};
+
+struct Listed {
+    name: &'static str,
+    description: String,
+    variants: Vec<String>,
+}
+
+pub fn run(json: bool) -> Result<()> {
+    let scenarios = builtin::all().into_iter().map(|(name, text)| {
+        let variants = Scenario::parse(name, name, Path::new("."), text)?;
+        let description = variants[0].source.description.clone().unwrap_or_default();
+        Ok(Listed {
+            name,
+            description,
+            variants: variants.into_iter().filter_map(|scenario| scenario.variant).collect(),
+        })
+    });
+    let scenarios = scenarios.collect::<Result<Vec<_>>>()?;
+    crate::print(&if json { as_json(&scenarios) } else { as_text(&scenarios) })
+}
+
+fn core(device: &Device) -> &'static str {
+    match device.core {
+        Core::Mega => "AVRe+",
+        Core::Xmega => "AVRxm",
+    }
+}
+
+fn as_json(scenarios: &[Listed]) -> String {
+    let scenarios = scenarios.iter().map(|listed| json!({ "name": listed.name, "description": listed.description, "variants": listed.variants }));
+    let devices = DEVICES.iter().map(|device| {
+        json!({ "name": device.name, "core": core(device), "flash_bytes": device.flash_bytes, "ram_bytes": device.sram_bytes, "clock_hz": device.clock_hz })
+    });
+    crate::render::json(
+        &json!({ "schema": SCHEMA, "passed": true, "scenarios": scenarios.collect::<Vec<_>>(), "devices": devices.collect::<Vec<_>>() }),
+    )
+}
+
+fn as_text(scenarios: &[Listed]) -> String {
+    use Align::{Left, Right};
+    let mut first = Table::new(&[("Scenario", Left), ("Description and variants", Left)]);
+    for listed in scenarios {
+        first.row([listed.name.to_owned(), listed.description.clone()]);
+        if !listed.variants.is_empty() {
+            first.row([String::new(), format!("  {}", listed.variants.join(", "))]);
+        }
+    }
+    let mut second = Table::new(&[
+        ("Device", Left),
+        ("Core", Left),
+        ("Flash", Right),
+        ("SRAM", Right),
+        ("Clock", Right),
+        ("AES and DES", Left),
+    ]);
+    for device in DEVICES {
+        second.row([
+            device.name.to_owned(),
+            core(device).to_owned(),
+            thousands(device.flash_bytes),
+            thousands(device.sram_bytes),
+            format!("{} MHz", device.clock_hz / 1_000_000),
+            if device.crypto { "yes" } else { "no" }.to_owned(),
+        ]);
+    }
+    format!("{first}\n{second}")
+}

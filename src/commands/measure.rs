@@ -1,0 +1,132 @@
+//! `run`, `check` and `compare`.
+
+use std::path::Path;
+
+use avrct_analyzer::baseline::Baseline;
+use avrct_analyzer::report::{Kind, Report, ScenarioReport};
+use avrct_analyzer::runner::{Options, Plan};
+use avrct_analyzer::scenario::Scenario;
+use avrct_analyzer::{Depth, Error, Result, check_agreement, evaluate, files};
+use rayon::prelude::*;
+
+use super::select::{Selected, select};
+use crate::cli::{Check, Compare, Measure};
+use crate::render;
+
+pub struct Request<'a> {
+    depth: Depth,
+    measure: &'a Measure,
+    deny: &'a [Kind],
+    sarif: Option<&'a Path>,
+    baseline: Option<&'a Path>,
+    update_baseline: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn run(measure: &'a Measure) -> Self {
+        Self { depth: Depth::Run, measure, deny: &[], sarif: None, baseline: None, update_baseline: false }
+    }
+
+    pub fn compare(compare: &'a Compare) -> Self {
+        Self {
+            depth: Depth::Compare,
+            deny: &compare.deny,
+            sarif: compare.sarif.as_deref(),
+            ..Self::run(&compare.measure)
+        }
+    }
+
+    pub fn check(check: &'a Check) -> Self {
+        let (baseline, update_baseline) = (check.baseline.as_deref(), check.update_baseline);
+        Self { depth: Depth::Check, baseline, update_baseline, ..Self::compare(&check.analysis) }
+    }
+
+    /// Prints the results, and says whether every gate passed.
+    pub fn serve(&self, json: bool) -> Result<bool> {
+        // The files say so too when the command stops, or CI would publish those of an earlier run.
+        let report = self.report().inspect_err(|error| _ = self.write_files(&Report::of_error(error)))?;
+        self.write_files(&report)?;
+        crate::print(&match self.depth {
+            _ if json => render::json(&report),
+            Depth::Compare => render::comparison(&report),
+            Depth::Run | Depth::Check => render::text(&report),
+        })?;
+        Ok(report.passed)
+    }
+
+    fn write_files(&self, report: &Report) -> Result<()> {
+        if let Some(path) = self.sarif {
+            files::write(path, render::sarif(report).as_bytes())?;
+        }
+        if let Some(path) = &self.measure.junit {
+            files::write(
+                path,
+                render::junit(report).map_err(|error| Error::file("write", path, error))?.as_bytes(),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn report(&self) -> Result<Report> {
+        let is_new = |path: &Path| self.update_baseline && !path.exists();
+        let baseline = self
+            .baseline
+            .map(|path| if is_new(path) { Ok(Baseline::default()) } else { Baseline::read(path) })
+            .transpose()?;
+        let selected = select(&self.measure.selection, self.measure.call.as_deref())?;
+        let results: Vec<_> = selected.par_iter().map(|selected| self.evaluate_variants(selected)).collect();
+        let mut scenarios: Vec<_> =
+            results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        if let Some((mut baseline, path)) = baseline.zip(self.baseline) {
+            refuse_namesakes(&scenarios)?;
+            if self.update_baseline {
+                baseline.update(&scenarios);
+                baseline.write(path)?;
+            }
+            baseline.apply(path, &mut scenarios)?;
+        }
+        Ok(Report::new(scenarios))
+    }
+
+    fn evaluate_variants(&self, selected: &Selected) -> Result<Vec<ScenarioReport>> {
+        let Measure { selection, seed, runs, sets, .. } = self.measure;
+        let options = Options {
+            seed: *seed,
+            runs: *runs,
+            device: selection.device.clone(),
+            sets: sets.clone(),
+            deny: self.deny.to_vec(),
+        };
+        let results = selected.variants.par_iter().map(|scenario| {
+            let report = evaluate(&Plan::new(scenario, &options)?, self.depth)?;
+            Ok(ScenarioReport { invocation: self.invocation(&selected.argument, scenario), ..report })
+        });
+        // Collected first, so that the error is that of the first variant whichever thread is faster.
+        let mut variants = results.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+        check_agreement(&mut variants);
+        Ok(variants)
+    }
+
+    fn invocation(&self, argument: &str, scenario: &Scenario) -> Vec<String> {
+        let options = [
+            ("--call", &self.measure.call),
+            ("--variant", &scenario.variant),
+            ("--device", &self.measure.selection.device),
+        ];
+        let given =
+            options.into_iter().filter_map(|(option, value)| Some([option.to_owned(), value.clone()?]));
+        std::iter::once(argument.to_owned()).chain(given.flatten()).collect()
+    }
+}
+
+/// A baseline knows a scenario by its name alone.
+fn refuse_namesakes(scenarios: &[ScenarioReport]) -> Result<()> {
+    let mut seen = std::collections::HashSet::new();
+    match scenarios.iter().find(|scenario| !seen.insert((scenario.title(), &scenario.device))) {
+        Some(twice) => Err(Error::input(format!(
+            "two scenarios are named `{}`, and a baseline cannot tell them apart",
+            twice.title()
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,129 @@
+//! The variants of each scenario side by side.
+
+use avrct_analyzer::report::{Analysis, Kind, Report, ScenarioReport, StepReport, Verdict};
+use avrct_analyzer::text::thousands;
+
+use super::table::Align::{Left, Right};
+use super::table::Table;
+use super::{BOLD, Sources, mean_cycles, paint, painted_verdict};
+
+pub fn comparison(report: &Report) -> String {
+    let mut sections = Vec::new();
+    for variants in report.scenarios.chunk_by(|a, b| a.invocation[0] == b.invocation[0]) {
+        sections.push(format!("{}: {}\n", paint(BOLD, &variants[0].name), super::setting(&variants[0])));
+        sections.extend([
+            table(variants),
+            assumptions(variants),
+            variants.iter().map(super::text::warnings).collect(),
+        ]);
+    }
+    sections.push(super::conclusion(&report.scenarios));
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n")
+}
+
+fn variant_name(variant: &ScenarioReport) -> &str {
+    variant.variant.as_ref().unwrap_or(&variant.name)
+}
+
+/// Every step of every variant, with the steps of one name together.
+fn by_step(variants: &[ScenarioReport]) -> Vec<Vec<(&ScenarioReport, &StepReport)>> {
+    let mut groups: Vec<Vec<(&ScenarioReport, &StepReport)>> = Vec::new();
+    for (variant, step) in
+        variants.iter().flat_map(|variant| variant.steps.iter().map(move |step| (variant, step)))
+    {
+        match groups.iter_mut().find(|group| group[0].1.name == step.name) {
+            Some(group) => group.push((variant, step)),
+            None => groups.push(vec![(variant, step)]),
+        }
+    }
+    groups
+}
+
+fn table(variants: &[ScenarioReport]) -> String {
+    let mut table = Table::new(&[
+        ("Step", Left),
+        ("Variant", Left),
+        ("Device", Left),
+        ("Cycles", Right),
+        ("To best", Right),
+        ("Flash", Right),
+        ("RAM", Right),
+        ("Stack", Right),
+        ("Published", Right),
+        ("Ours", Right),
+        ("Verdict", Left),
+    ]);
+    let mut sources = Sources::default();
+    let is_one_device = variants.iter().all(|variant| variant.device == variants[0].device);
+    let mut any_mean = false;
+    for group in by_step(variants) {
+        let best = group.iter().map(|(_, step)| step.cycles.mean).fold(f64::INFINITY, f64::min);
+        for (index, (variant, step)) in group.into_iter().enumerate() {
+            let mut figures = step.published.iter().map(|published| {
+                [
+                    sources.cite(published),
+                    format!("{:+.1} %", 100.0 * (step.cycles.mean / published.cycles as f64 - 1.0)),
+                ]
+            });
+            let varies = step.cycles.min != step.cycles.max;
+            any_mean |= varies;
+            let own = [
+                if index == 0 { step.name.clone() } else { String::new() },
+                variant_name(variant).to_owned(),
+                if is_one_device { String::new() } else { variant.device.clone() },
+                format!("{}{}", if varies { "~" } else { "" }, mean_cycles(step)),
+                format!("{:.2}x", step.cycles.mean / best),
+                thousands(variant.flash_bytes + variant.flash_buffer_bytes),
+                thousands(variant.ram_bytes + variant.buffer_bytes),
+                thousands(step.stack_bytes),
+            ];
+            let blank = own.clone().map(|_| String::new());
+            table.row(
+                own.into_iter().chain(figures.next().unwrap_or_default()).chain([step
+                    .analysis
+                    .as_ref()
+                    .map(verdict)
+                    .unwrap_or_default()]),
+            );
+            figures
+                .for_each(|figure| table.row(blank.clone().into_iter().chain(figure).chain([String::new()])));
+        }
+    }
+    let means = if any_mean { " ~ marks a mean over runs that differ." } else { "" };
+    format!("{table}\nSizes are in bytes, the scenario's buffers included.{means}\n{}", sources.footnotes())
+}
+
+fn verdict(analysis: &Analysis) -> String {
+    let has_addresses = analysis.findings.iter().any(|finding| finding.kind == Kind::Address);
+    let remark = match analysis.verdict {
+        Verdict::ConstantTime if analysis.secrets.is_empty() => ", reads no secret",
+        Verdict::ConstantTime if has_addresses => ", secret addresses",
+        _ => "",
+    };
+    painted_verdict(analysis.verdict) + remark
+}
+
+/// Each assumption once, with the variants that make it unless all do.
+fn assumptions(variants: &[ScenarioReport]) -> String {
+    let of = |variant: &ScenarioReport| -> Vec<String> {
+        variant
+            .steps
+            .iter()
+            .flat_map(|step| step.analysis.as_ref().map_or(&step.caveats, |analysis| &analysis.assumptions))
+            .cloned()
+            .collect()
+    };
+    let mut lines = Vec::new();
+    for assumption in variants.iter().flat_map(of) {
+        let makers: Vec<_> =
+            variants.iter().filter(|variant| of(variant).contains(&assumption)).map(variant_name).collect();
+        let who =
+            if makers.len() == variants.len() { String::new() } else { format!(" ({})", makers.join(", ")) };
+        let line = format!("  {assumption}{who}\n");
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    if lines.is_empty() { String::new() } else { format!("Assumptions:\n{}", lines.concat()) }
+}

@@ -1,0 +1,110 @@
+//! Errors, faults and findings, shown in their source as a compiler would.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use avrct_analyzer::Error;
+use avrct_analyzer::report::{Finding, Location, Timing};
+use avrct_analyzer::text::counted;
+
+use super::{shown_location, shown_path};
+
+/// A deep recursion would otherwise fill the screen.
+const MAX_CALLERS: usize = 16;
+
+pub fn error(error: &Error) -> String {
+    let (group, help) = match error {
+        Error::Input(error) => {
+            let (headline, output) = error
+                .message
+                .split_once('\n')
+                .map_or((&*error.message, None), |(first, rest)| (first, Some(rest)));
+            let mut group = Group::with_title(Level::ERROR.primary_title(headline.trim_end_matches(':')));
+            if let Some(place) = &error.place {
+                let end = place.span.end.min(place.text.len());
+                let annotation = AnnotationKind::Primary.span(place.span.start.min(end)..end);
+                group = group.element(Snippet::source(&*place.text).path(&place.file).annotation(annotation));
+            }
+            // A compiler's own words keep their layout.
+            if let Some(output) = output {
+                let help = error.help.iter().map(|help| format!("\nhelp: {help}"));
+                return format!(
+                    "{}\n{output}{}",
+                    Renderer::styled().render(&[group]),
+                    help.collect::<String>()
+                );
+            }
+            (group, &error.help)
+        }
+        Error::Fault(fault) => {
+            let instruction = fault.instruction.as_ref().map(|text| format!("`{text}` ")).unwrap_or_default();
+            let what = format!("{instruction}at {:#06x} in `{}`", fault.pc, fault.stack[0].function);
+            let shown = fault.stack.iter().position(|location| location.line.is_some()).unwrap_or(0);
+            let group = in_source(
+                Group::with_title(Level::ERROR.primary_title(&fault.message)),
+                &fault.stack[shown],
+                what,
+            );
+            (group.elements(callers(&fault.stack[1..]).map(|note| Level::NOTE.message(note))), &fault.help)
+        }
+    };
+    Renderer::styled().render(&[group.elements(help.iter().map(|help| Level::HELP.message(help)))])
+}
+
+pub(super) fn finding(finding: &Finding) -> String {
+    let level = if finding.fails { Level::ERROR } else { Level::WARNING };
+    let title = Group::with_title(level.primary_title(finding.headline()).id(finding.kind.to_string()));
+    let inside = finding
+        .blamed_caller
+        .map(|_| format!(" in `{}`", finding.place.location.function))
+        .unwrap_or_default();
+    let what = format!(
+        "`{}` at {:#06x}{inside}, run {}",
+        finding.instruction,
+        finding.place.pc,
+        counted(finding.count, "time")
+    );
+    let timing = match finding.timing {
+        Timing::Varies => "the time varies",
+        Timing::Unknown => "not proved",
+        Timing::Uniform => "uniform, but denied",
+    };
+    let notes = std::iter::once(format!("{timing}: {}", finding.detail))
+        .chain(callers(&finding.callers))
+        .chain(finding.tolerated.then(|| "the baseline tolerates it".to_owned()));
+    let group = in_source(title, finding.blamed(), what)
+        .elements(notes.map(|note| Level::NOTE.message(note)))
+        .elements(finding.help.iter().map(|help| Level::HELP.message(help)));
+    Renderer::styled().render(&[group]) + "\n"
+}
+
+fn callers(callers: &[Location]) -> impl Iterator<Item = String> {
+    let more = callers
+        .len()
+        .checked_sub(MAX_CALLERS)
+        .filter(|&more| more > 0)
+        .map(|more| format!("and {}", counted(more as u64, "more call")));
+    callers
+        .iter()
+        .take(MAX_CALLERS)
+        .map(|caller| format!("called from {}", shown_location(caller)))
+        .chain(more)
+}
+
+/// Adds the source line with `label` under it, or as much of that as is known.
+fn in_source<'a>(group: Group<'a>, location: &Location, label: String) -> Group<'a> {
+    let Some((path, line)) = location.path.as_ref().zip(location.line) else {
+        return group.element(Level::NOTE.message(label));
+    };
+    let Some(text) = location.source_line() else {
+        return group
+            .element(Origin::path(shown_path(path)).line(line as usize))
+            .element(Level::NOTE.message(label));
+    };
+    let (indent, end) = (text.len() - text.trim_start().len(), text.trim_end().len());
+    let column = location
+        .column
+        .map(|column| column as usize - 1)
+        .filter(|&column| column < end && text.is_char_boundary(column));
+    let span = column.unwrap_or(indent).min(end)..end;
+    let snippet = Snippet::source(text).line_start(line as usize).path(shown_path(path));
+    group.element(snippet.annotation(AnnotationKind::Primary.span(span).label(label)))
+}

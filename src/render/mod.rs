@@ -1,0 +1,140 @@
+//! The renderers. Each reads the one report, and none computes a result of its own.
+
+mod compare;
+mod diagnostics;
+mod junit;
+mod sarif;
+pub mod table;
+mod text;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use avrct_analyzer::report::{Location, Published, ScenarioReport, StepReport, Verdict, WitnessSide};
+use avrct_analyzer::text::{counted, shell_word, thousands};
+
+pub use compare::comparison;
+pub use diagnostics::error;
+pub use junit::junit;
+pub use sarif::sarif;
+pub use text::text;
+
+const BOLD: Style = Style::new().bold();
+const GOOD: Style = AnsiColor::Green.on_default().bold();
+const BAD: Style = AnsiColor::Red.on_default().bold();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+
+/// What a `constant-time` verdict means, and what it does not.
+const SCOPE: &str = "A proof covers this binary, this device model and the public inputs of these runs,\n\
+    for every value of the secrets. It says nothing of power, emissions or faults.";
+
+pub fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("reports have only string keys") + "\n"
+}
+
+/// The stream drops the colours when they are not wanted.
+fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+fn painted_verdict(verdict: Verdict) -> String {
+    match verdict {
+        Verdict::ConstantTime => paint(GOOD, verdict),
+        Verdict::Leak => paint(BAD, verdict),
+        Verdict::Unproven => paint(DOUBTFUL, verdict),
+    }
+}
+
+/// A source file as the terminal shows it: within the project if built in, else from here.
+fn shown_path(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let shown = crate::builtin::project_path(path).map(Path::to_owned);
+    shown.unwrap_or_else(|| avrct_analyzer::files::relative_to(path, &here)).display().to_string()
+}
+
+/// `file:line`, if there is one.
+fn shown_line(location: &Location) -> Option<String> {
+    Some(format!("{}:{}", shown_path(location.path.as_ref()?), location.line?))
+}
+
+fn shown_location(location: &Location) -> String {
+    shown_line(location).map_or_else(
+        || format!("`{}`", location.function),
+        |line| format!("`{}` at {line}", location.function),
+    )
+}
+
+/// The command that takes a witness side's cycles.
+fn replay_command(scenario: &ScenarioReport, side: &WitnessSide) -> String {
+    let sets = side.set.iter().flat_map(|(name, hex)| ["--set".to_owned(), format!("{name}={hex}")]);
+    let fixed = ["--seed", &scenario.seed.to_string(), "--runs", "1"].map(str::to_owned);
+    let words: Vec<_> =
+        scenario.invocation.iter().cloned().chain(fixed).chain(sets).map(|word| shell_word(&word)).collect();
+    format!("avrct run {}", words.join(" "))
+}
+
+/// The count of a step that always takes the same, and else the rounded mean.
+fn mean_cycles(step: &StepReport) -> String {
+    thousands(step.cycles.mean.round() as u64)
+}
+
+/// The device, the runs and the seed.
+fn setting(scenario: &ScenarioReport) -> String {
+    format!(
+        "{} at {} MHz, {}, seed {}",
+        scenario.device,
+        scenario.clock_hz / 1_000_000,
+        counted(scenario.runs, "run"),
+        scenario.seed
+    )
+}
+
+/// The sources of published figures, numbered as they are first cited.
+#[derive(Default)]
+struct Sources<'a>(Vec<&'a str>);
+
+impl<'a> Sources<'a> {
+    fn cite(&mut self, published: &'a Published) -> String {
+        let index = self.0.iter().position(|source| *source == published.source).unwrap_or_else(|| {
+            self.0.push(&published.source);
+            self.0.len() - 1
+        });
+        format!("{} [{}]", thousands(published.cycles), index + 1)
+    }
+
+    fn footnotes(&self) -> String {
+        let notes: String =
+            (1..).zip(&self.0).map(|(number, source)| format!("[{number}] {source}\n")).collect();
+        if notes.is_empty() {
+            notes
+        } else {
+            format!(
+                "\nOur cycles are simulated. The published ones are their authors' measurements:\n{notes}"
+            )
+        }
+    }
+}
+
+/// The last lines: each failure, or that there is none.
+fn conclusion(scenarios: &[ScenarioReport]) -> String {
+    let steps =
+        || scenarios.iter().flat_map(|scenario| scenario.steps.iter().map(move |step| (scenario, step)));
+    let failures = steps().flat_map(|(scenario, step)| {
+        step.failures.iter().map(move |failure| {
+            format!("{} {}, {}: {}\n", paint(BAD, "FAILED"), scenario.title(), step.name, failure.message)
+        })
+    });
+    let failures: String = failures.collect();
+    let is_proved = |step: &StepReport| {
+        step.analysis.as_ref().is_some_and(|analysis| analysis.verdict == Verdict::ConstantTime)
+    };
+    let (all, proved) = (steps().count() as u64, steps().filter(|(_, step)| is_proved(step)).count() as u64);
+    let scope = if proved > 0 { format!("{SCOPE}\n\n") } else { String::new() };
+    let summary = match proved {
+        _ if !failures.is_empty() => return scope + &failures,
+        _ if steps().all(|(_, step)| step.analysis.is_none()) => counted(all, "step"),
+        proved => format!("{}, {proved} proved constant-time", counted(all, "step")),
+    };
+    format!("{scope}{} {summary}\n", paint(GOOD, "PASSED"))
+}

@@ -1,0 +1,135 @@
+//! SARIF 2.1.0, for code-scanning pages.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use avrct_analyzer::baseline::Fingerprint;
+use avrct_analyzer::files;
+use avrct_analyzer::report::{Finding, Kind, Location, Report, ScenarioReport, StepReport, Timing};
+use avrct_analyzer::text::thousands;
+use serde_json::{Value, json};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+const RULES: [(Kind, &str, &str); 3] = [
+    (
+        Kind::Branch,
+        "A secret decides a branch",
+        "Select with a mask, balance the arms, or release the decision.",
+    ),
+    (
+        Kind::Address,
+        "A secret decides an address",
+        "Keep the access within one memory, or scan the whole table.",
+    ),
+    (
+        Kind::Latency,
+        "A secret decides how long the hardware takes",
+        "Give the hardware public settings only.",
+    ),
+];
+
+pub fn sarif(report: &Report) -> String {
+    let rules = RULES.map(|(kind, summary, help)| {
+        json!({ "id": kind, "shortDescription": { "text": summary }, "fullDescription": { "text": format!("{summary}.") },
+                "help": { "text": help }, "properties": { "tags": ["security", "timing", "CWE-208"] } })
+    });
+    let mut occurrences = HashMap::new();
+    let mut results = Vec::new();
+    let mut notifications: Vec<_> = report.error.iter().map(|error| error.message.clone()).collect();
+    for (scenario, step) in
+        report.scenarios.iter().flat_map(|scenario| scenario.steps.iter().map(move |step| (scenario, step)))
+    {
+        for finding in step.analysis.iter().flat_map(|analysis| &analysis.findings) {
+            let identity = super::json(&(scenario.title(), &step.name, Fingerprint::of(finding)));
+            let hash = hex::encode(&files::digest([identity])[..12]);
+            let occurrence: &mut u32 = occurrences.entry(hash.clone()).or_default();
+            *occurrence += 1;
+            results.push(result(scenario, step, finding, &format!("{hash}:{occurrence}")));
+        }
+        notifications.extend(
+            step.failures
+                .iter()
+                .map(|failure| format!("{}, {}: {}", scenario.title(), step.name, failure.message)),
+        );
+    }
+    let notifications: Vec<_> =
+        notifications.iter().map(|text| json!({ "level": "error", "message": message(text) })).collect();
+    super::json(&json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": { "name": "avrct", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
+            "invocations": [{ "executionSuccessful": report.error.is_none(), "toolExecutionNotifications": notifications }],
+            "results": results,
+        }],
+    }))
+}
+
+/// Braces would be placeholders and brackets would be links, so users' text has them escaped.
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace('{', "{{").replace('}', "}}").replace('[', "\\[").replace(']', "\\]") })
+}
+
+fn result(scenario: &ScenarioReport, step: &StepReport, finding: &Finding, fingerprint: &str) -> Value {
+    let mut text =
+        format!("In {}, step {}: {}; {}.", scenario.title(), step.name, finding.headline(), finding.detail);
+    if let Some([first, second]) = &finding.witness {
+        text += &format!(
+            " Two secrets take {} and {} cycles.",
+            thousands(first.cycles),
+            thousands(second.cycles)
+        );
+    }
+    text.extend(finding.help.iter().map(|help| format!(" Help: {help}.")));
+    // Pages drop a result that has no file, so one with no source line goes to the scenario.
+    let chain = || std::iter::once(&finding.place.location).chain(&finding.callers);
+    let placed = std::iter::once(finding.blamed()).chain(chain()).find(|location| location.path.is_some());
+    let fallback = Location {
+        path: Some(files::absolute(Path::new(&scenario.invocation[0]))),
+        line: Some(1),
+        ..finding.blamed().clone()
+    };
+    let mut result = json!({
+        "ruleId": finding.kind,
+        "ruleIndex": RULES.iter().position(|(kind, ..)| *kind == finding.kind),
+        "level": match finding.timing {
+            _ if finding.fails => "error",
+            Timing::Uniform => "note",
+            Timing::Varies | Timing::Unknown => "warning",
+        },
+        "message": message(&text),
+        "locations": [location(placed.unwrap_or(&fallback))],
+        "stacks": [{ "frames": chain().map(|frame| json!({ "location": location(frame) })).collect::<Vec<_>>() }],
+        "partialFingerprints": { "avrctFinding/v1": fingerprint },
+        "properties": { "timing": finding.timing, "pc": finding.place.pc, "instruction": finding.instruction },
+    });
+    if finding.tolerated {
+        result["suppressions"] = json!([{ "kind": "external", "justification": "in the baseline" }]);
+    }
+    result
+}
+
+fn location(location: &Location) -> Value {
+    let mut value = json!({ "logicalLocations": [{ "name": location.function, "kind": "function" }] });
+    if let Some((path, line)) = location.path.as_ref().zip(location.line) {
+        value["physicalLocation"] =
+            json!({ "artifactLocation": { "uri": uri(path) }, "region": { "startLine": line } });
+    }
+    value
+}
+
+/// Pages place a file by its path from the root of the repository.
+fn uri(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let root = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
+    let path = crate::builtin::project_path(path).or(path.strip_prefix(root).ok()).unwrap_or(path);
+    let escape = |&byte: &u8| match byte {
+        _ if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) => char::from(byte).to_string(),
+        _ if char::from(byte) == std::path::MAIN_SEPARATOR => "/".to_owned(),
+        _ => format!("%{byte:02X}"),
+    };
+    let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(escape).collect();
+    if path.is_absolute() { format!("file:///{}", escaped.trim_start_matches('/')) } else { escaped }
+}
