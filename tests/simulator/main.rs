@@ -1,0 +1,10 @@
+//! The simulator against independent sources: binutils, simavr, the manual and the standards.
+
+mod aes_engine;
+mod assemble;
+mod cycles;
+mod decoding;
+mod instructions;
+mod random_programs;
+#[path = "../support/mod.rs"]
+mod support;
