@@ -71,7 +71,8 @@ impl Generator {
     fn piece(&mut self, at: usize) -> Vec<u16> {
         use Op::*;
         let (word, instruction) = self.word();
-        let filler = self.arithmetic();
+        // simavr 1.6 skips two words for some ADIW and SBIW (its pull request 361).
+        let filler = Some(self.arithmetic()).filter(|word| word & 0xfe0c != 0x960c).unwrap_or(NOP);
         let point = |address: usize| [ldi(30, address as u8), ldi(31, (address >> 8) as u8)];
         // GPIOR0 on an ATmega, where it is reached through IN and OUT at this address too.
         let scratch = if self.device.io_base() == 0 { 0x0e } else { 0x1e };

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each binary uses a part of it")]
 
 pub mod simavr;
+pub mod third_party;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

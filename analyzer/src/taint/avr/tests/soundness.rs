@@ -1,0 +1,123 @@
+//! Whenever a random program is proved, other secrets give the same cycles and the same public bits.
+
+use avrct_sim::Target;
+use avrct_sim::avr::{Device, Machine};
+
+use super::programs::{SHARED, Writer};
+use super::{Dice, State, excluded};
+use crate::runner::{Input, Inputs, Key, Options, Plan, generator};
+use crate::scenario::Scenario;
+use crate::taint::Proof;
+use crate::taint::avr::{Rules, Tracker};
+
+/// Programs in one firmware; it must stay within the first 64 KB of flash.
+const PROGRAMS: usize = 120;
+const OTHER_SECRETS: u32 = 24;
+
+const DATA: &str = r#"
+    [build]
+    sources = ["programs.S"]
+    [data]
+    secret = { symbol = "secret", len = 4, secret = true }
+    small = { symbol = "small", type = "i16", secret = true, range = [-30, 300] }
+    public = { symbol = "public", len = 4, random = true }
+    table = { symbol = "table", len = 700, range = [2, 40] }
+"#;
+
+/// Runs one step alone.
+fn run_alone(plan: &Plan, inputs: &Inputs, step: usize) -> Option<Machine> {
+    let (mut run, mut machine) = plan.start(inputs);
+    run.step(&mut machine, step).ok().map(|_| machine)
+}
+
+fn other_secrets(plan: &Plan, base: &Inputs, dice: &mut Dice, number: u32) -> Inputs {
+    let mut inputs = base.clone();
+    let [secret, small] = [0, 1].map(|entry| Key { step: None, input: Input::Entry(entry) });
+    inputs[&secret] = (0..4).map(|_| dice.byte() as u8).collect();
+    inputs[&small] = match number {
+        0 => (-30i16).to_le_bytes().into(),
+        1 => 300i16.to_le_bytes().into(),
+        _ => plan.entries[1].random(&mut generator(&[&inputs[&secret]])),
+    };
+    inputs
+}
+
+fn first_difference(proved: &State, other: &Machine) -> Option<String> {
+    let device = other.device();
+    if other.cycle() != proved.machine.cycle() {
+        return Some(format!("{} cycles against {}", other.cycle(), proved.machine.cycle()));
+    }
+    let scratch = [0x0e, 0x3e][usize::from(device.io_base() > 0)];
+    let stored =
+        (device.sram_start..).zip(other.sram()).chain([(scratch, &other.latches()[scratch as usize])]);
+    let byte =
+        stored.into_iter().find(|&(address, &byte)| !proved.stored(address).value.contains(byte.into()));
+    let engines = [&proved.machine, other].map(|machine| &machine.peripherals().aes);
+    let engine = (engines[0].is_running() != engines[1].is_running()).then(|| "the AES engine".into());
+    excluded(proved, &other.cpu).or(byte.map(|(address, _)| format!("the byte at {address:#x}"))).or(engine)
+}
+
+/// Gives the number of programs that were proved, proved by merging, and not proved.
+fn check_firmware(device: Device, seed: u64) -> [usize; 3] {
+    let mut writer = Writer::new(device, seed);
+    let programs: Vec<_> = (0..PROGRAMS).map(|number| writer.program(&format!("p{number}"))).collect();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(
+        folder.path().join("programs.S"),
+        (SHARED.to_owned() + &programs.concat()).replace('|', "\n"),
+    )
+    .unwrap();
+    let steps: String = (0..PROGRAMS).map(|number| format!("[[step]]\ncall = \"p{number}()\"\n")).collect();
+    let text = format!("device = \"{}\"\ncycle_limit = 100_000\n{DATA}{steps}", device.name);
+    let scenario = Scenario::parse("programs", "programs", folder.path(), &text).unwrap().remove(0);
+    let plan = Plan::new(&scenario, &Options { seed: Some(seed), ..Options::default() })
+        .unwrap_or_else(|error| panic!("{error}"));
+    let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 3]);
+
+    for (step, program) in programs.iter().enumerate() {
+        let inputs = plan.inputs(step as u64);
+        let Some(plain) = run_alone(&plan, &inputs, step) else { continue };
+        let (mut tracker, state) = Tracker::start(&plan, &rules, &inputs);
+        let state = tracker.step(state, step).unwrap();
+        assert_eq!(
+            (&state.machine.cpu, state.machine.cycle()),
+            (&plain.cpu, plain.cycle()),
+            "the proof changed the run of\n{program}"
+        );
+        if !tracker.observation.is_proved() {
+            counts[2] += 1;
+            continue;
+        }
+        counts[0] += 1;
+        counts[1] +=
+            usize::from(tracker.observation.sites.values().any(|sighting| sighting.proof == Proof::Balanced));
+        for number in 0..OTHER_SECRETS {
+            let other = run_alone(&plan, &other_secrets(&plan, &inputs, &mut dice, number), step);
+            let difference = other.map_or(Some("a fault".into()), |other| first_difference(&state, &other));
+            assert_eq!(difference, None, "{}, seed {seed}, wrongly proved:\n{program}", device.name);
+        }
+    }
+    counts
+}
+
+/// `AVRCT_SOUNDNESS_FIRMWARES` makes it a longer search.
+fn check(device: &str) {
+    let firmwares: u64 =
+        std::env::var("AVRCT_SOUNDNESS_FIRMWARES").map_or(12, |count| count.parse().unwrap());
+    let counts = (0..firmwares).map(|seed| check_firmware(Device::named(device).unwrap(), seed));
+    let [proved, merged, refused] =
+        counts.fold([0; 3], |sum, counts| std::array::from_fn(|index| sum[index] + counts[index]));
+    println!("{device}: {proved} proved, {merged} of them by merging, and {refused} refused");
+    let all = firmwares as usize * PROGRAMS;
+    assert!(proved > all / 2 && merged > all / 8 && refused > all / 10);
+}
+
+#[test]
+fn proofs_hold_on_the_atmega() {
+    check("atmega1284p");
+}
+
+#[test]
+fn proofs_hold_on_the_xmega() {
+    check("atxmega128a1u");
+}
