@@ -8,31 +8,26 @@ void generator_read(uint8_t block[16]);
 void generator_close(void);
 
 typedef struct {
-    uint8_t next;
+    uint8_t *next, *end;
     /* Unused bits of an earlier byte, below a marker bit. */
-    uint8_t bits;
-    uint8_t *block;
+    uint16_t bits;
 } random_reader;
 
-/* `block` is room for 16 bytes. It lies outside the reader, which can then stay in registers. */
-static inline random_reader random_start(uint8_t *block) {
-    return (random_reader){.next = 16, .bits = 1, .block = block};
+/* The block lies outside the reader, which can then stay in registers. */
+static inline random_reader random_start(uint8_t block[16]) {
+    return (random_reader){.next = block + 16, .end = block + 16, .bits = 1};
 }
 
 static inline __attribute__((always_inline)) uint8_t random_byte(random_reader *reader) {
-    if (reader->next == 16) {
-        generator_read(reader->block);
-        reader->next = 0;
+    if (__builtin_expect(reader->next == reader->end, 0)) {
+        reader->next -= 16;
+        generator_read(reader->next);
     }
-    return reader->block[reader->next++];
+    return *reader->next++;
 }
 
 static inline __attribute__((always_inline)) uint8_t random_bit(random_reader *reader) {
-    uint8_t bits = reader->bits, marker = 0;
-    if (bits == 1) {
-        bits = random_byte(reader);
-        marker = 0x80;
-    }
-    reader->bits = bits >> 1 | marker;
+    uint16_t bits = reader->bits == 1 ? 0x100 | random_byte(reader) : reader->bits;
+    reader->bits = bits >> 1;
     return bits & 1;
 }

@@ -10,11 +10,13 @@ pub const CDT_HIGH_BITS: u32 = 96;
 /// The precision of the Knuth-Yao matrix.
 pub const KNUTH_YAO_BITS: u32 = 109;
 
-fn signed(magnitude: usize, negative: bool) -> i32 {
+/// The sample with this magnitude and sign.
+pub fn signed(magnitude: usize, negative: bool) -> i32 {
     if negative { -(magnitude as i32) } else { magnitude as i32 }
 }
 
-fn magnitude(thresholds: &[u128], draw: u128) -> usize {
+/// What a cumulative table makes of a draw.
+pub fn magnitude(thresholds: &[u128], draw: u128) -> usize {
     thresholds.iter().filter(|&&threshold| threshold <= draw).count()
 }
 
