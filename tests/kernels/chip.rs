@@ -1,7 +1,5 @@
 //! A simulated chip with a scenario's firmware on it, and seeded inputs to give it.
 
-use std::path::{Path, PathBuf};
-
 use avrct_analyzer::runner::{Entry, Inputs, Options, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_kernels::ring::{IA, IIA, Poly, Ring};
@@ -10,33 +8,27 @@ use avrct_sim::{Space, Stop, Target};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
+use crate::support::{built_in, repository};
+
 pub const RINGS: [Ring; 2] = [IA, IIA];
 
-pub fn project_path(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
-}
-
-/// The name of the built-in scenario of this family and ring.
-pub fn scenario_name(family: &str, ring: Ring) -> String {
-    match family {
-        "modmul" => format!("modmul-{}", ring.q),
-        "ntt" => format!("ntt-{}", ring.n),
-        _ => format!("{family}-{}", if ring == IA { "ia" } else { "iia" }),
-    }
-}
-
+/// Every variant of the built-in scenario of this family and ring.
 pub fn load_variants(family: &str, ring: Ring) -> &'static [Scenario] {
-    let name = scenario_name(family, ring);
-    Scenario::load(&project_path(&format!("scenarios/{name}.toml")), &name).unwrap().leak()
+    let suffix = match family {
+        "modmul" => ring.q.to_string(),
+        "ntt" => ring.n.to_string(),
+        _ => if ring == IA { "ia" } else { "iia" }.to_owned(),
+    };
+    built_in(&format!("{family}-{suffix}")).leak()
 }
 
-/// A scenario that links these files of `kernels/asm` and has a step for each call.
+/// A scenario that links these files of `kernels/asm`, with a step for each call.
 /// `keys` goes on from the `[build]` table.
-pub fn scenario_text(ring: Ring, sources: &[&str], keys: &str, calls: &[&str]) -> String {
-    let sources: Vec<PathBuf> = sources.iter().map(|file| project_path("kernels/asm").join(file)).collect();
-    let steps: String = calls.iter().map(|call| format!("[[step]]\ncall = {call:?}\n")).collect();
+pub fn custom_scenario(ring: Ring, sources: &[&str], keys: &str, calls: &[&str]) -> &'static Scenario {
     let build = format!("[build]\nsources = {sources:?}\ndefines.RING_N = {}", ring.n);
-    format!("device = 'atxmega128a1'\n{build}\n{keys}\n{steps}")
+    let steps: String = calls.iter().map(|call| format!("[[step]]\ncall = {call:?}\n")).collect();
+    let text = format!("device = 'atxmega128a1'\n{build}\n{keys}\n{steps}");
+    &Scenario::parse("custom", "custom", &repository("kernels/asm"), &text).unwrap().leak()[0]
 }
 
 /// The `[data]` table of polynomials with these names. Other entries may follow.
@@ -72,10 +64,9 @@ impl Chip {
         })
     }
 
-    /// See [`scenario_text`].
+    /// See [`custom_scenario`].
     pub fn custom(ring: Ring, sources: &[&str], keys: &str, calls: &[&str]) -> Self {
-        let text = scenario_text(ring, sources, keys, calls);
-        Self::new(ring, &Scenario::parse("custom", "custom", &project_path(""), &text).unwrap().leak()[0])
+        Self::new(ring, custom_scenario(ring, sources, keys, calls))
     }
 
     pub fn variant(&self) -> &'static str {

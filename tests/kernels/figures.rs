@@ -8,7 +8,8 @@ use avrct_analyzer::text::thousands;
 use avrct_analyzer::{Depth, check_agreement, evaluate};
 use rayon::prelude::*;
 
-use crate::chip::{RINGS, load_variants, project_path};
+use crate::chip::{RINGS, load_variants};
+use crate::support::repository;
 
 const FAMILIES: [&str; 4] = ["rlwe", "ntt", "sampler", "modmul"];
 
@@ -121,7 +122,7 @@ fn with_section(page: &str, name: &str, contents: &str) -> String {
 
 #[test]
 fn the_manual_has_todays_figures() {
-    let path = project_path("docs/kernels.md");
+    let path = repository("docs/kernels.md");
     let page = std::fs::read_to_string(&path).unwrap();
     let compiler =
         format!("The C parts were compiled by {}.\n", REPORTS[0][0][0].compiler.as_deref().unwrap());

@@ -7,4 +7,7 @@ mod modmul;
 mod ntt;
 mod rlwe;
 mod sampler;
+mod simavr;
+#[path = "../support/mod.rs"]
+mod support;
 mod tables;

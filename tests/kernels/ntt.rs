@@ -1,11 +1,11 @@
 //! Each NTT against its definition and against schoolbook multiplication.
 
 use avrct_kernels::ring::{Poly, Ring};
-use avrct_kernels::rlwe;
+use avrct_kernels::{gaussian, rlwe};
 use rayon::prelude::*;
 
 use crate::bounds::lazy_floor;
-use crate::chip::{Chip, Dice, RINGS};
+use crate::chip::{Chip, Dice, RINGS, polys};
 use crate::sampler::{script, scripted_chip};
 
 fn transform(chip: &mut Chip, step: &str, poly: &[u16]) -> Poly {
@@ -78,5 +78,17 @@ fn the_noise_transform_is_lazy_and_in_montgomery_form() {
             let expected = ring.ntt(&ring.lift(&rlwe::spread_by_quarters(&noise)));
             assert_eq!(ring.scale(&lazy, ring.power(2, -16)), expected);
         }
+    }
+}
+
+#[test]
+fn the_first_layer_table_covers_all_noise() {
+    for ring in RINGS {
+        let sources = ["../c/ntt_merged.c", "reductions/sams2.S", "papers/linear.S"];
+        let mut chip =
+            Chip::custom(ring, &sources, &polys(ring, &["poly"]), &["ntt_forward_of_noise(&poly)"]);
+        let largest = gaussian::thresholds(ring, 16).len() as i32;
+        let noise = ring.lift(&(-largest..=largest).cycle().take(ring.n).collect::<Vec<_>>());
+        assert_eq!(transform(&mut chip, "ntt_forward_of_noise", &noise), ring.ntt(&noise));
     }
 }
