@@ -124,14 +124,14 @@ fn with_section(page: &str, name: &str, contents: &str) -> String {
 fn the_manual_has_todays_figures() {
     let path = repository("docs/kernels.md");
     let page = std::fs::read_to_string(&path).unwrap();
-    let compiler =
-        format!("The C parts were compiled by {}.\n", REPORTS[0][0][0].compiler.as_deref().unwrap());
-    let mut current = with_section(&page, "compiler", &compiler);
+    let compiler = REPORTS[0][0][0].compiler.as_deref().unwrap_or("an unnamed compiler");
+    let compiler = format!("The C parts were compiled by {compiler}.\n");
+    let mut current = page.clone();
     for (family, [ia, iia]) in FAMILIES.iter().zip(&*REPORTS) {
         current = with_section(&current, family, &format!("{}\n{}", table(ia), table(iia)));
     }
     if std::env::var_os("UPDATE_FIGURES").is_some() {
-        return std::fs::write(path, current).unwrap();
+        return std::fs::write(path, with_section(&current, "compiler", &compiler)).unwrap();
     }
     // Another compiler changes the numbers, but not the variants or their verdicts.
     let is_compared = |character: &char| page.contains(&compiler) || character.is_alphabetic();
