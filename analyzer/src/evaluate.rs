@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use avrct_sim::avr::abi::{Place, place_arguments};
 use avrct_sim::avr::{Device, Machine};
 use avrct_sim::{Space, Target};
 
@@ -112,7 +113,19 @@ fn warnings(plan: &Plan) -> Vec<String> {
         .damage
         .as_ref()
         .map(|cause| format!("some source lines are missing: the DWARF data is damaged ({cause})"));
-    ram.into_iter().chain(damage).collect()
+    let is_clang = plan.firmware.compiler.as_ref().is_some_and(|name| name.contains("clang"));
+    let misreads_stack = |step: &&Step| {
+        let prototype =
+            plan.firmware.debug.prototype(step.address).filter(|_| is_clang && plan.device.pc_bytes() == 3);
+        let places = prototype.map(|prototype| {
+            place_arguments(prototype.parameters.iter().map(|parameter| parameter.size()), prototype.variadic)
+        });
+        places.is_some_and(|places| places.iter().any(|place| matches!(place, Place::Stack(_))))
+    };
+    let miscompiled = plan.steps.iter().filter(misreads_stack).map(|step| {
+        format!("`{}` takes arguments on the stack, which clang 19 to 22 read one byte off on the {}; avr-gcc does not", step.name, plan.device.name)
+    });
+    ram.into_iter().chain(damage).chain(miscompiled).collect()
 }
 
 fn sample_run(plan: &Plan, number: u64) -> Result<Vec<Sample>> {

@@ -81,7 +81,8 @@ fn the_printed_commands_reproduce_the_witness() {
 
 #[test]
 fn a_leak_in_a_helper_is_blamed_on_each_calling_line() {
-    let source = "unsigned f(const unsigned *x, unsigned n)\n{\n    unsigned a = x[0] / n;\n    unsigned b = x[1] / n;\n    return a + b;\n}\n";
+    let source =
+        "void f(volatile unsigned *x, unsigned n)\n{\n    x[0] = x[0] / n;\n    x[1] = x[1] / n;\n}\n";
     for toolchain in TOOLCHAINS {
         let project = project(
             "f.c",
@@ -95,7 +96,7 @@ fn a_leak_in_a_helper_is_blamed_on_each_calling_line() {
             .collect();
         lines.sort();
         assert_eq!((lines, &step["findings"][0]["function"]), (vec![3, 4], &json!("__udivmodhi4")));
-        project.avrct(&["check", "s.toml"]).says(&["unsigned a = x[0] / n;", "in `__udivmodhi4`"]);
+        project.avrct(&["check", "s.toml"]).says(&["x[0] = x[0] / n;", "in `__udivmodhi4`"]);
         assert_eq!(items(&step["assumptions"]).len(), usize::from(toolchain.contains("llvm")));
     }
 }

@@ -23,7 +23,7 @@ void set_flag(const uint8_t *x) { if (*x == 77) { flag = 9; sink = 1; } }
 void use_flag(void) { wait_for(&flag); }
 __attribute__((noinline, weak)) void randombytes(uint8_t *p, uint32_t n) { while (n--) *p++ = sink; }
 void draw(void) { uint8_t x[2]; randombytes(x, 2); wait_for(x + 1); }
-void eighth(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e, uint8_t x) { sink = a + b + c + d + e; wait_for(&x); }
+void sixth(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e, uint8_t x) { sink = a + b + c + d + e; wait_for(&x); }
 ";
 
 fn with(keys: &str) -> Project {
@@ -75,7 +75,7 @@ fn a_range_bounds_the_proof_and_the_witness() {
 fn secrets_arrive_in_registers_on_the_stack_in_flash_and_in_structs() {
     for keys in [
         "data.x = { secret = true }\nstep = [{ call = \"wait_for_value(x)\" }]",
-        "data.x = { secret = true }\nstep = [{ call = \"eighth(1, 2, 3, 4, 5, x)\" }]",
+        "build.toolchain = \"gcc\"\ndata.x = { secret = true }\nstep = [{ call = \"sixth(1, 2, 3, 4, 5, x)\" }]",
         "data.x = { secret = true, memory = \"flash\" }\nstep = [{ call = \"wait_for_flash(&x)\" }]",
         "data.x = { secret = true, symbol = \"sink\" }\nstep = [{ call = \"wait_for(&x)\" }]",
         "data.x = { secret = true }\ndata.n = {}\ndata.s = { fields = [\"n\", \"x\"] }\nstep = [{ call = \"wait_for(&s+1)\" }]",

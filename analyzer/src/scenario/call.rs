@@ -64,8 +64,11 @@ impl Argument {
     }
 }
 
+/// Byte offsets, of which either end may be open.
+pub type OpenRange = Range<Option<usize>>;
+
 /// Reads `name`, `name[3]`, `name[0..16]` or `name[0..=15]`. Either end may be left out.
-pub fn split_byte_range(text: &str) -> Result<(&str, Option<Range<Option<usize>>>), String> {
+pub fn split_byte_range(text: &str) -> Result<(&str, Option<OpenRange>), String> {
     let Some((name, rest)) = text.split_once('[') else { return Ok((text.trim(), None)) };
     let unreadable = || format!("cannot read `{text}`: write a byte range as `name[16..=31]`");
     let index = |text: &str| match text.trim() {

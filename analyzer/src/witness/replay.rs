@@ -263,6 +263,9 @@ fn distance_after(machine: &Machine, Instruction { op, d, r, k }: Instruction, d
     let cpu = &machine.cpu;
     let apart = |other: u8| (cpu.get(d) ^ other).count_ones();
     match op {
+        // Testing a boolean says nothing new: the comparison that made it still counts.
+        Op::Cpi if k == 0 && cpu.get(d) <= 1 => distance,
+        Op::Cp | Op::Cpse | Op::And if cpu.get(d) | cpu.get(r) <= 1 => distance,
         Op::Cp | Op::Sub | Op::Eor | Op::Cpse => apart(cpu.get(r)),
         Op::Cpi | Op::Subi => apart(k as u8),
         Op::Cpc | Op::Sbc => distance + apart(cpu.get(r)),

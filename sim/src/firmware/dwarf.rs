@@ -28,6 +28,8 @@ pub struct DebugInfo {
     prototypes: HashMap<u32, Prototype>,
     /// Why a part of the DWARF data could not be read, if so.
     pub damage: Option<String>,
+    /// The first clang that made a unit. Some versions name themselves nowhere else.
+    pub(super) clang: Option<String>,
 }
 
 impl DebugInfo {
@@ -68,6 +70,11 @@ impl DebugInfo {
         let mut entries = unit.entries();
         while let Some(entry) = entries.next_dfs()? {
             match entry.tag() {
+                gimli::DW_TAG_compile_unit if self.clang.is_none() => {
+                    let producer = entry.attr_value(gimli::DW_AT_producer).map(|name| unit.attr_string(name));
+                    let producer = producer.transpose()?.map(|name| name.to_string_lossy().into_owned());
+                    self.clang = producer.filter(|name| name.contains("clang version"));
+                }
                 gimli::DW_TAG_subprogram | gimli::DW_TAG_label => {
                     let Some(low) = entry.attr_value(gimli::DW_AT_low_pc) else { continue };
                     let low = unit.attr_address(low)?.unwrap_or(0) as u32;

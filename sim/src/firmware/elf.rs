@@ -30,7 +30,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
         functions: Functions::find(&symbols, &image),
         static_data: static_data(&file),
         device_name: section(".note.gnu.avr.deviceinfo").and_then(device_name),
-        compiler: section(".comment").and_then(compiler),
+        compiler: debug.clang.clone().or_else(|| section(".comment").and_then(compiler)),
         architecture: u32::from_le_bytes([bytes[E_FLAGS] & 0x7f, 0, 0, 0]),
         image,
         flash_bytes,

@@ -94,8 +94,13 @@ impl Tracker<'_> {
         for (index, marker) in self.rules.markers.iter().enumerate().filter(|(_, marker)| marker.pc == pc) {
             if arrival == Arrival::Through && state.can_release(&marker.released) {
                 let bits = state.secret_bits(&marker.released);
-                self.observation.releases.entry(Releaser::Marker(index)).or_insert((0, pc)).0 +=
-                    u64::from(bits);
+                // Unrolling and inlining make copies of one marker.
+                let first = self.rules.markers.iter().position(|other| other.reason == marker.reason);
+                self.observation
+                    .releases
+                    .entry(Releaser::Marker(first.unwrap_or(index)))
+                    .or_insert((0, pc))
+                    .0 += u64::from(bits);
                 state.release(&marker.released);
             } else {
                 self.observation.doubtful_markers.insert(index);
