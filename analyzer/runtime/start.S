@@ -40,16 +40,25 @@ __do_copy_data:
     ldi  r27, hi8(__data_start)
     ldi  r30, lo8(__data_load_start)
     ldi  r31, hi8(__data_load_start)
+#if AVRCT_FLASH_BYTES > 0x10000
     ldi  r24, hh8(__data_load_start)
     out  RAMPZ, r24
+#endif
     ldi  r25, hi8(__data_end)
 1:  cpi  r26, lo8(__data_end)
     cpc  r27, r25
     breq 2f
+#if AVRCT_FLASH_BYTES > 0x10000
     elpm r0, Z+
+#else
+    lpm  r0, Z+
+#endif
     st   X+, r0
     rjmp 1b
-2:  out  RAMPZ, r1
+2:
+#if AVRCT_FLASH_BYTES > 0x10000
+    out  RAMPZ, r1
+#endif
 
 __do_clear_bss:
     ldi  r26, lo8(__bss_start)

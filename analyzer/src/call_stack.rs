@@ -1,7 +1,5 @@
 //! The call stack, rebuilt from retired instructions.
 
-use std::ops::Range;
-
 use avrct_sim::firmware::Functions;
 use avrct_sim::{Retired, Transfer};
 
@@ -32,8 +30,6 @@ impl Listener for () {}
 pub(crate) struct CallStack {
     /// From the outermost.
     frames: Vec<Frame>,
-    /// The addresses of the innermost function.
-    current: Range<u32>,
 }
 
 impl CallStack {
@@ -41,7 +37,7 @@ impl CallStack {
     pub fn new(functions: &Functions, pc: u32, sp: u32, cycle: u64, listener: &mut impl Listener) -> Self {
         let frame = Frame { function: functions.index_at(pc), from: 0, sp, tail: false, entered: cycle };
         listener.enter(&frame, None);
-        Self { frames: vec![frame], current: functions.at(pc).range.clone() }
+        Self { frames: vec![frame] }
     }
 
     pub fn frames(&self) -> &[Frame] {
@@ -58,31 +54,46 @@ impl CallStack {
         self.frames.iter().filter(|frame| !frame.tail)
     }
 
+    /// The usual call and return are dealt with here, and the rest out of line.
     #[inline(always)]
     pub fn follow(&mut self, functions: &Functions, retired: &Retired, listener: &mut impl Listener) {
-        if !matches!(retired.transfer, Transfer::Next | Transfer::Jump)
-            || !self.current.contains(&retired.next)
-        {
-            self.change_function(functions, *retired, listener);
+        let function = functions.index_at(retired.next);
+        let frame =
+            || Frame { function, from: retired.pc, sp: retired.sp, tail: false, entered: retired.cycle };
+        match (retired.transfer, &self.frames[..]) {
+            (Transfer::Next | Transfer::Jump, [.., top]) if top.function == function => {}
+            (Transfer::Call, [.., top]) if top.sp > retired.sp && top.function != function => {
+                self.enter(frame(), listener)
+            }
+            (Transfer::Return, [.., caller, top])
+                if top.sp < retired.sp && retired.sp <= caller.sp && caller.function == function =>
+            {
+                listener.leave(top, retired.cycle);
+                self.frames.pop();
+            }
+            (transfer, _) => self.change_function(functions, frame(), transfer, retired.next, listener),
         }
     }
 
     #[inline(never)]
-    fn change_function(&mut self, functions: &Functions, retired: Retired, listener: &mut impl Listener) {
-        let function = functions.index_at(retired.next);
-        let frame = Frame { function, from: retired.pc, sp: retired.sp, tail: false, entered: retired.cycle };
-        self.current = functions.all()[function as usize].range.clone();
-        match retired.transfer {
+    fn change_function(
+        &mut self,
+        functions: &Functions,
+        frame: Frame,
+        transfer: Transfer,
+        next: u32,
+        listener: &mut impl Listener,
+    ) {
+        match transfer {
             // Compilers make room on the stack by calling the next instruction.
-            Transfer::Call
-                if retired.next == retired.pc + 2 && function == functions.index_at(retired.pc) => {}
+            Transfer::Call if next == frame.from + 2 && frame.function == functions.index_at(frame.from) => {}
             Transfer::Call | Transfer::Interrupt => {
                 // Code may have dropped a return address without returning.
-                self.leave_while(retired.cycle, listener, |top| top.sp <= retired.sp);
+                self.leave_while(frame.entered, listener, |top| top.sp <= frame.sp);
                 self.enter(frame, listener);
             }
             Transfer::Return => {
-                self.leave_while(retired.cycle, listener, |top| top.sp < retired.sp);
+                self.leave_while(frame.entered, listener, |top| top.sp < frame.sp);
                 self.jump(frame, listener);
             }
             Transfer::Next | Transfer::Jump => self.jump(frame, listener),

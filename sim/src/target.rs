@@ -43,8 +43,8 @@ pub struct Retired {
 
 /// Watches a run. `()` watches nothing and costs nothing.
 pub trait Observer {
-    /// When false, the target may leave out instructions that pass control to the next one,
-    /// unless that one is at an address given to [`Target::watch`].
+    /// When false, the target may leave out any instruction but calls, returns, and those that take
+    /// control to or across an address given to [`Target::watch`].
     const EVERY_INSTRUCTION: bool;
 
     /// Called after an instruction, or after entry into an interrupt.

@@ -196,8 +196,12 @@ fn the_fast_path_changes_no_result() {
                 (plain.pc(), plain.latches().to_vec(), plain.end_call()),
                 "{context}"
             );
-            let promised =
-                |retired: &&Retired| retired.transfer != Transfer::Next || watched.contains(&retired.next);
+            let promised = |retired: &&Retired| {
+                let region = |address: u32| watched.iter().filter(|&&start| start <= address).count();
+                !matches!(retired.transfer, Transfer::Next | Transfer::Jump)
+                    || watched.contains(&retired.next)
+                    || region(retired.pc) != region(retired.next)
+            };
             assert!(transfers.0.iter().filter(promised).eq(log.0.iter().filter(promised)), "{context}");
             interrupts += log.0.iter().filter(|retired| retired.transfer == Transfer::Interrupt).count();
             faults += usize::from(outcome.is_err());

@@ -136,6 +136,7 @@ pub(super) fn boot(scenario: &Scenario, firmware: &Firmware, device: Device, lim
     let mut machine = Machine::new(device, &firmware.image);
     machine
         .limit_stack(firmware.static_data.iter().map(|range| range.end).max().unwrap_or(device.sram_start));
+    machine.watch(&firmware.functions.all().iter().map(|function| function.range.start).collect::<Vec<_>>());
     machine.trap(main, true);
     let mut profiler = Profiler::new(&firmware.functions, None, &machine);
     let describe = |fault: Fault, profiler: &Profiler, machine: &Machine| {

@@ -107,9 +107,7 @@ impl<'a> Plan<'a> {
         let stack_limit = layout::place(scenario, &firmware, &mut booted, &mut entries)?;
         let steps = steps::resolve(scenario, &firmware, &entries)?;
 
-        let function_starts = firmware.functions.all().iter().map(|function| function.range.start);
-        let labels = steps.iter().filter_map(|step| step.between).flatten();
-        booted.watch(&function_starts.chain(labels).collect::<Vec<_>>());
+        booted.watch(&steps.iter().filter_map(|step| step.between).flatten().collect::<Vec<_>>());
         stubs.iter().for_each(|stub| booted.trap(stub.address, true));
 
         let mut plan = Self {

@@ -158,8 +158,18 @@ impl Bus for SystemBus<'_> {
     type Error = FaultKind;
 
     #[inline(always)]
-    fn device(&self) -> &Device {
-        self.device
+    fn pc_bytes(&self) -> u32 {
+        self.device.pc_bytes()
+    }
+
+    #[inline(always)]
+    fn io_base(&self) -> u32 {
+        self.device.io_base()
+    }
+
+    #[inline(always)]
+    fn flash_page_mask(&self) -> u8 {
+        self.device.flash_page_mask()
     }
 
     #[inline(always)]

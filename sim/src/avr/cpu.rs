@@ -65,7 +65,8 @@ impl Cpu {
     /// The pair whose low half is the even register `low`.
     #[inline(always)]
     pub fn pair(&self, low: u8) -> u16 {
-        u16::from_le_bytes([self.get(low & 30), self.get((low & 30) + 1)])
+        // Written so that it stays two loads: one wide load stalls after a store to either half.
+        u16::from_le_bytes([self.get(low), self.get(low ^ 1)])
     }
 
     /// Sets the pair whose low half is the even register `low`.

@@ -3,13 +3,16 @@
 //! An instruction changes no register before its last access that can fail, so the fast path can
 //! give up on it and the plain path start it again.
 
-use super::{Cpu, Device, Flag, Instruction, Op, Z, des};
+use super::{Cpu, Flag, Instruction, Op, Z, des};
 
 /// Memory as an instruction sees it. I/O registers can reach back into the CPU.
 pub(super) trait Bus {
     type Error;
 
-    fn device(&self) -> &Device;
+    /// See [`super::Device`] for these three.
+    fn pc_bytes(&self) -> u32;
+    fn io_base(&self) -> u32;
+    fn flash_page_mask(&self) -> u8;
     /// Whether RAMP registers take part in data addresses.
     fn wide_data(&self) -> bool;
     fn load(&mut self, cpu: &mut Cpu, address: u32) -> Result<u8, Self::Error>;
@@ -33,59 +36,65 @@ pub(super) enum Flow {
     Return(u32),
 }
 
-/// Runs the instruction at word address `pc`.
+/// Every flag of SREG, as a mask.
+pub(super) const ALL_FLAGS: u8 = 0xff;
+
+/// Runs the instruction at word address `pc`. Arithmetic sets only the flags in `LIVE`.
+///
+/// `op` repeats the instruction's, so that the compiler copies only one arm where it is a constant.
 #[inline(always)]
-pub(super) fn execute<B: Bus>(
+pub(super) fn execute<B: Bus, const LIVE: u8>(
     cpu: &mut Cpu,
     bus: &mut B,
+    op: Op,
     instruction: Instruction,
     pc: u32,
 ) -> Result<Flow, B::Error> {
     use Op::*;
-    let Instruction { op, d, r, k } = instruction;
+    let Instruction { d, r, k, .. } = instruction;
     let constant = k as u8;
     let bit = r & 7;
     let carry = |cpu: &Cpu| Some(cpu.flag(Flag::C));
     let skip_if = |condition| Ok(if condition { Flow::Skip } else { Flow::Stay });
     let branch_if =
         |condition| Ok(if condition { Flow::Branch(instruction.relative_to(pc)) } else { Flow::Stay });
-    let io_address = |bus: &B| bus.device().io_base() + k as u32;
+    let io_address = |bus: &B| bus.io_base() + k as u32;
     let indirect = |cpu: &Cpu| u32::from(cpu.pair(Z));
     let extended = |cpu: &Cpu| u32::from(cpu.extensions[Cpu::EIND]) << 16 | indirect(cpu);
     match op {
-        Add => cpu.add(d, cpu.get(r), false),
-        Adc => cpu.add(d, cpu.get(r), cpu.flag(Flag::C)),
-        Sub => cpu.subtract(d, cpu.get(d), cpu.get(r), None),
-        Subi => cpu.subtract(d, cpu.get(d), constant, None),
-        Sbc => cpu.subtract(d, cpu.get(d), cpu.get(r), carry(cpu)),
-        Sbci => cpu.subtract(d, cpu.get(d), constant, carry(cpu)),
-        Neg => cpu.subtract(d, 0, cpu.get(d), None),
-        Cp => _ = cpu.compare(cpu.get(d), cpu.get(r), None),
-        Cpi => _ = cpu.compare(cpu.get(d), constant, None),
-        Cpc => _ = cpu.compare(cpu.get(d), cpu.get(r), carry(cpu)),
-        And => cpu.finish(d, cpu.get(d) & cpu.get(r), false),
-        Andi => cpu.finish(d, cpu.get(d) & constant, false),
-        Or => cpu.finish(d, cpu.get(d) | cpu.get(r), false),
-        Ori => cpu.finish(d, cpu.get(d) | constant, false),
-        Eor => cpu.finish(d, cpu.get(d) ^ cpu.get(r), false),
+        Add => cpu.add::<LIVE>(d, cpu.get(r), false),
+        Adc => cpu.add::<LIVE>(d, cpu.get(r), cpu.flag(Flag::C)),
+        Sub => cpu.subtract::<LIVE>(d, cpu.get(d), cpu.get(r), None),
+        Subi => cpu.subtract::<LIVE>(d, cpu.get(d), constant, None),
+        Sbc => cpu.subtract::<LIVE>(d, cpu.get(d), cpu.get(r), carry(cpu)),
+        Sbci => cpu.subtract::<LIVE>(d, cpu.get(d), constant, carry(cpu)),
+        Neg => cpu.subtract::<LIVE>(d, 0, cpu.get(d), None),
+        Cp => _ = cpu.compare::<LIVE>(cpu.get(d), cpu.get(r), None),
+        Cpi => _ = cpu.compare::<LIVE>(cpu.get(d), constant, None),
+        Cpc => _ = cpu.compare::<LIVE>(cpu.get(d), cpu.get(r), carry(cpu)),
+        And => cpu.finish::<LIVE>(d, cpu.get(d) & cpu.get(r), false),
+        Andi => cpu.finish::<LIVE>(d, cpu.get(d) & constant, false),
+        Or => cpu.finish::<LIVE>(d, cpu.get(d) | cpu.get(r), false),
+        Ori => cpu.finish::<LIVE>(d, cpu.get(d) | constant, false),
+        Eor => cpu.finish::<LIVE>(d, cpu.get(d) ^ cpu.get(r), false),
         Com => {
-            cpu.finish(d, !cpu.get(d), false);
-            cpu.set_flag(Flag::C, true);
+            cpu.finish::<LIVE>(d, !cpu.get(d), false);
+            cpu.update::<LIVE>(Flag::C, true);
         }
-        Inc => cpu.finish(d, cpu.get(d).wrapping_add(1), cpu.get(d) == 0x7f),
-        Dec => cpu.finish(d, cpu.get(d).wrapping_sub(1), cpu.get(d) == 0x80),
-        Lsr => cpu.shift_right(d, false),
-        Ror => cpu.shift_right(d, cpu.flag(Flag::C)),
-        Asr => cpu.shift_right(d, cpu.get(d) >= 0x80),
+        Inc => cpu.finish::<LIVE>(d, cpu.get(d).wrapping_add(1), cpu.get(d) == 0x7f),
+        Dec => cpu.finish::<LIVE>(d, cpu.get(d).wrapping_sub(1), cpu.get(d) == 0x80),
+        Lsr => cpu.shift_right::<LIVE>(d, false),
+        Ror => cpu.shift_right::<LIVE>(d, cpu.flag(Flag::C)),
+        Asr => cpu.shift_right::<LIVE>(d, cpu.get(d) >= 0x80),
         Swap => cpu.set(d, cpu.get(d).rotate_left(4)),
-        Adiw => cpu.add_to_pair(d, k),
-        Sbiw => cpu.add_to_pair(d, -k),
-        Mul => cpu.product(cpu.unsigned(d) * cpu.unsigned(r), 0),
-        Muls => cpu.product(cpu.signed(d) * cpu.signed(r), 0),
-        Mulsu => cpu.product(cpu.signed(d) * cpu.unsigned(r), 0),
-        Fmul => cpu.product(cpu.unsigned(d) * cpu.unsigned(r), 1),
-        Fmuls => cpu.product(cpu.signed(d) * cpu.signed(r), 1),
-        Fmulsu => cpu.product(cpu.signed(d) * cpu.unsigned(r), 1),
+        Adiw => cpu.add_to_pair::<LIVE>(d, k),
+        Sbiw => cpu.add_to_pair::<LIVE>(d, -k),
+        Mul => cpu.product::<LIVE>(cpu.unsigned(d) * cpu.unsigned(r), 0),
+        Muls => cpu.product::<LIVE>(cpu.signed(d) * cpu.signed(r), 0),
+        Mulsu => cpu.product::<LIVE>(cpu.signed(d) * cpu.unsigned(r), 0),
+        Fmul => cpu.product::<LIVE>(cpu.unsigned(d) * cpu.unsigned(r), 1),
+        Fmuls => cpu.product::<LIVE>(cpu.signed(d) * cpu.signed(r), 1),
+        Fmulsu => cpu.product::<LIVE>(cpu.signed(d) * cpu.unsigned(r), 1),
         Mov => cpu.set(d, cpu.get(r)),
         Movw => cpu.set_pair(d, cpu.pair(r)),
         Ldi => cpu.set(d, constant),
@@ -124,7 +133,7 @@ pub(super) fn execute<B: Bus>(
             cpu.set_pair(Z, cpu.pair(Z).wrapping_add(1));
         }
         Elpm | ElpmInc => {
-            let page = cpu.extensions[Cpu::RAMPZ] & bus.device().flash_page_mask();
+            let page = cpu.extensions[Cpu::RAMPZ] & bus.flash_page_mask();
             cpu.set(d, bus.load_flash(u32::from(page) << 16 | indirect(cpu))?);
             if op == ElpmInc {
                 let (z, carry) = cpu.pair(Z).overflowing_add(1);
@@ -148,7 +157,7 @@ pub(super) fn execute<B: Bus>(
         Call => return call(cpu, bus, k as u32, pc + 2),
         Icall => return call(cpu, bus, indirect(cpu), pc + 1),
         Eicall => return call(cpu, bus, extended(cpu), pc + 1),
-        Ret | Reti => return pop(cpu, bus, bus.device().pc_bytes()).map(Flow::Return),
+        Ret | Reti => return pop(cpu, bus, bus.pc_bytes()).map(Flow::Return),
 
         // The machine puts the CPU to sleep, and faults before SPM or an illegal word gets here.
         Nop | Wdr | Break | Sleep | Spm | SpmInc | Illegal => {}
@@ -162,7 +171,7 @@ pub(super) fn data_address(cpu: &Cpu, bus: &impl Bus, instruction: Instruction) 
     use Op::*;
     match instruction.op {
         Lds | Sts => direct(cpu, bus, instruction.k),
-        In | Out | Sbi | Cbi | Sbic | Sbis => bus.device().io_base() + instruction.k as u32,
+        In | Out | Sbi | Cbi | Sbic | Sbis => bus.io_base() + instruction.k as u32,
         LdDec | StDec => pointer(cpu, bus, instruction.r, -1),
         _ => pointer(cpu, bus, instruction.r, instruction.k),
     }
@@ -249,12 +258,19 @@ fn pop<B: Bus>(cpu: &mut Cpu, bus: &mut B, bytes: u32) -> Result<u32, B::Error> 
 
 #[inline(always)]
 fn call<B: Bus>(cpu: &mut Cpu, bus: &mut B, target: u32, back: u32) -> Result<Flow, B::Error> {
-    push(cpu, bus, back, bus.device().pc_bytes())?;
+    push(cpu, bus, back, bus.pc_bytes())?;
     Ok(Flow::Call(target))
 }
 
 /// The arithmetic, each method headed by the flags that it sets.
 impl Cpu {
+    #[inline(always)]
+    fn update<const LIVE: u8>(&mut self, flag: Flag, value: bool) {
+        if LIVE >> flag as u8 & 1 == 1 {
+            self.set_flag(flag, value);
+        }
+    }
+
     #[inline(always)]
     fn unsigned(&self, register: u8) -> i32 {
         self.get(register).into()
@@ -267,76 +283,76 @@ impl Cpu {
 
     /// Z N V S
     #[inline(always)]
-    fn set_result_flags(&mut self, zero: bool, negative: bool, overflow: bool) {
-        self.set_flag(Flag::Z, zero);
-        self.set_flag(Flag::N, negative);
-        self.set_flag(Flag::V, overflow);
-        self.set_flag(Flag::S, negative != overflow);
+    fn set_result_flags<const LIVE: u8>(&mut self, zero: bool, negative: bool, overflow: bool) {
+        self.update::<LIVE>(Flag::Z, zero);
+        self.update::<LIVE>(Flag::N, negative);
+        self.update::<LIVE>(Flag::V, overflow);
+        self.update::<LIVE>(Flag::S, negative != overflow);
     }
 
     /// Z N V S
     #[inline(always)]
-    fn finish(&mut self, d: u8, result: u8, overflow: bool) {
+    fn finish<const LIVE: u8>(&mut self, d: u8, result: u8, overflow: bool) {
         self.set(d, result);
-        self.set_result_flags(result == 0, result >= 0x80, overflow);
+        self.set_result_flags::<LIVE>(result == 0, result >= 0x80, overflow);
     }
 
     /// C Z N V S H
     #[inline(always)]
-    fn add(&mut self, d: u8, b: u8, carry: bool) {
+    fn add<const LIVE: u8>(&mut self, d: u8, b: u8, carry: bool) {
         let a = self.get(d);
         let sum = u16::from(a) + u16::from(b) + u16::from(carry);
         let result = sum as u8;
-        self.set_flag(Flag::C, sum > 0xff);
-        self.set_flag(Flag::H, (a ^ b ^ result) & 0x10 != 0);
-        self.finish(d, result, (a ^ result) & (b ^ result) >= 0x80);
+        self.update::<LIVE>(Flag::C, sum > 0xff);
+        self.update::<LIVE>(Flag::H, (a ^ b ^ result) & 0x10 != 0);
+        self.finish::<LIVE>(d, result, (a ^ result) & (b ^ result) >= 0x80);
     }
 
     /// C Z N V S H. With a borrow, as in SBC and CPC, Z can only be cleared.
     #[inline(always)]
-    fn compare(&mut self, a: u8, b: u8, borrow: Option<bool>) -> u8 {
+    fn compare<const LIVE: u8>(&mut self, a: u8, b: u8, borrow: Option<bool>) -> u8 {
         let difference = i16::from(a) - i16::from(b) - i16::from(borrow.unwrap_or(false));
         let result = difference as u8;
         let zero = (result == 0) & (borrow.is_none() | self.flag(Flag::Z));
-        self.set_flag(Flag::C, difference < 0);
-        self.set_flag(Flag::H, (a ^ b ^ result) & 0x10 != 0);
-        self.set_result_flags(zero, result >= 0x80, (a ^ b) & (a ^ result) >= 0x80);
+        self.update::<LIVE>(Flag::C, difference < 0);
+        self.update::<LIVE>(Flag::H, (a ^ b ^ result) & 0x10 != 0);
+        self.set_result_flags::<LIVE>(zero, result >= 0x80, (a ^ b) & (a ^ result) >= 0x80);
         result
     }
 
     /// C Z N V S H
     #[inline(always)]
-    fn subtract(&mut self, d: u8, a: u8, b: u8, borrow: Option<bool>) {
-        let result = self.compare(a, b, borrow);
+    fn subtract<const LIVE: u8>(&mut self, d: u8, a: u8, b: u8, borrow: Option<bool>) {
+        let result = self.compare::<LIVE>(a, b, borrow);
         self.set(d, result);
     }
 
     /// C Z N V S
     #[inline(always)]
-    fn shift_right(&mut self, d: u8, top: bool) {
+    fn shift_right<const LIVE: u8>(&mut self, d: u8, top: bool) {
         let old = self.get(d);
         let carry = old & 1 == 1;
-        self.set_flag(Flag::C, carry);
-        self.finish(d, u8::from(top) << 7 | old >> 1, top != carry);
+        self.update::<LIVE>(Flag::C, carry);
+        self.finish::<LIVE>(d, u8::from(top) << 7 | old >> 1, top != carry);
     }
 
     /// C Z N V S
     #[inline(always)]
-    fn add_to_pair(&mut self, d: u8, amount: i32) {
+    fn add_to_pair<const LIVE: u8>(&mut self, d: u8, amount: i32) {
         let old = self.pair(d);
         let (result, carry) = old.overflowing_add_signed(amount as i16);
         self.set_pair(d, result);
-        self.set_flag(Flag::C, carry);
+        self.update::<LIVE>(Flag::C, carry);
         let overflow = (old as i16).overflowing_add(amount as i16).1;
-        self.set_result_flags(result == 0, result >= 0x8000, overflow);
+        self.set_result_flags::<LIVE>(result == 0, result >= 0x8000, overflow);
     }
 
     /// C Z. The carry is bit 15 before the shift of the fractional forms.
     #[inline(always)]
-    fn product(&mut self, product: i32, shift: u32) {
+    fn product<const LIVE: u8>(&mut self, product: i32, shift: u32) {
         let result = (product << shift) as u16;
         self.set_pair(0, result);
-        self.set_flag(Flag::C, product & 0x8000 != 0);
-        self.set_flag(Flag::Z, result == 0);
+        self.update::<LIVE>(Flag::C, product & 0x8000 != 0);
+        self.update::<LIVE>(Flag::Z, result == 0);
     }
 }

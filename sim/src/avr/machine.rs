@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bus::{System, SystemBus};
-use super::execute::{Flow, data_address, execute, push};
+use super::execute::{ALL_FLAGS, Flow, data_address, execute, push};
 use super::peripherals::{Interrupt, Peripherals};
 use super::program::{Program, Slot};
 use super::timing::{FIRST_DES, TAKEN_BRANCH};
@@ -235,7 +235,7 @@ impl Machine {
             self.count_down_holds(cycles);
         }
         let (cpu, mut bus) = self.bus(cycles.into(), self.device.io_saving(instruction.op));
-        let flow = execute(cpu, &mut bus, instruction, pc);
+        let flow = execute::<_, ALL_FLAGS>(cpu, &mut bus, instruction.op, instruction, pc);
         let end = bus.end;
         let flow = flow.map_err(|kind| self.fault(kind))?;
         self.cycle = end;

@@ -8,6 +8,7 @@ mod des;
 mod device;
 mod execute;
 mod fast;
+mod fast_plan;
 mod instruction;
 mod machine;
 pub mod peripherals;

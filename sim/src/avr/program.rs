@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::decode::decode_at;
-use super::fast::FastSlot;
+use super::fast::Step;
 use super::{Device, Instruction, Op};
 use crate::FaultKind;
 
@@ -22,7 +23,8 @@ pub(super) struct Slot {
 #[derive(Clone)]
 pub(super) struct Program {
     pub slots: Vec<Slot>,
-    pub fast: Vec<FastSlot>,
+    /// Made when it is first needed after a change.
+    fast: OnceLock<Vec<Step>>,
     /// Word addresses at which a run stops.
     pub traps: BTreeSet<u32>,
     /// Word addresses whose arrival observers must see.
@@ -39,7 +41,7 @@ impl Program {
         });
         let mut program = Self {
             slots: slots.collect(),
-            fast: Vec::new(),
+            fast: OnceLock::new(),
             traps: BTreeSet::new(),
             watched: BTreeSet::new(),
             overwritten: Vec::new(),
@@ -58,7 +60,23 @@ impl Program {
                 slot.runnable = false;
             }
         }
-        self.fast = super::fast::plan(self);
+        self.fast = OnceLock::new();
+    }
+
+    #[inline]
+    pub fn fast_steps(&self) -> &[Step] {
+        self.fast.get_or_init(|| super::fast_plan::plan(self))
+    }
+
+    /// For each word: the number of watched addresses up to it, and whether it is one itself.
+    pub fn regions(&self) -> Vec<(u32, bool)> {
+        let (mut watched, mut region) = (self.watched.iter().peekable(), 0);
+        let classify = |pc| {
+            let is_watched = watched.next_if_eq(&&pc).is_some();
+            region += u32::from(is_watched);
+            (region, is_watched)
+        };
+        (0..self.slots.len() as u32).map(classify).collect()
     }
 
     /// Whether any of these words could still be run.

@@ -3,6 +3,7 @@
 use avrct_sim::avr::{Flag, Instruction, Op};
 
 use super::aes::secrets;
+use super::products::Product;
 use super::rules::{self, CARRY, HALF_CARRY, RESULT_FLAGS, ZERO, mask};
 use super::state::{LowHalf, State};
 use crate::taint::Origin;
@@ -25,6 +26,13 @@ const SUB: Form = Form { subtract: true, ..ADD };
 const SBC: Form = Form { with_carry: true, ..SUB };
 const CP: Form = Form { keeps_result: false, ..SUB };
 const CPC: Form = Form { with_carry: true, ..CP };
+
+impl Form {
+    #[inline(always)]
+    fn chains_zero(self) -> bool {
+        self.subtract && self.with_carry
+    }
+}
 
 impl State {
     /// Brings the shadow to where the machine will be after `instruction`, if it is one of these.
@@ -118,8 +126,13 @@ impl State {
     #[inline(always)]
     fn logic(&mut self, d: u8, b: Operand, rule: impl Fn(Byte, Byte) -> Byte) {
         let a = self.register(d);
-        let result = rule(a.value, b.value);
-        self.finish(d, result, RESULT_FLAGS, rules::logic_flags(result), a.cell.origin | b.cell.origin);
+        let origin = a.cell.origin | b.cell.origin;
+        if !(a.cell.is_secret() | b.cell.is_secret()) {
+            return self.finish(d, Byte::public(0), RESULT_FLAGS, 0, origin);
+        }
+        let result =
+            if a.value.is_unknown() & b.value.is_unknown() { Byte::UNKNOWN } else { rule(a.value, b.value) };
+        self.finish(d, result, RESULT_FLAGS, rules::logic_flags(result), origin);
     }
 
     #[inline(always)]
@@ -132,9 +145,11 @@ impl State {
     #[inline(always)]
     fn multiply(&mut self, d: u8, r: u8, signed: [bool; 2], fractional: bool) {
         let (a, b) = (self.register(d), self.register(r));
-        let (product, flags) = rules::multiply(a.value, b.value, signed, fractional);
         let origin = a.cell.origin | b.cell.origin;
-        self.set_pair(0, product, origin);
+        let Product { low, high, word, flags } = self.products.get(a.value, b.value, signed, fractional);
+        let low = self.numbers.cell(low, origin);
+        self.set_cell(0, low);
+        self.set_cell(1, self.numbers.cell(high, origin).above(low, word));
         self.set_flags(CARRY | ZERO, flags, origin);
     }
 
@@ -143,53 +158,81 @@ impl State {
         self.arithmetic(form, d, self.register(d), self.register(r), self.are_equal(d, r));
     }
 
+    /// Most operands are wholly public or wholly secret, and need no rule.
     #[inline(always)]
     fn arithmetic(&mut self, form: Form, d: u8, a: Operand, b: Operand, equal: bool) {
         let (carry, carry_origin) =
             if form.with_carry { self.flag(Flag::C) } else { (Bit::ZERO, Origin::NONE) };
+        let (zero, zero_origin) =
+            if form.chains_zero() { self.flag(Flag::Z) } else { (Bit::Public(true), Origin::NONE) };
+        let origin = a.cell.origin | b.cell.origin | carry_origin;
+        let swamps = |x: Operand, y: Operand| x.value.is_unknown() & (y.cell.is_secret() | carry.is_secret());
+        let (result, flags) = if !(a.cell.is_secret()
+            | b.cell.is_secret()
+            | carry.is_secret()
+            | zero.is_secret())
+        {
+            (Cell::public(origin), 0)
+        } else if (swamps(a, b) | swamps(b, a)) & !equal {
+            (self.numbers.cell(Byte::UNKNOWN, origin), ARITHMETIC_FLAGS & !mask(Flag::Z, zero == Bit::ZERO))
+        } else {
+            return self.arithmetic_by_rule(form, d, [a, b], equal);
+        };
+        self.finish_arithmetic(form, d, result, flags, [origin, zero_origin]);
+        if !form.with_carry && result.is_secret() {
+            self.low_half = Some(LowHalf { a, b, subtract: form.subtract, result, set_zero: true });
+        }
+    }
+
+    #[inline(always)]
+    fn finish_arithmetic(
+        &mut self,
+        form: Form,
+        d: u8,
+        result: Cell,
+        flags: u8,
+        [origin, zero_origin]: [Origin; 2],
+    ) {
+        if form.keeps_result {
+            self.set_cell(d, result);
+        }
+        self.set_flags(ARITHMETIC_FLAGS & !ZERO, flags, origin);
+        self.set_flags(ZERO, flags, origin | zero_origin);
+    }
+
+    #[inline(never)]
+    fn arithmetic_by_rule(&mut self, form: Form, d: u8, [a, b]: [Operand; 2], equal: bool) {
+        let (carry, carry_origin) =
+            if form.with_carry { self.flag(Flag::C) } else { (Bit::ZERO, Origin::NONE) };
         let cancels = equal && form.subtract;
         let origin = if cancels { carry_origin } else { a.cell.origin | b.cell.origin | carry_origin };
-        let is_public = a.value.is_public() && b.value.is_public() && !carry.is_secret();
         let (mut result, mut flags) = if cancels {
             rules::spread_borrow(carry)
-        } else if is_public {
-            let b = if form.subtract {
-                (b.value.ones + carry.min()).wrapping_neg()
-            } else {
-                b.value.ones + carry.min()
-            };
-            (Byte::public(a.value.ones.wrapping_add(b)), 0)
         } else if equal {
             rules::shift_left(a.value, carry)
-        } else if a.value.is_unknown() && b.value.is_unknown() {
-            (Byte::UNKNOWN, ARITHMETIC_FLAGS)
         } else {
             rules::add_or_subtract(a.value, b.value, carry, form.subtract)
         };
-
-        let mut zero_origin = origin;
-        if form.subtract && form.with_carry {
-            let (before, before_origin) = self.flag(Flag::Z);
+        let mut zero_origin = Origin::NONE;
+        if form.chains_zero() {
+            let before;
+            (before, zero_origin) = self.flag(Flag::Z);
             flags = flags & !ZERO | rules::chained_zero(before, result);
-            zero_origin |= before_origin;
         }
-        let mut word = None;
-        if form.with_carry && !is_public && (cancels || !a.value.is_unknown() && !b.value.is_unknown()) {
-            word = self.whole_word(form, a, b, cancels).map(|(low, word, word_flags)| {
-                result = result.meet(word.high());
-                flags &= word_flags;
-                (low, word)
-            });
+        let may_be_narrow = form.with_carry && (cancels || !a.value.is_unknown() && !b.value.is_unknown());
+        let whole = if may_be_narrow { self.whole_word(form, a, b, cancels) } else { None };
+        if let Some((_, word, word_flags)) = whole {
+            (result, flags) = (result.meet(word.high()), flags & word_flags);
         }
-
-        let mut cell = Cell::default();
-        if form.keeps_result {
-            cell = self.numbers.cell(result, origin);
-            self.set_cell(d, word.map_or(cell, |(low, word)| cell.above(low, word)));
-        }
-        self.set_flags(ARITHMETIC_FLAGS & !ZERO, flags, origin);
-        self.set_flags(ZERO, flags, zero_origin);
-        if !form.with_carry && !is_public && !cancels {
+        let cell = self.numbers.cell(result, origin);
+        self.finish_arithmetic(
+            form,
+            d,
+            whole.map_or(cell, |(low, word, _)| cell.above(low, word)),
+            flags,
+            [origin, zero_origin],
+        );
+        if !form.with_carry && !cancels {
             self.low_half = Some(LowHalf { a, b, subtract: form.subtract, result: cell, set_zero: true });
         }
     }

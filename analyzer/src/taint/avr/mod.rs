@@ -6,6 +6,7 @@ mod boundary;
 mod compute;
 mod decide;
 mod merge;
+mod products;
 mod release;
 mod rules;
 mod state;
@@ -15,7 +16,7 @@ mod tests;
 use std::collections::HashMap;
 
 use avrct_sim::avr::{Instruction, Op, Upcoming};
-use avrct_sim::{Fault, Retired, Stop, Target};
+use avrct_sim::{Fault, Retired, Stop, Target, Transfer};
 
 use super::allow::Allow;
 use super::marker::{self, Marker};
@@ -39,6 +40,8 @@ pub(crate) struct Rules {
     pub library: Vec<bool>,
     /// For each word of the program: whether it has a marker or a `between` label.
     marked: Vec<bool>,
+    /// The same, or whether a function starts there.
+    notable: Vec<bool>,
 }
 
 impl Rules {
@@ -54,9 +57,16 @@ impl Rules {
                 *word = true;
             }
         }
+        let mut notable = marked.clone();
+        plan.firmware.functions.all().iter().for_each(|function| {
+            if let Some(word) = notable.get_mut(function.range.start as usize / 2) {
+                *word = true;
+            }
+        });
         Ok(Self {
             markers,
             marked,
+            notable,
             allows: Allow::resolve_all(plan)?,
             library: library_functions(&plan.firmware),
         })
@@ -216,7 +226,7 @@ impl Tracker<'_> {
     }
 
     /// Steps the shadow and then the machine. A decision goes the way that the machine takes.
-    #[inline(always)]
+    #[inline(never)]
     fn execute(&mut self, path: &mut Path, instruction: Instruction) -> std::result::Result<(), Fault> {
         let later = if path.state.compute(instruction) { None } else { self.access(path, instruction) };
         let retired = path.state.machine.run_instruction()?;
@@ -236,10 +246,19 @@ impl Tracker<'_> {
 
     #[inline(always)]
     fn retire(&mut self, path: &mut Path, retired: &Retired) {
-        path.stack.follow(&self.plan.firmware.functions, retired, &mut ());
         path.arrival = Arrival::Indifferent;
+        if retired.transfer != Transfer::Next
+            || self.rules.notable.get(retired.next as usize / 2) != Some(&false)
+        {
+            self.retire_notable(path, *retired);
+        }
+    }
+
+    #[inline(never)]
+    fn retire_notable(&mut self, path: &mut Path, retired: Retired) {
+        path.stack.follow(&self.plan.firmware.functions, &retired, &mut ());
         if self.rules.is_marked(retired.next) {
-            self.arrive(path, retired);
+            self.arrive(path, &retired);
         }
     }
 

@@ -33,13 +33,10 @@ pub(super) fn add<const BITS: u32>(a: Value<BITS>, b: Value<BITS>, carry: Bit) -
     let bits = Value::from_bits(smallest, secret_carries | a.secret | b.secret);
     let result = bits.within(a.start + b.start + carry.min(), a.span + b.span + carry.max() - carry.min());
 
-    let sum_bounds = |signed| {
-        let (a, b) = (a.bounds(signed), b.bounds(signed));
-        (a.0 + b.0 + carry.min() as i32, a.1 + b.1 + carry.max() as i32)
-    };
+    let sum = |a: (i32, i32), b: (i32, i32)| (a.0 + b.0 + carry.min() as i32, a.1 + b.1 + carry.max() as i32);
     let straddles = |(low, high): (i32, i32), edge: i32| low < edge && edge <= high;
-    let (sign, signed) = (Value::<BITS>::SIGN as i32, sum_bounds(true));
-    let flags = mask(Flag::C, straddles(sum_bounds(false), 2 * sign))
+    let (sign, signed) = (Value::<BITS>::SIGN as i32, sum(a.bounds(true), b.bounds(true)));
+    let flags = mask(Flag::C, straddles(sum(a.bounds(false), b.bounds(false)), 2 * sign))
         | mask(Flag::Z, result.is_zero().is_secret())
         | mask(Flag::N, result.bit(BITS - 1).is_secret())
         | mask(Flag::V, straddles(signed, sign) || straddles(signed, -sign))

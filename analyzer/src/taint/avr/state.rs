@@ -3,6 +3,7 @@
 use avrct_sim::avr::{Cpu, Flag, Location, Machine, Register};
 
 use super::aes::AesShadow;
+use super::products::Products;
 use super::rules::CARRY;
 use crate::taint::Origin;
 use crate::taint::cell::{Cell, Numbers, Operand};
@@ -15,7 +16,7 @@ pub(super) struct LowHalf {
     pub a: Operand,
     pub b: Operand,
     pub subtract: bool,
-    /// The shadow of its result; public for a comparison.
+    /// The shadow of its result, which a comparison puts nowhere.
     pub result: Cell,
     /// Whether Z is still from it too.
     pub set_zero: bool,
@@ -35,6 +36,7 @@ pub(super) struct State {
     pub memory: ShadowMemory,
     pub aes: AesShadow,
     pub numbers: Numbers,
+    pub products: Products,
 }
 
 impl State {
@@ -49,6 +51,7 @@ impl State {
             memory: ShadowMemory::new(machine.device().sram_end()),
             aes: AesShadow::default(),
             numbers: Numbers::default(),
+            products: Products::default(),
             machine,
         }
     }
