@@ -7,9 +7,9 @@ use num_bigint::BigUint;
 use crate::ring::{IA, IIA, Ring};
 
 /// Fraction bits: ample for tables of 109.
-const PRECISION: u32 = 256;
+pub(crate) const PRECISION: u32 = 256;
 
-fn one() -> BigUint {
+pub(crate) fn one() -> BigUint {
     BigUint::from(1u8) << PRECISION
 }
 
@@ -24,7 +24,7 @@ fn pi() -> BigUint {
     sum * 2u8
 }
 
-fn exp(x: &BigUint) -> BigUint {
+pub(crate) fn exp(x: &BigUint) -> BigUint {
     let mut term = one();
     let mut sum = BigUint::ZERO;
     for k in 1u32.. {

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `avrct` and has no stable API.
 
+pub mod bliss;
 pub mod gaussian;
 pub mod ring;
 pub mod rlwe;

@@ -4,6 +4,7 @@
 //! another on each of its rows, so that the kernel decides how the numbers are scaled and stored.
 
 mod arithmetic;
+mod bliss;
 mod noise;
 pub mod twiddles;
 
@@ -29,7 +30,7 @@ pub fn generate() -> Vec<(&'static str, String)> {
         ("sampler_sizes.h", noise::sizes),
     ];
     let by_ring = files.into_iter().map(|(name, part)| (name, for_both_rings(part)));
-    let files = by_ring.chain([("aes.inc", arithmetic::aes())]);
+    let files = by_ring.chain([("aes.inc", arithmetic::aes())]).chain(bliss::files());
     files.map(|(name, text)| (name, format!("{HEADER}{text}"))).collect()
 }
 
