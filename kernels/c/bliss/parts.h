@@ -29,7 +29,7 @@ void bliss_respond(int16_t *y, const int8_t *v, const void *u);
 uint32_t bliss_square_sum(const int16_t *z1);
 uint16_t bliss_hint_square_sum(const int8_t *hints);
 
-/* From asm/bliss/fixed_length.S or huffman.c. Encoding writes 2 BLISS_N bytes, and returns how many
+/* From asm/bliss/fixed_length.S or huffman.S. Encoding writes 2 BLISS_N bytes, and returns how many
  * of them count, or 0 if the response has no encoding. */
 uint16_t bliss_encode(uint8_t *bytes, const bliss_response *response);
 uint8_t bliss_decode(bliss_response *response, const uint8_t *bytes, uint16_t length);

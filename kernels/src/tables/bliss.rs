@@ -11,7 +11,7 @@ pub(super) fn files() -> [(&'static str, String); 6] {
         ("bliss_exponentials.inc", for_each_set(exponentials)),
         ("bliss_alias.inc", for_set_one(alias())),
         ("bliss_bernoulli.h", for_set_one(bernoulli())),
-        ("bliss_huffman.h", for_set_one(huffman())),
+        ("bliss_huffman.inc", for_set_one(huffman())),
     ]
 }
 
@@ -89,21 +89,18 @@ fn alias() -> String {
         + &wide_list("alias_buckets", "Each bucket's threshold and alias.", precise::alias_table(I))
 }
 
-fn c_array(declaration: &str, about: &str, row_length: usize, values: &[String]) -> String {
-    let rows: String = values.chunks(row_length).map(|row| format!("    {},\n", row.join(", "))).collect();
-    format!("// {about}\nstatic const __flash {declaration} = {{\n{rows}}};\n")
-}
-
 fn bernoulli() -> String {
-    let row =
-        |fraction: u128| format!("{{{}}}", fraction.to_be_bytes().map(|byte| byte.to_string()).join(", "));
-    let rows: Vec<String> = precise::bernoulli_fractions().into_iter().map(row).collect();
+    let fractions = precise::bernoulli_fractions();
+    let row = |fraction: &u128| fraction.to_be_bytes().map(|byte| byte.to_string()).join(", ");
     format!(
-        "#include <stdint.h>\n#define BERNOULLI_MULTIPLE {}\n#define BERNOULLI_MAX_X {}\n#define BERNOULLI_BITS {}\n",
+        "#include <stdint.h>\n#define BERNOULLI_MULTIPLE {}\n#define BERNOULLI_MAX_X {}\n\
+         #define BERNOULLI_BITS {}\n// exp(-2^i / 2 sigma^2), highest byte first.\n\
+         static const __flash uint8_t bernoulli_fractions[][16] = {{\n    {{{}}},\n}};\n",
         precise::BERNOULLI_MULTIPLE,
         precise::BERNOULLI_MAX_X,
-        rows.len(),
-    ) + &c_array("uint8_t bernoulli_fractions[][16]", "exp(-2^i / 2 sigma^2), highest byte first.", 1, &rows)
+        fractions.len(),
+        fractions.iter().map(row).collect::<Vec<_>>().join("},\n    {"),
+    )
 }
 
 const HUFFMAN_LEAF: usize = 128;
@@ -124,15 +121,17 @@ fn grow_tree(tree: &mut Vec<usize>, prefix: &str) -> usize {
 fn huffman() -> String {
     let mut tree = Vec::new();
     grow_tree(&mut tree, "");
-    let tree: Vec<String> = tree.iter().map(usize::to_string).collect();
-    let marked = |word: &str| word.bytes().rev().fold(1, |sum, bit| sum << 1 | u32::from(bit == b'1'));
-    let words = HUFFMAN_WORDS.map(|word| format!("{:#x}", marked(word)));
-    format!("#include <stdint.h>\n#define HUFFMAN_LEAF {HUFFMAN_LEAF}\n")
-        + &c_array("uint32_t huffman_words[]", "First bit lowest, below a marker bit.", 8, &words)
-        + &c_array(
-            "uint8_t huffman_tree[]",
-            "At node + bit: the next node, or HUFFMAN_LEAF + symbol.",
+    let entry = |word: &str| {
+        let [low, middle, high, _] =
+            u32::from_str_radix(&format!("{word:0<24}"), 2).expect("bits").to_le_bytes();
+        [word.len() as u8, low, middle, high]
+    };
+    format!(".set HUFFMAN_LEAF_BIT, {}\n", HUFFMAN_LEAF.ilog2())
+        + &list(
+            "huffman_words",
+            "The length, then the word at the top of 24 bits.",
             16,
-            &tree,
+            HUFFMAN_WORDS.map(entry).concat(),
         )
+        + &list("huffman_tree", "At node + bit: the next node, or the leaf bit and a symbol.", 16, tree)
 }
