@@ -155,7 +155,7 @@ fn an_oversized_response_is_rejected_although_its_hash_is_right() {
         }
         for (z1, hints, is_valid) in cases {
             let (key, signature) = forge(set, z1, hints, &mut dice);
-            if signature.hints == [2; N] {
+            if signature.z1.iter().all(|&value| value > 2000) {
                 assert!((1 << 32..(1 << 32) + 12872 * 12872).contains(&signature.square_norm(I)), "no wrap");
             }
             assert_eq!(scheme::verify(set, &key, MESSAGE, &signature), is_valid);
