@@ -5,7 +5,7 @@
 .global generator_seed
 .global generator_counter
 
-// generator_restart(seed): generator_open from block 0, whatever ran before.
+// generator_restart(seed): generator_open from block 0. The generator must be closed.
 function generator_restart
     .irp offset, 0, 1, 2, 3
         sts generator_counter + \offset, r1
