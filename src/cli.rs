@@ -37,6 +37,12 @@ pub enum Command {
     /// Show a scenario's variants side by side
     #[command(after_help = "Example: avrct compare ntt-256")]
     Compare(Compare),
+    /// Run a whole firmware from reset, with its serial port on standard input and output
+    #[command(after_help = "Example: echo hello | avrct exec sketch.hex --device atmega328p")]
+    Exec(Exec),
+    /// List a firmware's instructions with their cycles
+    #[command(after_help = "Example: avrct disasm fw.elf memcmp")]
+    Disasm(Disasm),
     /// Write a scenario's firmware as ELF and Intel HEX
     #[command(after_help = "Example: avrct build rlwe-ia --variant tuned -o firmware")]
     Build(Build),
@@ -74,7 +80,7 @@ pub struct Measure {
     /// How many times to run the steps, each time with new random data
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS))]
     pub runs: Option<u64>,
-    /// Replace an entry's contents or a stub's seed: at the start, or as STEP.NAME before a step
+    /// Replace an entry's contents, or the seed of a stub or of `adc`: at the start, or as STEP.NAME before a step
     #[arg(long = "set", value_name = "NAME=HEX")]
     pub sets: Vec<String>,
     /// Also write a JUnit report
@@ -113,6 +119,41 @@ pub struct Build {
     /// The folder to write into
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct FirmwareFile {
+    /// An ELF or Intel HEX file
+    pub firmware: PathBuf,
+    /// The device, where the file names none or another
+    #[arg(long, value_name = "NAME")]
+    pub device: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Exec {
+    #[command(flatten)]
+    pub file: FirmwareFile,
+    /// Wait for avr-gdb on this loopback port; 0 picks a free one [default: 1234]
+    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "1234")]
+    pub gdb: Option<u16>,
+    /// Fault after this many cycles [default: 2,000,000,000; none at a terminal or with --gdb]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    pub cycle_limit: Option<u64>,
+    /// The seed of the ADC's noise
+    #[arg(long, value_name = "N", value_parser = parse_seed, default_value = "0")]
+    pub seed: u64,
+    /// Let the stack enter static data, where an RTOS keeps its tasks' stacks
+    #[arg(long)]
+    pub no_stack_check: bool,
+}
+
+#[derive(Args)]
+pub struct Disasm {
+    #[command(flatten)]
+    pub file: FirmwareFile,
+    /// List only this function
+    pub function: Option<String>,
 }
 
 #[derive(Args)]

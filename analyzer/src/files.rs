@@ -25,7 +25,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// Reads a text file in UTF-8, or in UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = read(path)?;
+    decode_text(&read(path)?).map_err(|cause| Error::file("read", path, cause))
+}
+
+/// The same for a file's contents.
+pub fn decode_text(bytes: &[u8]) -> std::result::Result<String, String> {
     let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, rest) = body.as_chunks();
         let text = String::from_utf16(&pairs.iter().map(|&pair| unit(pair)).collect::<Vec<_>>());
@@ -37,12 +41,11 @@ pub fn read_text(path: &Path) -> Result<String> {
             format!("line {line} is not valid UTF-8; save the file as UTF-8")
         })
     };
-    let text = match &bytes[..] {
+    match bytes {
         [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
         [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, body @ ..] | body => utf8(body),
-    };
-    text.map_err(|cause| Error::file("read", path, cause))
+    }
 }
 
 /// Writes a file, and any folders above it, so that no reader ever sees a part of it.

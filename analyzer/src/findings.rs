@@ -114,8 +114,13 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         Obstacle::ReachesReturnAddress => "it can overwrite a return address".into(),
         Obstacle::StackPointer => "it puts a secret into the stack pointer".into(),
         Obstacle::Setting(address) => format!(
-            "it writes a secret to the I/O register at {address:#06x}, which may change when the hardware acts"
+            "it writes a secret to the I/O register {}, which may change when the hardware acts",
+            plan.device.describe_register(address)
         ),
+        Obstacle::DoubtfulPeripheral => {
+            "it depends on a peripheral whose state an earlier step, which was not proved, may have made secret".into()
+        }
+        Obstacle::ComparesNoise => "it makes the ADC's flag depend on the secret result".into(),
         Obstacle::StubArguments => "the stub's pointer or length is secret".into(),
     };
     let help = match (obstacle, site.kind) {
@@ -123,6 +128,10 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
             HELPER_HELP
         }
         (Obstacle::StackPointer | Obstacle::StubArguments, _) => "give the buffer a public size and place",
+        (Obstacle::DoubtfulPeripheral, _) => {
+            "prove the earlier step, or check this one in a scenario of its own"
+        }
+        (Obstacle::ComparesNoise, _) => "let the channel flag every conversion",
         (_, Kind::Branch) => BRANCH_HELP,
         (_, Kind::Address) => ADDRESS_HELP,
         (_, Kind::Latency) => {

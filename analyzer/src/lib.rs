@@ -15,6 +15,7 @@ mod profile;
 pub mod report;
 pub mod runner;
 pub mod scenario;
+pub mod session;
 mod source;
 mod taint;
 pub mod text;

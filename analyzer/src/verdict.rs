@@ -1,13 +1,15 @@
 //! From the observations of all runs to each step's verdict, its assumptions and its gates.
 
+use avrct_sim::Target;
+use avrct_sim::avr::abi::UNMODELLED;
 use rayon::prelude::*;
 
 use crate::report::{Analysis, Failure, Finding, Gate, Release, StepReport, Timing, Verdict};
-use crate::runner::Plan;
+use crate::runner::{Input, Plan};
 use crate::scenario::schema::{Demand, Toolchain};
 use crate::source::is_compiler_helper;
 use crate::taint::avr::{Rules, analyze};
-use crate::taint::{Observation, Releaser};
+use crate::taint::{Observation, Origin, Releaser};
 use crate::text::{counted, quoted_list};
 use crate::witness::{Case, Evidence};
 use crate::{Depth, Result, findings};
@@ -28,6 +30,8 @@ pub(crate) struct Judge<'a> {
     depth: Depth,
     rules: Rules,
     records: Vec<Record>,
+    /// For each step: the unmodelled I/O of those before it.
+    inherited: Vec<Vec<String>>,
 }
 
 impl<'a> Judge<'a> {
@@ -36,6 +40,7 @@ impl<'a> Judge<'a> {
             plan,
             depth,
             rules: Rules::new(plan)?,
+            inherited: Vec::new(),
             records: plan.steps.iter().map(|_| Record::default()).collect(),
         })
     }
@@ -59,7 +64,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Adds each step's analysis and failures to its report.
-    pub fn conclude(self, steps: &mut [StepReport], warnings: &mut Vec<String>) -> Result<()> {
+    pub fn conclude(mut self, steps: &mut [StepReport], warnings: &mut Vec<String>) -> Result<()> {
         if self.records.iter().all(|record| record.all.read.names(self.plan).is_empty()) {
             let problem = "no step reads a secret, so there is nothing to prove";
             if self.depth == Depth::Compare {
@@ -69,6 +74,12 @@ impl<'a> Judge<'a> {
             let advice = "give an entry `secret = true` and pass it to a step; `avrct run` counts cycles without secrets";
             return Err(self.plan.scenario.source.general_error(problem).help(advice.to_owned()));
         }
+        let unmodelled = |step: &StepReport| {
+            let caveats = step.caveats.iter().filter(|caveat| caveat.starts_with(UNMODELLED));
+            caveats.map(|caveat| format!("in `{}`, {caveat}", step.name)).collect::<Vec<_>>()
+        };
+        self.inherited =
+            (0..steps.len()).map(|step| steps[..step].iter().flat_map(unmodelled).collect()).collect();
         steps.par_iter_mut().enumerate().for_each(|(index, report)| {
             let mut analysis = self.analysis(index, report);
             report.failures.extend(self.gates(index, &mut analysis));
@@ -93,6 +104,7 @@ impl<'a> Judge<'a> {
                 run: *run,
                 step,
                 observation,
+                reads_adc: self.reads_adc(step),
                 suspects: &suspects,
             });
         }
@@ -121,6 +133,10 @@ impl<'a> Judge<'a> {
             witness: evidence.first,
             secrets_tried: evidence.tried,
         }
+    }
+
+    fn reads_adc(&self, step: usize) -> bool {
+        self.records[..=step].iter().any(|record| record.all.read.has(Origin::of(self.plan, Input::Adc)))
     }
 
     fn releases(&self, step: usize) -> impl Iterator<Item = Release> {
@@ -186,6 +202,13 @@ impl<'a> Judge<'a> {
                 ));
             }
         }
+        if plan.booted().peripherals().has_drawn_noise() {
+            assumptions.push("the ADC noise that start-up code read before `main` is public".into());
+        }
+        // What start-up code and earlier steps made of a register may decide what this step does.
+        assumptions
+            .extend(plan.booted().caveats().into_iter().map(|caveat| format!("before `main`, {caveat}")));
+        assumptions.extend(self.inherited[step].iter().cloned());
         assumptions.extend(report.caveats.iter().cloned());
         assumptions.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }

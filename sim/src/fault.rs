@@ -56,6 +56,24 @@ pub enum FaultKind {
     /// The CPU sleeps, and nothing is left that could wake it.
     #[error("the CPU sleeps, and no interrupt can wake it")]
     EndlessSleep,
+    /// The firmware wrote to RST.CTRL.
+    #[error("the firmware reset the chip")]
+    SoftwareReset,
+    /// The watchdog ran out.
+    #[error("the watchdog reset the chip")]
+    WatchdogReset,
+    /// A function returned with a register that its callers rely on changed.
+    #[error(
+        "broken C ABI: it returns with {found:#04x} in r{register}, where its caller expects {expected:#04x}"
+    )]
+    BrokenAbi {
+        /// The register's number.
+        register: u8,
+        /// What it held at the call.
+        expected: u8,
+        /// What it held at the return.
+        found: u8,
+    },
     /// The run took more cycles than it was allowed.
     #[error("cycle limit reached")]
     CycleLimit,

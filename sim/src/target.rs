@@ -90,6 +90,9 @@ pub trait Target: Clone + Send + Sync {
     /// Sets or removes a stop just before the instruction at `address`.
     fn trap(&mut self, address: u32, enabled: bool);
 
+    /// Sets the seed from which the chip's own noise follows, and starts that noise afresh.
+    fn seed_noise(&mut self, seed: [u8; 16]);
+
     /// Makes it a fault for the stack to grow below `address`.
     fn limit_stack(&mut self, address: u32);
 

@@ -64,7 +64,7 @@ fn as_text(scenarios: &[Listed]) -> String {
         ("Flash", Right),
         ("SRAM", Right),
         ("Clock", Right),
-        ("AES and DES", Left),
+        ("AES engine", Left),
     ]);
     for device in DEVICES {
         second.row([

@@ -1,6 +1,8 @@
 //! One module for each command.
 
 mod build;
+mod disasm;
+mod exec;
 mod init;
 mod list;
 mod measure;
@@ -21,6 +23,8 @@ pub fn run(cli: &Cli) -> Result<bool> {
         Command::Check(check) => Request::check(check).serve(cli.json),
         Command::Compare(compare) => Request::compare(compare).serve(cli.json),
         Command::Build(build) => build::run(build, cli.json).map(|()| true),
+        Command::Exec(exec) => exec::run(exec, cli.json).map(|()| true),
+        Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(|()| true),
         Command::List => list::run(cli.json).map(|()| true),
         Command::Init(init) => init::run(init, cli.json).map(|()| true),
     }

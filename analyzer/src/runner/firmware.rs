@@ -33,8 +33,7 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
         (None, Some(name)) => Some(find_device(name.get_ref()).map_err(|error| source.blame(name, error))?),
         (None, None) => None,
     };
-    let ask_for_device =
-        |error: Error| error.help(format!("add `device = \"{}\"`, or give --device", DEVICES[0].name));
+    let device_advice = format!("add `device = \"{}\"`, or give --device", DEVICES[0].name);
     let (elf, label, span) = match (&keys.firmware, &keys.build) {
         (Some(path), None) => {
             let elf = files::read(&source.folder.join(path.get_ref()))
@@ -42,8 +41,9 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
             (elf, path.get_ref().as_str(), path.span())
         }
         (None, Some(build)) => {
-            let device = stated
-                .ok_or_else(|| ask_for_device(source.error(build, "[build] needs to know the device")))?;
+            let device = stated.ok_or_else(|| {
+                source.error(build, "[build] needs to know the device").help(device_advice.clone())
+            })?;
             let recipe = recipe(scenario, build.get_ref(), resize(scenario, device)?)?;
             (recipe.build().map_err(|error| source.blame(build, error))?, "the built firmware", build.span())
         }
@@ -54,21 +54,31 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
         source.error(&Name::new(span.clone(), String::new()), format!("{label}: {cause}"))
     };
     let firmware = Firmware::parse(&elf).map_err(|cause| refuse(&cause))?;
-    let device = match (stated, &firmware.device_name) {
-        (Some(device), _) => device,
-        (None, Some(name)) => Device::named(name).ok_or_else(|| {
-            let supported = crate::text::quoted_list(DEVICES.iter().map(|device| device.name));
-            refuse(&format!("it was built for the {name}, which is not supported"))
-                .help(format!("the devices are {supported}"))
-        })?,
-        (None, None) => return Err(ask_for_device(refuse(&"it does not name its device"))),
-    };
+    let device = choose_device(stated, &firmware, &refuse, &device_advice)?;
     let device = resize(scenario, device)?;
     firmware.check_device(&device).map_err(|cause| refuse(&cause))?;
     Ok(Loaded { elf, firmware, device })
 }
 
-fn find_device(name: &str) -> Result<Device> {
+/// The device that was asked for, or else the one that the firmware names.
+pub(crate) fn choose_device(
+    stated: Option<Device>,
+    firmware: &Firmware,
+    refuse: &dyn Fn(&dyn std::fmt::Display) -> Error,
+    advice: &str,
+) -> Result<Device> {
+    match (stated, &firmware.device_name) {
+        (Some(device), _) => Ok(device),
+        (None, Some(name)) => Device::named(name).ok_or_else(|| {
+            let supported = crate::text::quoted_list(DEVICES.iter().map(|device| device.name));
+            refuse(&format!("it was built for the {name}, which is not supported"))
+                .help(format!("the devices are {supported}"))
+        }),
+        (None, None) => Err(refuse(&"it does not name its device").help(advice.to_owned())),
+    }
+}
+
+pub(crate) fn find_device(name: &str) -> Result<Device> {
     Device::named(name).ok_or_else(|| {
         Error::input(format!("unknown device `{name}`"))
             .help(suggest(name, DEVICES.iter().map(|device| device.name)))
@@ -128,23 +138,44 @@ fn define_options(defines: &Value) -> Option<Vec<String>> {
     }
 }
 
+/// A programmed chip, whose stack must stay above the static data.
+pub(crate) fn power_on(firmware: &Firmware, device: Device) -> Machine {
+    let mut machine = Machine::new(device, &firmware.image);
+    machine.program_eeprom(&firmware.eeprom);
+    machine
+        .limit_stack(firmware.static_data.iter().map(|range| range.end).max().unwrap_or(device.sram_start));
+    machine
+}
+
 /// Runs the start-up code, so that `.data` and `.bss` are ready.
 pub(super) fn boot(scenario: &Scenario, firmware: &Firmware, device: Device, limit: u64) -> Result<Machine> {
     let main = symbols::function(firmware, "main").map_err(|error| {
         scenario.source.general_error(format_args!("steps are called from the start of `main`, but {error}"))
     })?;
-    let mut machine = Machine::new(device, &firmware.image);
-    machine
-        .limit_stack(firmware.static_data.iter().map(|range| range.end).max().unwrap_or(device.sram_start));
+    let mut machine = power_on(firmware, device);
     machine.trap(main, true);
     let mut profiler = Profiler::new(&firmware.functions, None, &machine);
     let describe = |fault: Fault, profiler: &Profiler, machine: &Machine| {
         let context = format!("{}: start-up code faulted before `main`", scenario.title());
-        describe_fault(scenario, firmware, machine, &context, &fault, profiler)
+        describe_fault(
+            &scenario.source.folder,
+            firmware,
+            machine,
+            &context,
+            &fault,
+            profiler.call_sites_of(&fault),
+        )
     };
     if let Err(fault) = machine.run(&mut profiler, limit) {
         return Err(describe(fault, &profiler, &machine));
     }
     machine.trap(main, false);
+    // Firmware that was linked for the real part has put its stack below what `ram` adds.
+    if let Some(real) = Device::named(device.name).filter(|real| machine.sp() < real.sram_end()) {
+        let added = device.sram_bytes.saturating_sub(real.sram_bytes);
+        if scenario.keys.build.is_none() {
+            machine.cpu.sp += added as u16;
+        }
+    }
     Ok(machine)
 }

@@ -1,5 +1,6 @@
 //! What differs from one run to the next: random entries, seeds, and the values of `--set`.
 
+use avrct_sim::avr::Core;
 use indexmap::IndexMap;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -9,7 +10,7 @@ use crate::scenario::value::parse_hex;
 use crate::text::suggest;
 use crate::{Error, Result, files};
 
-const STUB_SEED_BYTES: usize = 16;
+const SEED_BYTES: usize = 16;
 
 /// Something that can be given a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +19,8 @@ pub enum Input {
     Entry(usize),
     /// The seed of the stub with this index.
     Stub(usize),
+    /// The seed of the ADC's noise.
+    Adc,
 }
 
 /// An input, and when it gets its value.
@@ -68,9 +71,8 @@ impl Plan<'_> {
             }
             _ => None,
         });
-        let stubs = self.stubs.iter().enumerate();
-        let seeds = stubs
-            .map(|(index, stub)| (Input::Stub(index), random_bytes(&mut named(&stub.name), STUB_SEED_BYTES)));
+        let seeded = self.all_inputs().skip(self.entries.len());
+        let seeds = seeded.map(|input| (input, random_bytes(&mut named(self.input_name(input)), SEED_BYTES)));
         let first = entries.chain(seeds).map(|(input, bytes)| (Key { step: None, input }, bytes));
         first.chain(self.sets.clone()).collect()
     }
@@ -80,6 +82,12 @@ impl Plan<'_> {
         match input {
             Input::Entry(index) => &self.entries[index].name,
             Input::Stub(index) => &self.stubs[index].name,
+            Input::Adc => {
+                let keys = &self.scenario.keys;
+                let is_taken =
+                    keys.data.contains_key("adc") || self.stubs.iter().any(|stub| stub.name == "adc");
+                if is_taken { "adc-noise" } else { "adc" }
+            }
         }
     }
 
@@ -89,9 +97,12 @@ impl Plan<'_> {
         key.step.map_or_else(|| name.to_owned(), |step| format!("{}.{name}", self.steps[step].name))
     }
 
-    /// Every entry, and then every stub.
+    /// Every entry, then every stub, and the ADC where it is modelled.
     pub fn all_inputs(&self) -> impl Iterator<Item = Input> + Clone + use<> {
-        (0..self.entries.len()).map(Input::Entry).chain((0..self.stubs.len()).map(Input::Stub))
+        (0..self.entries.len())
+            .map(Input::Entry)
+            .chain((0..self.stubs.len()).map(Input::Stub))
+            .chain((self.device.core == Core::Xmega).then_some(Input::Adc))
     }
 
     /// Reads `NAME=HEX` or `STEP.NAME=HEX`.

@@ -1,5 +1,6 @@
 //! A scenario resolved against its firmware, and the running of its steps.
 
+mod diagnose;
 mod entries;
 mod firmware;
 mod inputs;
@@ -14,10 +15,13 @@ use avrct_sim::{Space, Target};
 
 pub use entries::{Contents, Entry, Part};
 pub use firmware::{Loaded, load_firmware};
+pub(crate) use firmware::{choose_device, find_device, power_on};
 pub use inputs::{Input, Inputs, Key};
 pub(crate) use inputs::{generator, random_bytes};
+pub(crate) use run::describe_fault;
 pub use run::{Run, StepOutcome};
 pub use steps::{Expected, Operand, Passed, Step};
+pub use symbols::code_address;
 
 use crate::Result;
 use crate::report::Kind;
@@ -26,7 +30,8 @@ use crate::scenario::schema::Fill;
 
 /// The most runs of one scenario.
 pub const MAX_RUNS: u64 = 10_000_000;
-const DEFAULT_CYCLE_LIMIT: u64 = 2_000_000_000;
+/// The most cycles of one step or one whole firmware, unless another limit is given.
+pub const DEFAULT_CYCLE_LIMIT: u64 = 2_000_000_000;
 
 /// What the command line changes in a scenario.
 #[derive(Clone, Debug, Default)]

@@ -1,16 +1,19 @@
 //! One run of a plan: writing the entries, calling each step, and copying its results.
 
+use std::path::Path;
+
 use avrct_sim::avr::Machine;
+use avrct_sim::avr::abi::ZERO_REGISTER;
 use avrct_sim::firmware::Firmware;
 use avrct_sim::{Fault, FaultKind, Observer, Retired, Space, Stop, Target};
 use rand_chacha::ChaCha8Rng;
 
+use super::diagnose::Clobbers;
 use super::entries::POINTER_BYTES;
 use super::inputs::{generator, random_bytes};
 use super::{Contents, Input, Inputs, Key, Operand, Part, Passed, Plan, Step};
 use crate::profile::Profiler;
 use crate::report::FunctionCycles;
-use crate::scenario::Scenario;
 use crate::source::locate_stack;
 use crate::text::thousands;
 use crate::{Error, FirmwareFault, Result};
@@ -110,6 +113,8 @@ impl<'a> Run<'a> {
                     target.write(self.plan.entries[index].space, self.plan.entries[index].address, bytes)
                 }
                 Input::Stub(index) => self.streams[index] = generator(&[bytes]),
+                Input::Adc => target
+                    .seed_noise(random_bytes(&mut generator(&[bytes]), 16).try_into().unwrap_or_default()),
             }
         }
     }
@@ -190,12 +195,17 @@ impl<'a> Run<'a> {
         let (plan, step) = (self.plan, &self.plan.steps[index]);
         self.apply_inputs(machine, Some(index));
         let begun = self.begin_call(machine, step);
+        let registers = machine.cpu.registers;
         let mut profiler = Profiler::new(&plan.firmware.functions, step.between, machine);
         let limit = machine.cycle().saturating_add(plan.cycle_limit);
         if let Err(fault) = begun.and_then(|()| self.finish_call(machine, &mut profiler, limit)) {
-            let context = format!("{}: step `{}` faulted", plan.scenario.title(), step.name);
-            let error = describe_fault(plan.scenario, &plan.firmware, machine, &context, &fault, &profiler);
-            return Err(error.help(advice(plan, &fault)));
+            return Err(self.explain(machine, step, &fault, profiler.call_sites_of(&fault)));
+        }
+        let clobbers = Clobbers::find(&plan.firmware, &registers, &machine.cpu.registers);
+        if let Some(kind @ FaultKind::BrokenAbi { register, .. }) = clobbers.fault {
+            let (pc, call_sites) =
+                plan.clobberer(self.inputs, index, register).unwrap_or((step.address, Vec::new()));
+            return Err(self.explain(machine, step, &Fault { pc, kind }, call_sites));
         }
         let Some(cycles) = profiler.stopwatch.read(machine.cycle()) else {
             let error =
@@ -206,44 +216,59 @@ impl<'a> Run<'a> {
                 .iter()
                 .fold(error, |error, labels| plan.scenario.source.blame(labels, error)));
         };
-        let (functions, caveats) = (profiler.finish(machine.cycle()), machine.caveats());
+        let (functions, mut caveats) = (profiler.finish(machine.cycle()), machine.caveats());
+        caveats.extend(clobbers.caveat());
         Ok(StepOutcome { cycles, functions, caveats, stack_bytes: self.end_step(machine, step) })
     }
-}
 
-fn advice(plan: &Plan, fault: &Fault) -> Option<String> {
-    match fault.kind {
-        FaultKind::CycleLimit => Some(format!(
-            "it had not returned after {} cycles; if it needs more, raise `cycle_limit`",
-            thousands(plan.cycle_limit)
-        )),
-        FaultKind::StackOverflow { .. } => Some(format!(
-            "static data and the scenario's entries leave {} bytes for the stack; set `ram` to try the code with more SRAM",
-            thousands((plan.booted.sp() + 1).saturating_sub(plan.stack_limit))
-        )),
-        _ => None,
+    fn explain(&self, machine: &Machine, step: &Step, fault: &Fault, call_sites: Vec<u32>) -> Error {
+        let plan = self.plan;
+        let advice = match fault.kind {
+            FaultKind::CycleLimit => Some(format!(
+                "it had not returned after {} cycles; if it needs more, raise `cycle_limit`",
+                thousands(plan.cycle_limit)
+            )),
+            FaultKind::StackOverflow { .. } => Some(plan.ram_advice(self.inputs)),
+            FaultKind::BrokenAbi { register: ZERO_REGISTER, .. } => {
+                Some("compiled code takes r1 for zero, and MUL writes it: end with `clr r1`".into())
+            }
+            FaultKind::BrokenAbi { .. } => {
+                Some("push and pop r2 to r17, r28 and r29 where you use them".into())
+            }
+            _ => None,
+        };
+        let context = format!("{}: step `{}` faulted", plan.scenario.title(), step.name);
+        describe_fault(&plan.scenario.source.folder, &plan.firmware, machine, &context, fault, call_sites)
+            .help(advice)
     }
 }
 
-pub(super) fn describe_fault(
-    scenario: &Scenario,
+impl Profiler<'_> {
+    /// The calls that led to a fault, innermost first.
+    pub(crate) fn call_sites_of(&self, fault: &Fault) -> Vec<u32> {
+        let mut call_sites = self.stack.call_sites();
+        // A stray return has already left its frame, and is what the reader needs to see.
+        if fault.kind == FaultKind::NoCode && call_sites.first() != Some(&self.last_pc) {
+            call_sites.insert(0, self.last_pc);
+        }
+        call_sites
+    }
+}
+
+/// File names are given as seen from `folder`.
+pub(crate) fn describe_fault(
+    folder: &Path,
     firmware: &Firmware,
     machine: &Machine,
     context: &str,
     fault: &Fault,
-    profiler: &Profiler,
+    call_sites: Vec<u32>,
 ) -> Error {
-    let mut call_sites = profiler.stack.call_sites();
-    let instruction = machine.instruction_at(fault.pc).map(|instruction| instruction.to_string());
-    // A stray return has already left its frame, and is what the reader needs to see.
-    if fault.kind == FaultKind::NoCode && call_sites.first() != Some(&profiler.last_pc) {
-        call_sites.insert(0, profiler.last_pc);
-    }
     Error::Fault(Box::new(FirmwareFault {
         message: format!("{context}: {}", fault.kind),
         pc: fault.pc,
-        instruction,
-        stack: locate_stack(firmware, &scenario.source.folder, fault.pc, &call_sites),
+        instruction: machine.instruction_at(fault.pc).map(|instruction| instruction.to_string()),
+        stack: locate_stack(firmware, folder, fault.pc, &call_sites),
         help: None,
     }))
 }

@@ -3,7 +3,7 @@
 use avrct_sim::Space;
 use avrct_sim::firmware::{Firmware, Symbol, SymbolKind};
 
-use crate::text::suggest;
+use crate::text::{quoted_list, suggest};
 use crate::{Error, Result};
 
 fn keep_advice(name: &str) -> String {
@@ -13,16 +13,18 @@ fn keep_advice(name: &str) -> String {
 /// The global symbol of this name, or else the only local one.
 pub(super) fn find<'f>(firmware: &'f Firmware, name: &str, what: &str) -> Result<&'f Symbol> {
     let found: Vec<_> = firmware.symbols_named(name).collect();
+    let globals: Vec<_> = found.iter().filter(|symbol| symbol.global).collect();
+    if globals.iter().any(|symbol| symbol.address != globals[0].address) {
+        let names = quoted_list(globals.iter().map(|symbol| &symbol.name));
+        return Err(Error::input(format!("`{name}` is overloaded")).help(format!("name one of {names}")));
+    }
     match (found.iter().find(|symbol| symbol.global), &found[..]) {
         (Some(symbol), _) | (None, [symbol]) => Ok(symbol),
         (None, []) if firmware.symbols.is_empty() => Err(Error::input("the firmware has no symbols")
             .help("use the ELF file from before `strip`".to_owned())),
         (None, []) => {
-            let names = firmware
-                .symbols
-                .iter()
-                .map(|symbol| symbol.name.as_str())
-                .filter(|name| !name.starts_with("__"));
+            let names =
+                firmware.symbols.iter().map(Symbol::shown_name).filter(|name| !name.starts_with("__"));
             let near = suggest(name, names).filter(|advice| advice.starts_with("did"));
             let dropped = || {
                 format!(
@@ -64,6 +66,11 @@ pub(super) fn label(firmware: &Firmware, name: &str, what: &str) -> Result<u32> 
         return Err(Error::input(format!("`{name}` is data, not a {what}")));
     }
     Ok(symbol.address)
+}
+
+/// The address of a function or a label, which need not follow any ABI.
+pub fn code_address(firmware: &Firmware, name: &str) -> Result<u32> {
+    label(firmware, name, "function")
 }
 
 /// The address of a function that can be called by the C ABI.

@@ -15,12 +15,14 @@ impl Origin {
     /// On a public value: it was computed from a released one.
     pub const RELEASED: Self = Self(1 << 31);
     /// The inputs from this one on share a bit.
-    const LAST_INPUT: usize = 30;
+    const LAST_INPUT: usize = 29;
+    const ADC: Self = Self(1 << 30);
 
     pub fn of(plan: &Plan, input: Input) -> Self {
         let index = match input {
             Input::Entry(index) => plan.stubs.len() + index,
             Input::Stub(index) => index,
+            Input::Adc => return Self::ADC,
         };
         Self(1 << index.min(Self::LAST_INPUT))
     }

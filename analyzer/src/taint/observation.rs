@@ -59,6 +59,10 @@ pub(crate) enum Obstacle {
     /// A secret was written to the I/O register at this address.
     Setting(u32),
     StubArguments,
+    /// A peripheral's state follows from an earlier step that was not proved.
+    DoubtfulPeripheral,
+    /// The ADC is told to flag a conversion according to its result.
+    ComparesNoise,
 }
 
 impl Proof {

@@ -206,7 +206,9 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
             .for_each(|part| add((index > 0 || is_set(0, part.entry)).then_some(index), part.clone()));
     }
     for (&key, seed) in inputs {
-        if matches!(key.input, Input::Stub(stub) if plan.stubs[stub].secret) && key.step <= Some(case.step) {
+        let is_secret =
+            key.input == Input::Adc || matches!(key.input, Input::Stub(stub) if plan.stubs[stub].secret);
+        if is_secret && key.step <= Some(case.step) {
             knobs.push(Knob {
                 key,
                 base: seed.clone(),

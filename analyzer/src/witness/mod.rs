@@ -6,7 +6,7 @@ mod replay;
 use indexmap::IndexMap;
 
 use crate::report::{Witness, WitnessSide};
-use crate::runner::{Inputs, Plan};
+use crate::runner::{Input, Inputs, Plan};
 use crate::taint::avr::Rules;
 use crate::taint::{Observation, Site};
 use candidates::Candidates;
@@ -35,6 +35,8 @@ pub(crate) struct Case<'a> {
     pub run: u64,
     pub step: usize,
     pub observation: &'a Observation,
+    /// Whether this step or an earlier one reads the ADC's noise.
+    pub reads_adc: bool,
     /// The sites that are not uniform, each with the index of its finding.
     pub suspects: &'a IndexMap<Site, usize>,
 }
@@ -42,7 +44,10 @@ pub(crate) struct Case<'a> {
 impl Evidence {
     /// Compares the run with others that differ from it only in secrets.
     pub fn search(&mut self, case: &Case) {
-        let inputs = case.plan.inputs(case.run);
+        let mut inputs = case.plan.inputs(case.run);
+        if !case.reads_adc {
+            inputs.retain(|key, _| key.input != Input::Adc);
+        }
         let Some((replayer, base)) = Replayer::new(case, &inputs) else { return };
         let mut candidates = Candidates::new(case, &inputs, self.distance(case, &base));
         let (mut tried, mut spent) = (0, 0);
@@ -66,7 +71,7 @@ impl Evidence {
                 if (self.first.is_none() || !findings.is_empty())
                     && sides.iter().all(|(inputs, cycles)| replays(case, inputs, *cycles))
                 {
-                    let witness = sides.map(|(inputs, cycles)| side(case.plan, &inputs, cycles));
+                    let witness = sides.map(|(inputs, cycles)| side(case, &inputs, cycles));
                     self.by_finding.extend(findings.into_iter().map(|finding| (finding, witness.clone())));
                     self.first.get_or_insert(witness);
                 }
@@ -95,9 +100,9 @@ fn replays(case: &Case, inputs: &Inputs, cycles: u64) -> bool {
         .is_ok_and(|found| found == cycles)
 }
 
-fn side(plan: &Plan, inputs: &Inputs, cycles: u64) -> WitnessSide {
+fn side(case: &Case, inputs: &Inputs, cycles: u64) -> WitnessSide {
     WitnessSide {
-        set: inputs.iter().map(|(&key, bytes)| (plan.key_name(key), hex::encode(bytes))).collect(),
+        set: inputs.iter().map(|(&key, bytes)| (case.plan.key_name(key), hex::encode(bytes))).collect(),
         cycles,
     }
 }

@@ -12,6 +12,12 @@ const ARGUMENT_REGISTERS: std::ops::Range<usize> = 8..26;
 /// The register that compiled code expects to hold zero.
 pub const ZERO_REGISTER: u8 = 1;
 
+/// The registers that a function must leave as it found them.
+pub const CALL_SAVED: [u8; 18] = [2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 28, 29];
+
+/// How the caveat for unmodelled registers starts. Their names follow.
+pub const UNMODELLED: &str = "I/O that is not modelled was taken to act as plain memory";
+
 /// Where an argument's low byte goes. Its other bytes follow upwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -104,6 +110,10 @@ impl Target for Machine {
         program.refresh(&self.device);
     }
 
+    fn seed_noise(&mut self, seed: [u8; 16]) {
+        self.system.peripherals.change(&self.device, |units| units.noise.reseed(seed));
+    }
+
     fn limit_stack(&mut self, address: u32) {
         self.system.stack.limit = address;
     }
@@ -158,16 +168,15 @@ impl Target for Machine {
     fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();
         if !self.system.unmodelled.is_empty() {
-            let addresses: Vec<_> =
-                self.system.unmodelled.iter().map(|address| format!("{address:#06x}")).collect();
-            caveats.push(format!(
-                "I/O that is not modelled was taken to act as plain memory: {}",
-                addresses.join(", ")
-            ));
+            let names: Vec<_> = self
+                .system
+                .unmodelled
+                .iter()
+                .map(|&address| self.device.describe_register(address))
+                .collect();
+            caveats.push(format!("{UNMODELLED}: {}", names.join(", ")));
         }
-        if self.took_interrupt {
-            caveats.push("interrupts were taken, and the documents leave the cost of each entry open by up to two cycles".into());
-        }
+        caveats.extend(self.system.approximations.iter().map(|&text| text.to_owned()));
         if self.system.peripherals.aes.touched_while_busy() {
             caveats.push(
                 "AES.STATE or AES.KEY was accessed during a run; the model drops such a write and reads 0"
@@ -179,7 +188,7 @@ impl Target for Machine {
 
     fn clear_caveats(&mut self) {
         self.system.unmodelled.clear();
-        self.took_interrupt = false;
+        self.system.approximations.clear();
         self.system.peripherals.aes.forget_touches();
     }
 }

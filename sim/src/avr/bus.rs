@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::execute::Bus;
-use super::peripherals::Peripherals;
-use super::{Core, Cpu, Device, Location, Register};
+use super::peripherals::{Access, Peripherals};
+use super::{Core, Cpu, Device, Location, Register, Unit};
 use crate::FaultKind;
 
 /// The value that CCP takes to unlock protected I/O registers.
 const UNLOCK_IO: u8 = 0xd8;
 /// How long CCP stays unlocked in cycles, and SPL holds interrupts off in instructions.
 const PROTECTION_WINDOW: u8 = 4;
+/// The bit of PR.PRGEN that would stop the event system.
+const STOP_EVENTS: u8 = 0x02;
 
 /// How deep the stack has been, and how deep it may go.
 #[derive(Clone)]
@@ -60,6 +62,8 @@ pub(super) struct System {
     pub holds: Holds,
     /// The unmodelled registers that were touched.
     pub unmodelled: BTreeSet<u32>,
+    /// What else was done that the model does not count exactly.
+    pub approximations: BTreeSet<&'static str>,
 }
 
 impl System {
@@ -67,10 +71,11 @@ impl System {
         Self {
             sram: vec![0; device.sram_bytes as usize],
             latches: vec![0; device.io_end() as usize],
-            peripherals: Peripherals::default(),
+            peripherals: Peripherals::new(device),
             stack: StackUse { low: device.sram_end(), limit: device.sram_start, half_written: None },
             holds: Holds::default(),
             unmodelled: BTreeSet::new(),
+            approximations: BTreeSet::new(),
         }
     }
 }
@@ -84,10 +89,44 @@ pub(super) struct SystemBus<'a> {
     pub end: u64,
     /// See [`Device::io_saving`].
     pub io_saving: u8,
+    /// The bits that a write is meant for: one for SBI and CBI, else all.
+    pub written_bits: u8,
 }
 
 impl SystemBus<'_> {
+    /// Lets a peripheral take an access, and keeps what it says of it.
+    fn access<T>(
+        &mut self,
+        address: u32,
+        unlocked: bool,
+        act: impl FnOnce(&mut Peripherals, &mut Access) -> T,
+    ) -> T {
+        let system = &mut *self.system;
+        let mut access = Access {
+            device: self.device,
+            now: self.end,
+            address,
+            unlocked,
+            written_bits: self.written_bits,
+            stored: system.latches.get(address as usize).copied().unwrap_or(0),
+            is_modelled: true,
+            approximation: None,
+            resets: false,
+        };
+        let outcome = act(&mut system.peripherals, &mut access);
+        self.end = access.now;
+        system.approximations.extend(access.approximation);
+        if !access.is_modelled {
+            system.unmodelled.insert(address);
+        }
+        outcome
+    }
+
     fn read_io(&mut self, cpu: &Cpu, register: Register, address: u32) -> u8 {
+        if register == Register::Unit(Unit::MappedEeprom, 0) {
+            // EEPROM is a cycle slower than SRAM, where I/O is a cycle faster.
+            self.end += 2 * u64::from(self.io_saving);
+        }
         self.end -= u64::from(self.io_saving);
         let system = &mut *self.system;
         match register {
@@ -96,7 +135,14 @@ impl SystemBus<'_> {
             Register::Extension(index) => cpu.extensions[usize::from(index)],
             Register::Protection => u8::from(system.holds.unlocked_through >= Some(self.end)),
             Register::Pmic(offset) => system.peripherals.pmic.read(offset),
-            Register::Aes(offset) => system.peripherals.aes.read(offset, self.end),
+            Register::Aes(offset) => {
+                let value = system.peripherals.aes.read(offset, self.end);
+                system.peripherals.reschedule();
+                value
+            }
+            Register::Unit(unit, offset) => {
+                self.access(address, false, |peripherals, access| peripherals.read(unit, offset, access))
+            }
             Register::Scratch | Register::Sleep | Register::Power => system.latches[address as usize],
             Register::Unmodelled => {
                 system.unmodelled.insert(address);
@@ -134,16 +180,48 @@ impl SystemBus<'_> {
                 let last_cycle = self.end + u64::from(PROTECTION_WINDOW);
                 system.holds.unlocked_through = (value == UNLOCK_IO).then_some(last_cycle);
             }
-            Register::Pmic(offset) => system.peripherals.pmic.write(offset, value, unlocked),
-            Register::Aes(offset) => system.peripherals.aes.write(offset, value, self.end),
+            Register::Pmic(offset) => {
+                system.peripherals.pmic.write(offset, value, unlocked);
+                system.peripherals.reschedule();
+                if system.peripherals.pmic.has_moving_priorities() {
+                    system.unmodelled.insert(address);
+                }
+            }
+            Register::Aes(offset) => {
+                system.peripherals.aes.write(offset, value, self.end);
+                system.peripherals.reschedule();
+            }
+            Register::Unit(unit, offset) => {
+                let resets = self.access(address, unlocked, |peripherals, access| {
+                    peripherals.write(unit, offset, value, access);
+                    access.resets
+                });
+                if resets {
+                    return Err(FaultKind::SoftwareReset);
+                }
+                if let Some(latch) = self.system.latches.get_mut(address as usize) {
+                    *latch = value;
+                }
+            }
             Register::Scratch => system.latches[address as usize] = value,
             Register::Sleep => {
                 system.latches[address as usize] = value;
                 system.peripherals.sleep_control = value;
+                if self.device.is_classic() {
+                    // MCUCR has the enable bit at 5, the mode at 4 to 2, and the external bus above them.
+                    system.peripherals.sleep_control = value >> 5 & 1 | value >> 1 & 0x0e;
+                    if value & 0xc3 != 0 {
+                        system.unmodelled.insert(address);
+                    }
+                }
             }
             Register::Power => {
                 system.latches[address as usize] = value;
                 system.peripherals.aes.reduce_power(value, self.end);
+                system.peripherals.reschedule();
+                if value & STOP_EVENTS != 0 {
+                    system.unmodelled.insert(address);
+                }
             }
             Register::Unmodelled => {
                 system.unmodelled.insert(address);
@@ -196,6 +274,11 @@ impl Bus for SystemBus<'_> {
 
     #[inline(always)]
     fn load_flash(&mut self, address: u32) -> Result<u8, FaultKind> {
+        if self.system.peripherals.redirects_lpm {
+            return Ok(
+                self.access(address, false, |peripherals, access| peripherals.read_signature_row(access))
+            );
+        }
         self.flash.get(address as usize).copied().ok_or(FaultKind::FlashLoad(address))
     }
 

@@ -34,76 +34,188 @@ pub struct Device {
     pub crypto: bool,
     /// Whether it has XCH, LAS, LAC and LAT.
     pub exchange: bool,
+    /// The size of the EEPROM.
+    pub eeprom_bytes: u32,
+    /// The three bytes that identify the part.
+    pub signature: [u8; 3],
+    /// Its peripherals.
+    pub layout: &'static Layout,
 }
+
+/// The peripherals of a device.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Those of an ATmega.
+    Mega(MegaLayout),
+    /// Those of an ATxmega.
+    Xmega(XmegaLayout),
+}
+
+/// What differs between ATmega parts.
+#[derive(Debug, PartialEq, Eq)]
+pub struct MegaLayout {
+    /// Whether the registers lie as on the ATmega128.
+    pub(super) is_classic: bool,
+    /// A bit for each port, from A.
+    pub(super) ports: u16,
+    /// For Timer0 and Timer1: the vectors of overflow, compare A, compare B and capture; 0 for none.
+    pub(super) timer_vectors: [[u8; 4]; 2],
+    /// USART0's first vector, for a received byte.
+    pub(super) usart_vector: u8,
+    pub(super) eeprom_vector: u8,
+}
+
+/// What differs between XMEGA parts. Each mask has a bit for each place in the address map.
+#[derive(Debug, PartialEq, Eq)]
+pub struct XmegaLayout {
+    /// From bit 0: C0, C1, D0, D1, E0, E1, F0, F1.
+    pub(super) timers: u16,
+    /// In the same order.
+    pub(super) usarts: u16,
+    pub(super) ports: u16,
+    pub(super) adcs: u16,
+    pub(super) adc_channels: u8,
+    pub(super) event_channels: u8,
+}
+
+const KB: u32 = 1024;
+
+const A1: XmegaLayout =
+    XmegaLayout { timers: 0xff, usarts: 0xff, ports: 0xc3bf, adcs: 0b11, adc_channels: 4, event_channels: 8 };
+const A3: XmegaLayout = XmegaLayout { timers: 0x7f, usarts: 0x7f, ports: 0x803f, ..A1 };
+const A4: XmegaLayout = XmegaLayout { timers: 0x1f, usarts: 0x1f, ports: 0x801f, adcs: 1, ..A1 };
+const D3: XmegaLayout =
+    XmegaLayout { timers: 0x57, usarts: 0x15, ports: 0x803f, adcs: 1, adc_channels: 1, event_channels: 4 };
+const D4: XmegaLayout = XmegaLayout { timers: 0x17, usarts: 0x05, ports: 0x801f, ..D3 };
 
 const ATXMEGA128A1: Device = Device {
     name: "atxmega128a1",
     core: Core::Xmega,
     clock_hz: 32_000_000,
-    flash_bytes: (128 + 8) * 1024,
+    flash_bytes: (128 + 8) * KB,
     sram_start: 0x2000,
-    sram_bytes: 8 * 1024,
+    sram_bytes: 8 * KB,
     vectors: 125,
     wide_data: true,
     crypto: true,
     exchange: false,
+    eeprom_bytes: 2 * KB,
+    signature: [0x1e, 0x97, 0x4c],
+    layout: &Layout::Xmega(A1),
+};
+
+const ATXMEGA128A1U: Device = Device { name: "atxmega128a1u", vectors: 127, exchange: true, ..ATXMEGA128A1 };
+
+const ATXMEGA128D3: Device = Device {
+    name: "atxmega128d3",
+    vectors: 114,
+    wide_data: false,
+    crypto: false,
+    signature: [0x1e, 0x97, 0x48],
+    layout: &Layout::Xmega(D3),
+    ..ATXMEGA128A1
+};
+
+const ATMEGA1284P: Device = Device {
+    name: "atmega1284p",
+    core: Core::Mega,
+    clock_hz: 20_000_000,
+    flash_bytes: 128 * KB,
+    sram_start: 0x100,
+    sram_bytes: 16 * KB,
+    vectors: 35,
+    wide_data: false,
+    crypto: false,
+    exchange: false,
+    eeprom_bytes: 4 * KB,
+    signature: [0x1e, 0x97, 0x05],
+    layout: &Layout::Mega(MegaLayout {
+        is_classic: false,
+        ports: 0x0f,
+        timer_vectors: [[18, 16, 17, 0], [15, 13, 14, 12]],
+        usart_vector: 20,
+        eeprom_vector: 25,
+    }),
 };
 
 /// Every supported device.
 pub const DEVICES: &[Device] = &[
     ATXMEGA128A1,
-    Device { name: "atxmega128a1u", vectors: 127, exchange: true, ..ATXMEGA128A1 },
+    ATXMEGA128A1U,
     Device {
-        name: "atmega1284p",
-        core: Core::Mega,
-        clock_hz: 20_000_000,
-        flash_bytes: 128 * 1024,
-        sram_start: 0x100,
-        sram_bytes: 16 * 1024,
-        vectors: 35,
+        name: "atxmega128a4u",
         wide_data: false,
-        crypto: false,
-        exchange: false,
+        signature: [0x1e, 0x97, 0x46],
+        layout: &Layout::Xmega(A4),
+        ..ATXMEGA128A1U
+    },
+    ATXMEGA128D3,
+    Device {
+        name: "atxmega128d4",
+        vectors: 91,
+        signature: [0x1e, 0x97, 0x47],
+        layout: &Layout::Xmega(D4),
+        ..ATXMEGA128D3
+    },
+    Device {
+        name: "atxmega256a3u",
+        flash_bytes: (256 + 8) * KB,
+        sram_bytes: 16 * KB,
+        wide_data: false,
+        eeprom_bytes: 4 * KB,
+        signature: [0x1e, 0x98, 0x42],
+        layout: &Layout::Xmega(A3),
+        ..ATXMEGA128A1U
+    },
+    Device {
+        name: "atmega328p",
+        flash_bytes: 32 * KB,
+        sram_bytes: 2 * KB,
+        vectors: 26,
+        eeprom_bytes: KB,
+        signature: [0x1e, 0x95, 0x0f],
+        layout: &Layout::Mega(MegaLayout {
+            is_classic: false,
+            ports: 0x0e,
+            timer_vectors: [[16, 14, 15, 0], [13, 11, 12, 10]],
+            usart_vector: 18,
+            eeprom_vector: 22,
+        }),
+        ..ATMEGA1284P
+    },
+    Device {
+        name: "atmega128",
+        clock_hz: 16_000_000,
+        sram_bytes: 4 * KB,
+        signature: [0x1e, 0x97, 0x02],
+        layout: &Layout::Mega(MegaLayout {
+            is_classic: true,
+            ports: 0x7f,
+            timer_vectors: [[16, 15, 0, 0], [14, 12, 13, 11]],
+            usart_vector: 18,
+            eeprom_vector: 22,
+        }),
+        ..ATMEGA1284P
+    },
+    ATMEGA1284P,
+    Device {
+        name: "atmega2560",
+        clock_hz: 16_000_000,
+        flash_bytes: 256 * KB,
+        sram_start: 0x200,
+        sram_bytes: 8 * KB,
+        vectors: 57,
+        signature: [0x1e, 0x98, 0x01],
+        layout: &Layout::Mega(MegaLayout {
+            is_classic: false,
+            ports: 0x7ff,
+            timer_vectors: [[23, 21, 22, 0], [20, 17, 18, 16]],
+            usart_vector: 25,
+            eeprom_vector: 30,
+        }),
+        ..ATMEGA1284P
     },
 ];
-
-/// What a data address selects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
-    /// Internal SRAM.
-    Sram,
-    /// One of R0 to R31, which only an ATmega maps.
-    Working(u8),
-    /// An I/O register.
-    Io(Register),
-    /// Nothing that the model has.
-    Unmapped,
-}
-
-/// The role of an I/O register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Register {
-    /// SREG.
-    Status,
-    /// SPL (0) or SPH (1).
-    Stack(u8),
-    /// An index into [`super::Cpu::extensions`]: RAMPD, RAMPX, RAMPY, RAMPZ or EIND.
-    Extension(u8),
-    /// A general-purpose I/O register, which only stores a byte.
-    Scratch,
-    /// CCP, which unlocks the protected registers.
-    Protection,
-    /// The sleep mode and its enable bit.
-    Sleep,
-    /// PR.PRGEN, which can stop the AES engine's clock.
-    Power,
-    /// A register of the interrupt controller, by offset.
-    Pmic(u8),
-    /// A register of the AES engine, by offset.
-    Aes(u8),
-    /// Anything else. It stores a byte, which the real register may not.
-    Unmodelled,
-}
 
 impl Device {
     /// Finds a device by its name, in any case.
@@ -151,7 +263,8 @@ impl Device {
     pub fn has(&self, op: Op) -> bool {
         match op {
             Op::Xch | Op::Las | Op::Lac | Op::Lat => self.exchange,
-            Op::Des => self.crypto,
+            // The D parts are sold without it, yet the instruction set manual lists it for them.
+            Op::Des => self.core == Core::Xmega,
             Op::Eijmp | Op::Eicall => self.pc_bytes() == 3,
             Op::Elpm | Op::ElpmInc => self.flash_page_mask() != 0,
             Op::SpmInc => self.core == Core::Xmega,
@@ -159,35 +272,8 @@ impl Device {
         }
     }
 
-    /// What is at a data address.
-    #[inline]
-    pub fn locate(&self, address: u32) -> Location {
-        if address.wrapping_sub(self.sram_start) < self.sram_bytes {
-            Location::Sram
-        } else if address < self.io_base() {
-            Location::Working(address as u8)
-        } else if address < self.io_end() {
-            Location::Io(self.register(address - self.io_base()))
-        } else {
-            Location::Unmapped
-        }
-    }
-
-    fn register(&self, io_address: u32) -> Register {
-        let offset_from = |base: u32| (io_address - base) as u8;
-        match (self.core, io_address) {
-            (_, 0x3f) => Register::Status,
-            (_, 0x3d | 0x3e) => Register::Stack(offset_from(0x3d)),
-            (_, 0x3c) if self.has(Op::Eijmp) => Register::Extension(offset_from(0x38)),
-            (_, 0x3b) if self.has(Op::Elpm) => Register::Extension(offset_from(0x38)),
-            (Core::Xmega, 0x38..=0x3a) => Register::Extension(offset_from(0x38)),
-            (Core::Xmega, 0x00..=0x0f) | (Core::Mega, 0x1e | 0x2a | 0x2b) => Register::Scratch,
-            (Core::Xmega, 0x34) => Register::Protection,
-            (Core::Xmega, 0x48) | (Core::Mega, 0x33) => Register::Sleep,
-            (Core::Xmega, 0x70) => Register::Power,
-            (Core::Xmega, 0xa0..=0xa2) => Register::Pmic(offset_from(0xa0)),
-            (Core::Xmega, 0xc0..=0xc4) if self.crypto => Register::Aes(offset_from(0xc0)),
-            _ => Register::Unmodelled,
-        }
+    /// Whether it is an ATmega of the older kind, whose registers differ in their bits too.
+    pub(super) fn is_classic(&self) -> bool {
+        matches!(self.layout, Layout::Mega(MegaLayout { is_classic: true, .. }))
     }
 }

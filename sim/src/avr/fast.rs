@@ -31,7 +31,7 @@ pub(super) fn plan(program: &Program) -> Vec<FastSlot> {
             || instruction.never_falls_through();
         let needs_machine = match instruction.op {
             Bset => instruction.r == Flag::I as u8,
-            Reti | Sleep | Des | ElpmInc => true,
+            Reti | Sleep | Wdr | Des | ElpmInc => true,
             _ => false,
         };
         if !slot.runnable || needs_machine || !ends_run && program.watched.contains(&(next as u32)) {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::bus::{System, SystemBus};
-use super::execute::{Flow, data_address, execute, push};
-use super::peripherals::{Interrupt, Peripherals};
+use super::execute::{Bus, Flow, data_address, execute, push};
+use super::peripherals::{NEVER, Peripherals};
 use super::program::{Program, Slot};
 use super::timing::{FIRST_DES, TAKEN_BRANCH};
 use super::{Core, Cpu, Device, Flag, Instruction, Op};
@@ -43,10 +43,9 @@ pub struct Machine {
     pub(super) program: Arc<Program>,
     pub(super) system: System,
     pub(super) outer_call: Option<OuterCall>,
-    pub(super) took_interrupt: bool,
     /// The cycle on which the last DES instruction ended.
     des_ended: Option<u64>,
-    asleep: bool,
+    pub(super) asleep: bool,
 }
 
 impl Machine {
@@ -65,7 +64,6 @@ impl Machine {
             program: Arc::new(Program::new(&device, code)),
             system: System::new(&device),
             outer_call: None,
-            took_interrupt: false,
             des_ended: None,
             asleep: false,
         }
@@ -118,7 +116,7 @@ impl Machine {
         (self.pc, self.cycle) == (other.pc, other.cycle)
             && hidden(self) == hidden(other)
             && self.system.holds == other.system.holds
-            && self.system.peripherals.pmic == other.system.peripherals.pmic
+            && self.system.peripherals.in_step_with(&other.system.peripherals)
     }
 
     fn fault(&self, kind: FaultKind) -> Fault {
@@ -131,10 +129,11 @@ impl Machine {
         holds.instructions | holds.stack_write != 0 || holds.unlocked_through.is_some()
     }
 
-    /// The next interrupt that the CPU would accept, if no instruction changed anything.
+    /// The cycle from which the CPU would accept an interrupt, or on which the watchdog would
+    /// reset it, if no instruction changed anything. [`NEVER`] if there is none.
     #[inline(always)]
-    fn next_interrupt(&self) -> Option<Interrupt> {
-        if self.cpu.flag(Flag::I) { self.system.peripherals.next_interrupt() } else { None }
+    pub(super) fn next_event(&self) -> u64 {
+        self.system.peripherals.next_event[usize::from(self.cpu.flag(Flag::I))]
     }
 
     /// Says what comes next, after sleeping through to an interrupt if the CPU is asleep.
@@ -148,13 +147,17 @@ impl Machine {
         if slot.is_none() && self.has_returned() {
             return Ok(Upcoming::Stop(Stop::Returned));
         }
-        if self.next_interrupt().is_some_and(|next| next.cycle <= self.cycle) && !self.interrupts_held() {
+        if self.next_event() <= self.cycle && (!self.interrupts_held() || self.watchdog_expired()) {
             return Ok(Upcoming::Interrupt);
         }
         match slot {
             Some(slot) => Ok(Upcoming::Instruction(slot.instruction)),
             None => self.obstacle(),
         }
+    }
+
+    fn watchdog_expired(&self) -> bool {
+        self.system.peripherals.watchdog_deadline() <= self.cycle
     }
 
     fn has_returned(&self) -> bool {
@@ -172,8 +175,13 @@ impl Machine {
 
     #[cold]
     fn sleep_through(&mut self) -> Result<(), Fault> {
-        let wake = self.next_interrupt().filter(|_| self.system.peripherals.run_during_sleep());
-        self.cycle = self.cycle.max(wake.ok_or(self.fault(FaultKind::EndlessSleep))?.cycle);
+        let peripherals = &self.system.peripherals;
+        let wake =
+            if peripherals.run_during_sleep() { self.next_event() } else { peripherals.watchdog_deadline() };
+        if wake == NEVER {
+            return Err(self.fault(FaultKind::EndlessSleep));
+        }
+        self.cycle = self.cycle.max(wake);
         Ok(())
     }
 
@@ -185,6 +193,7 @@ impl Machine {
             flash: &self.flash,
             end: self.cycle + cycles,
             io_saving,
+            written_bits: u8::MAX,
         };
         (&mut self.cpu, bus)
     }
@@ -194,6 +203,18 @@ impl Machine {
     pub fn data_address(&mut self, instruction: Instruction) -> u32 {
         let (cpu, bus) = self.bus(0, 0);
         data_address(cpu, &bus, instruction)
+    }
+
+    /// Loads from outside the firmware, in no time.
+    pub(super) fn load(&mut self, address: u32) -> Result<u8, FaultKind> {
+        let (cpu, mut bus) = self.bus(0, 0);
+        bus.load(cpu, address)
+    }
+
+    /// Stores from outside the firmware, in no time.
+    pub(super) fn store(&mut self, address: u32, value: u8) -> Result<(), FaultKind> {
+        let (cpu, mut bus) = self.bus(0, 0);
+        bus.store(cpu, address, value)
     }
 
     /// Pushes bytes from outside the firmware, in no time.
@@ -211,14 +232,20 @@ impl Machine {
     /// Enters the interrupt that [`Self::upcoming`] announced.
     #[cold]
     pub fn enter_interrupt(&mut self) -> Result<Retired, Fault> {
-        let interrupt = self.next_interrupt().ok_or(self.fault(FaultKind::EndlessSleep))?;
+        if self.watchdog_expired() {
+            return Err(self.fault(FaultKind::WatchdogReset));
+        }
         self.push(self.pc, self.device.pc_bytes())?;
+        let vector = self.system.peripherals.acknowledge(&self.device, self.cycle);
+        let vector = vector.ok_or(self.fault(FaultKind::EndlessSleep))?;
         self.cycle += self.device.interrupt_cycles(std::mem::take(&mut self.asleep));
-        self.took_interrupt = true;
-        let pmic = &mut self.system.peripherals.pmic;
-        pmic.enter(interrupt.level);
+        match self.device.core {
+            Core::Mega => self.cpu.set_flag(Flag::I, false),
+            Core::Xmega => _ = self.system.approximations.insert(INTERRUPT_ENTRY),
+        }
+        let pmic = &self.system.peripherals.pmic;
         let table = if pmic.vectors_in_boot_section() { self.device.flash_bytes - BOOT_BYTES } else { 0 };
-        Ok(self.go_to(table / 2 + 2 * interrupt.vector, Transfer::Interrupt))
+        Ok(self.go_to(table / 2 + 2 * vector, Transfer::Interrupt))
     }
 
     /// Runs the instruction that [`Self::upcoming`] announced.
@@ -235,11 +262,14 @@ impl Machine {
             self.count_down_holds(cycles);
         }
         let (cpu, mut bus) = self.bus(cycles.into(), self.device.io_saving(instruction.op));
+        if matches!(instruction.op, Op::Sbi | Op::Cbi) && !bus.device.is_classic() {
+            bus.written_bits = 1 << (instruction.r & 7);
+        }
         let flow = execute(cpu, &mut bus, instruction, pc);
         let end = bus.end;
         let flow = flow.map_err(|kind| self.fault(kind))?;
         self.cycle = end;
-        if matches!(instruction.op, Op::Des | Op::Bset | Op::Reti | Op::Sleep) {
+        if matches!(instruction.op, Op::Des | Op::Bset | Op::Reti | Op::Sleep | Op::Wdr) {
             self.act_beyond_cpu(instruction, start);
         }
         let (next, transfer) = match flow {
@@ -274,15 +304,19 @@ impl Machine {
                     self.cycle += FIRST_DES;
                 }
                 self.des_ended = Some(self.cycle);
+                if !self.device.crypto {
+                    self.system.approximations.insert(DOUBTFUL_DES);
+                }
             }
             Op::Bset if instruction.r == Flag::I as u8 => self.system.holds.instructions = 1,
             Op::Reti => {
                 self.system.holds.instructions = 1;
                 match self.device.core {
                     Core::Mega => self.cpu.set_flag(Flag::I, true),
-                    Core::Xmega => self.system.peripherals.pmic.leave(),
+                    Core::Xmega => self.system.peripherals.leave_handler(),
                 }
             }
+            Op::Wdr => self.system.peripherals.feed_watchdog(&self.device, self.cycle),
             Op::Sleep => self.asleep = self.system.peripherals.sleep_enabled(),
             _ => {}
         }
@@ -291,9 +325,12 @@ impl Machine {
     /// See [`crate::Target::run`].
     pub(super) fn run_until<O: Observer>(&mut self, observer: &mut O, limit: u64) -> Result<Stop, Fault> {
         loop {
-            if !O::EVERY_INSTRUCTION && !self.asleep && !self.interrupts_held() {
-                let deadline = self.next_interrupt().map_or(limit, |next| next.cycle.min(limit));
-                self.run_fast(observer, deadline);
+            if !O::EVERY_INSTRUCTION
+                && !self.asleep
+                && !self.interrupts_held()
+                && !self.system.peripherals.redirects_lpm
+            {
+                self.run_fast(observer, self.next_event().min(limit));
             }
             let retired = match self.upcoming()? {
                 Upcoming::Stop(stop) if self.cycle <= limit => return Ok(stop),
@@ -308,3 +345,8 @@ impl Machine {
 
 /// The size of the boot section on every supported XMEGA.
 const BOOT_BYTES: u32 = 8 * 1024;
+
+const INTERRUPT_ENTRY: &str =
+    "interrupts were taken, and the documents leave the cost of each entry open by up to two cycles";
+const DOUBTFUL_DES: &str =
+    "the DES instruction ran, and the documents disagree on whether the D parts have it";

@@ -10,6 +10,8 @@ mod execute;
 mod fast;
 mod instruction;
 mod machine;
+mod map;
+mod outside;
 pub mod peripherals;
 mod program;
 mod syntax;
@@ -17,6 +19,7 @@ mod timing;
 
 pub use cpu::{Cpu, Flag};
 pub use decode::{call_targets, decode};
-pub use device::{Core, DEVICES, Device, Location, Register};
+pub use device::{Core, DEVICES, Device};
 pub use instruction::{Instruction, Op, X, Y, Z};
 pub use machine::{Machine, Upcoming};
+pub use map::{Location, Register, Unit};

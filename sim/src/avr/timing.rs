@@ -44,6 +44,30 @@ impl Device {
         }
     }
 
+    /// Every count that an instruction can have, the smallest first, given the one after it. An
+    /// access through a pointer is taken to reach SRAM.
+    pub fn possible_cycles(&self, instruction: Instruction, next: Option<Instruction>) -> Vec<u8> {
+        let (op, cycles) = (instruction.op, self.cycles(instruction));
+        let is_io = self.fixed_address(instruction).is_some_and(|address| address < self.io_end());
+        match op {
+            _ if cycles == 0 || !self.has(op) => Vec::new(),
+            Op::Brbs | Op::Brbc => vec![cycles, cycles + TAKEN_BRANCH as u8],
+            Op::Des => vec![cycles, cycles + FIRST_DES as u8],
+            _ if instruction.is_skip() => vec![cycles, cycles + next.map_or(1, Instruction::words) as u8],
+            _ => vec![cycles - if is_io { self.io_saving(op) } else { 0 }],
+        }
+    }
+
+    /// The data address that an instruction spells out.
+    pub fn fixed_address(&self, instruction: Instruction) -> Option<u32> {
+        use Op::*;
+        match instruction.op {
+            Lds | Sts => Some(instruction.k as u32),
+            In | Out | Sbi | Cbi | Sbic | Sbis => Some(self.io_base() + instruction.k as u32),
+            _ => None,
+        }
+    }
+
     /// The cycles that an instruction saves when it addresses I/O in place of SRAM.
     pub fn io_saving(&self, op: Op) -> u8 {
         u8::from(self.core == Core::Xmega && matches!(op, Op::Ld | Op::LdInc | Op::LdDec | Op::Lds))

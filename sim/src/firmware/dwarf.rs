@@ -26,6 +26,8 @@ pub struct DebugInfo {
     lines: LineTable,
     /// By the function's byte address.
     prototypes: HashMap<u32, Prototype>,
+    /// A bit for each register that holds a global variable.
+    variable_registers: u32,
     /// Why a part of the DWARF data could not be read, if so.
     pub damage: Option<String>,
     /// The first clang that made a unit. Some versions name themselves nowhere else.
@@ -91,6 +93,9 @@ impl DebugInfo {
                         }
                     }
                 }
+                gimli::DW_TAG_variable if entry.depth() == 1 => {
+                    self.variable_registers |= registers_of(unit, entry)
+                }
                 gimli::DW_TAG_inlined_subroutine => {
                     if let Some(page) = page {
                         self.lines.add_inlined_call(unit, entry, &files, page)?;
@@ -118,10 +123,30 @@ impl DebugInfo {
         self.prototypes.get(&address)
     }
 
+    /// Whether a register holds a global variable. `None` if the program has no DWARF to tell.
+    pub fn holds_variable(&self, register: u8) -> Option<bool> {
+        (!self.lines.is_empty()).then_some(self.variable_registers >> register & 1 == 1)
+    }
+
     /// Whether any call of a function with this name was inlined.
     pub fn inlines(&self, function: &str) -> bool {
         self.lines.inlines(function)
     }
+}
+
+/// A bit for each register in a variable's location.
+fn registers_of<'a>(unit: Unit<'_, 'a>, variable: &Entry<'a>) -> u32 {
+    let location = variable.attr_value(gimli::DW_AT_location).and_then(|value| value.exprloc_value());
+    let Some(mut operations) = location.map(|location| location.operations(unit.encoding())) else {
+        return 0;
+    };
+    let mut registers = 0;
+    while let Ok(Some(operation)) = operations.next() {
+        if let gimli::Operation::Register { register } = operation {
+            registers |= 1u32.checked_shl(register.0.into()).unwrap_or(0);
+        }
+    }
+    registers
 }
 
 /// The entry that an attribute refers to, if that is in the same unit.

@@ -6,14 +6,12 @@ use object::elf::{self, FileHeader32};
 use object::read::elf::{ElfFile32, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 
+use super::demangle::demangle;
+use super::memories::{DATA_START, EEPROM_START, Memories};
 use super::{DebugInfo, Firmware, Functions, LoadError, Symbol, SymbolKind};
 use crate::Space;
 
 type Elf<'a> = ElfFile32<'a, LE>;
-
-/// Linkers put data memory here. EEPROM, fuses and signatures follow from `DATA_END`.
-const DATA_START: u32 = 0x80_0000;
-const DATA_END: u32 = 0x81_0000;
 
 fn damaged(part: impl Display, cause: impl Display) -> LoadError {
     LoadError::Damaged { part: part.to_string(), cause: cause.to_string() }
@@ -22,7 +20,8 @@ fn damaged(part: impl Display, cause: impl Display) -> LoadError {
 pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
     check_header(bytes)?;
     let file = Elf::parse(bytes).map_err(|error| damaged("the header tables", error))?;
-    let (image, flash_bytes) = load_flash(&file, bytes)?;
+    let Memories { flash, eeprom } = load_segments(&file, bytes)?;
+    let (flash_bytes, image) = (flash.loaded_bytes(), flash.bytes);
     let symbols = read_symbols(&file);
     let section = |name: &str| file.section_by_name(name).and_then(|section| section.data().ok());
     let debug = DebugInfo::read(|name| section(name).unwrap_or_default(), &symbols);
@@ -31,7 +30,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
         static_data: static_data(&file),
         device_name: section(".note.gnu.avr.deviceinfo").and_then(device_name),
         compiler: debug.clang.clone().or_else(|| section(".comment").and_then(compiler)),
-        architecture: u32::from_le_bytes([bytes[E_FLAGS] & 0x7f, 0, 0, 0]),
+        architecture: Some((bytes[E_FLAGS] & 0x7f).into()),
+        eeprom: eeprom.bytes,
         image,
         flash_bytes,
         symbols,
@@ -46,7 +46,7 @@ const E_FLAGS: usize = 36;
 
 fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
     if !bytes.starts_with(b"\x7fELF") {
-        return Err(LoadError::NotElf);
+        return Err(if bytes.starts_with(b":") { LoadError::NoSymbols } else { LoadError::NotElf });
     }
     if bytes.len() < size_of::<FileHeader32<LE>>() {
         return Err(damaged("the header", format!("the file ends after {} bytes", bytes.len())));
@@ -66,24 +66,20 @@ fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
 }
 
 /// Segments load by physical address: `.data` runs in SRAM but is stored in flash.
-fn load_flash(file: &Elf, bytes: &[u8]) -> Result<(Vec<u8>, u32), LoadError> {
-    let (mut image, mut loaded) = (Vec::new(), 0u32);
+fn load_segments(file: &Elf, bytes: &[u8]) -> Result<Memories, LoadError> {
+    let mut memories = Memories::default();
     let headers = file.elf_header().program_headers(LE, bytes);
     for (index, segment) in headers.map_err(|error| damaged("the program headers", error))?.iter().enumerate()
     {
-        let start = segment.p_paddr(LE);
-        if segment.p_type(LE) != elf::PT_LOAD || segment.p_filesz(LE) == 0 || start >= DATA_START {
+        if segment.p_type(LE) != elf::PT_LOAD || segment.p_filesz(LE) == 0 {
             continue;
         }
-        let contents = segment
-            .data(LE, bytes)
-            .map_err(|_| damaged(format!("segment {index}"), "it lies beyond the end of the file"))?;
-        let end = start as usize + contents.len();
-        image.resize(image.len().max(end), 0xff);
-        image[start as usize..end].copy_from_slice(contents);
-        loaded = loaded.saturating_add(contents.len() as u32);
+        let contents = segment.data(LE, bytes).map_err(|_| "it lies beyond the end of the file".to_owned());
+        contents
+            .and_then(|contents| memories.load(segment.p_paddr(LE), contents))
+            .map_err(|cause| damaged(format!("segment {index}"), cause))?;
     }
-    if image.is_empty() { Err(LoadError::NoCode) } else { Ok((image, loaded)) }
+    if memories.flash.bytes.is_empty() { Err(LoadError::NoCode) } else { Ok(memories) }
 }
 
 fn static_data(file: &Elf) -> Vec<std::ops::Range<u32>> {
@@ -91,10 +87,10 @@ fn static_data(file: &Elf) -> Vec<std::ops::Range<u32>> {
         .elf_section_table()
         .iter()
         .filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC) && section.sh_size(LE) > 0)
-        .filter(|section| (DATA_START..DATA_END).contains(&section.sh_addr(LE)))
+        .filter(|section| (DATA_START..EEPROM_START).contains(&section.sh_addr(LE)))
         .map(|section| {
             let start = section.sh_addr(LE) - DATA_START;
-            start..start + section.sh_size(LE).min(DATA_END - DATA_START)
+            start..start + section.sh_size(LE).min(EEPROM_START - DATA_START)
         })
         .collect();
     ranges.sort_by_key(|range| range.start);
@@ -115,12 +111,20 @@ fn read_symbols(file: &Elf) -> Vec<Symbol> {
         };
         let (space, address) = match symbol.address() as u32 {
             address @ ..DATA_START => (Space::Flash, address),
-            address @ DATA_START..DATA_END => (Space::Data, address - DATA_START),
+            address @ DATA_START..EEPROM_START => (Space::Data, address - DATA_START),
             _ => return None,
         };
         let name = String::from_utf8_lossy(symbol.name_bytes().ok()?).into_owned();
         let size = (symbol.size() as u32).min(DATA_START);
-        (!name.is_empty()).then_some(Symbol { name, space, address, size, kind, global: symbol.is_global() })
+        (!name.is_empty()).then_some(Symbol {
+            demangled: demangle(&name),
+            name,
+            space,
+            address,
+            size,
+            kind,
+            global: symbol.is_global(),
+        })
     });
     symbols.collect()
 }

@@ -11,7 +11,7 @@ use crate::avr::call_targets;
 /// A stretch of code with one name.
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// The symbol's name, or the address of code that has none.
+    /// The symbol's name, demangled, or the address of code that has none.
     pub name: String,
     /// Its byte addresses.
     pub range: Range<u32>,
@@ -59,7 +59,7 @@ impl Functions {
                 starts.push((owned_to, None));
             }
             starts.pop_if(|(start, _)| *start == symbol.address);
-            starts.push((symbol.address, Some(&symbol.name)));
+            starts.push((symbol.address, Some(symbol.shown_name())));
             owned_to = owned_to.max((symbol.address + symbol.size).next_multiple_of(2));
         }
         if starts.last().is_some_and(|&(start, _)| start < owned_to && owned_to < image_end) {
@@ -69,7 +69,7 @@ impl Functions {
         let (mut list, mut by_word) = (Vec::new(), Vec::new());
         for (index, &(start, name)) in starts.iter().enumerate() {
             let end = starts.get(index + 1).map_or(image_end, |&(next, _)| next);
-            let name = name.cloned().unwrap_or_else(|| format!("{start:#06x}"));
+            let name = name.map_or_else(|| format!("{start:#06x}"), str::to_owned);
             list.push(Function { name, range: start..end });
             by_word.resize(end as usize / 2, index as u32);
         }

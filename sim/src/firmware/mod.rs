@@ -1,9 +1,12 @@
 //! Firmware files: the flash image, symbols, functions and debug information.
 
+mod demangle;
 mod dwarf;
 mod elf;
 mod functions;
+mod hex;
 mod lines;
+mod memories;
 mod prototypes;
 
 use std::ops::Range;
@@ -11,6 +14,7 @@ use std::ops::Range;
 pub use dwarf::DebugInfo;
 pub use functions::{Function, Functions};
 pub use lines::{SourceFrame, SourceLine};
+pub use memories::{DATA_START, EEPROM_START};
 pub use prototypes::{Prototype, ValueType};
 
 use crate::Space;
@@ -36,8 +40,19 @@ pub enum LoadError {
         /// What is wrong with it.
         cause: String,
     },
+    /// Intel HEX was given where names are needed.
+    #[error("Intel HEX has no symbols to call; use the ELF file, or run it whole with `avrct exec`")]
+    NoSymbols,
+    /// A line of an Intel HEX file cannot be used.
+    #[error("damaged Intel HEX: line {line}: {cause}")]
+    Hex {
+        /// From 1.
+        line: usize,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// Nothing in the file goes to flash.
-    #[error("the ELF file has no segment that loads into flash")]
+    #[error("nothing in the file loads into flash")]
     NoCode,
     /// The file cannot run on the device.
     #[error("it cannot run on the {device}: {cause}")]
@@ -65,6 +80,8 @@ pub enum SymbolKind {
 pub struct Symbol {
     /// The name that the linker knows.
     pub name: String,
+    /// The name in the source, if C++ or Rust mangled it.
+    pub demangled: Option<String>,
     /// The memory that it is in.
     pub space: Space,
     /// A byte address in that memory.
@@ -77,12 +94,21 @@ pub struct Symbol {
     pub global: bool,
 }
 
+impl Symbol {
+    /// The name that people know.
+    pub fn shown_name(&self) -> &str {
+        self.demangled.as_ref().unwrap_or(&self.name)
+    }
+}
+
 /// A linked program.
 pub struct Firmware {
     /// Flash from address 0, with 0xFF in the gaps.
     pub image: Vec<u8>,
     /// The bytes that are loaded into flash, gaps left out.
     pub flash_bytes: u32,
+    /// The EEPROM from address 0, as far as the file fills it.
+    pub eeprom: Vec<u8>,
     /// The data addresses of `.data`, `.bss` and their kin, in order.
     pub static_data: Vec<Range<u32>>,
     /// The device that the file names.
@@ -96,7 +122,7 @@ pub struct Firmware {
     /// Source lines and prototypes. Empty when the file has no DWARF.
     pub debug: DebugInfo,
     /// The family number from the ELF header, such as 51 for avr51.
-    architecture: u32,
+    architecture: Option<u32>,
 }
 
 impl Firmware {
@@ -105,32 +131,41 @@ impl Firmware {
         elf::parse(bytes)
     }
 
+    /// Reads Intel HEX, which has no symbols and names no device.
+    pub fn parse_hex(text: &str) -> Result<Self, LoadError> {
+        hex::parse(text)
+    }
+
     /// The size of `.data` and `.bss`.
     pub fn ram_bytes(&self) -> u32 {
         self.static_data.iter().map(|range| range.end - range.start).sum()
     }
 
-    /// Every symbol with this name. Only file-local ones can share a name.
+    /// Every symbol with this name. Only file-local ones and overloads can share a name.
     pub fn symbols_named(&self, name: &str) -> impl Iterator<Item = &Symbol> {
-        self.symbols.iter().filter(move |symbol| symbol.name == name)
+        self.symbols.iter().filter(move |symbol| symbol.name == name || symbol.shown_name() == name)
     }
 
     /// Checks that the program was built for a part like this one, and fits it.
     pub fn check_device(&self, device: &Device) -> Result<(), LoadError> {
         let refuse = |cause| Err(LoadError::WrongDevice { device: device.name, cause });
-        let core = if self.architecture > 100 { Core::Xmega } else { Core::Mega };
-        let pc_bytes = if matches!(self.architecture, 6 | 106 | 107) { 3 } else { 2 };
-        if (core, pc_bytes) != (device.core, device.pc_bytes()) {
-            let family = format!("architecture {}", self.architecture);
+        let differs = |&architecture: &u32| {
+            let core = if architecture > 100 { Core::Xmega } else { Core::Mega };
+            let pc_bytes = if matches!(architecture, 6 | 106 | 107) { 3 } else { 2 };
+            (core, pc_bytes) != (device.core, device.pc_bytes())
+        };
+        if let Some(architecture) = self.architecture.filter(differs) {
+            let family = format!("architecture {architecture}");
             let built_for = self.device_name.as_ref().unwrap_or(&family);
             return refuse(format!("it was built for {built_for}, whose core or return addresses differ"));
         }
-        if self.image.len() > device.flash_bytes as usize {
-            return refuse(format!(
-                "it needs {} bytes of flash, and there are {}",
-                self.image.len(),
-                device.flash_bytes
-            ));
+        for (name, needed, size) in [
+            ("flash", self.image.len(), device.flash_bytes),
+            ("EEPROM", self.eeprom.len(), device.eeprom_bytes),
+        ] {
+            if needed > size as usize {
+                return refuse(format!("it needs {needed} bytes of {name}, and there are {size}"));
+            }
         }
         let outside = |range: &&Range<u32>| range.start < device.sram_start || range.end > device.sram_end();
         match self.static_data.iter().find(outside) {

@@ -95,6 +95,7 @@ impl Tracker<'_> {
                 let actual = path.state.machine.data_address(instruction);
                 if path.state.machine.device().locate(actual) != Location::Io(Register::Scratch) {
                     self.show(path, Visible::Bit { address: actual, op, bit: r });
+                    self.use_peripheral_bit(path, actual);
                     return None;
                 }
                 let old = path.state.stored(actual);
@@ -219,8 +220,7 @@ impl Tracker<'_> {
                 if let Register::Aes(offset) = peripheral {
                     *later = Some(AesAccess::Read { offset, register });
                 }
-                self.show(path, Visible::Read { address: actual });
-                Cell::default()
+                self.read_peripheral(path, peripheral, actual)
             }
         };
         self.observation.read |= cell.origin;
@@ -291,7 +291,7 @@ impl Tracker<'_> {
                 settings = 0;
                 self.show(path, Visible::Write { address, value: None });
             }
-            _ => self.show(path, Visible::Write { address, value: Some(value.ones as u8) }),
+            _ => settings = self.write_peripheral(path, register, address, stored),
         }
         if settings != 0 {
             self.report(path, kind, Proof::Stopped(obstacle), cell.origin, settings.count_ones());
@@ -357,6 +357,13 @@ impl Tracker<'_> {
                 pointer.secret.count_ones() + page.secret.count_ones(),
             );
             state.numbers.cell(value, origin | table_origin)
+        };
+        let cell = match path.state.machine.peripherals().redirects_lpm {
+            true => {
+                let is_secret = !pointer.is_public() || !page.is_public();
+                self.doubtful_cell(&path.state, is_secret.then_some(origin))
+            }
+            false => cell,
         };
         self.observation.read |= cell.origin;
 

@@ -32,6 +32,7 @@ impl<'a> Tracker<'a> {
             written: vec![false; plan.device.sram_end() as usize],
             rewritten: vec![false; plan.entries.len()],
             used_aes: false,
+            doubts: Default::default(),
             labels: Vec::new(),
             observation: Observation::default(),
             exploration: None,
@@ -45,6 +46,7 @@ impl<'a> Tracker<'a> {
         self.prepare(&mut state, index);
         self.call(&mut state, step)?;
         let mut state = self.follow(state)?;
+        self.judge_schedule(&state, step);
         if !self.observation.is_proved() {
             self.distrust(&mut state, step);
         }
@@ -198,6 +200,7 @@ impl<'a> Tracker<'a> {
         }
         CALL_USED.into_iter().for_each(|register| state.set_register(register, Byte::UNKNOWN, origin));
         state.set_flags(!rules::mask(Flag::I, true), u8::MAX, origin);
+        self.distrust_peripherals(origin);
         if self.used_aes {
             state.aes.mix(None, Some(origin), &state.numbers);
         }

@@ -6,6 +6,7 @@ mod boundary;
 mod compute;
 mod decide;
 mod merge;
+mod peripherals;
 mod release;
 mod rules;
 mod state;
@@ -111,6 +112,7 @@ struct Tracker<'a> {
     /// For each entry: whether an earlier step may have written it.
     rewritten: Vec<bool>,
     used_aes: bool,
+    doubts: peripherals::Doubts,
     /// This step's `between` labels.
     labels: Vec<u32>,
     observation: Observation,

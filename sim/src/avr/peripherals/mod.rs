@@ -1,9 +1,29 @@
 //! The peripherals, one to a file. None is polled: each works out its state when it is accessed,
 //! and says in advance when it will ask for an interrupt.
 
+pub mod adc;
 pub mod aes;
+mod clock;
+mod counter;
+mod eeprom;
+mod events;
 mod key_schedule;
+pub(super) mod mega_timers;
+mod nvm;
 mod pmic;
+pub(super) mod ports;
+mod reset;
+mod timer;
+mod units;
+pub mod usart;
+
+use std::sync::Arc;
+
+use super::{Core, Device, Unit};
+use units::Units;
+
+/// The cycle of what does not happen.
+pub(super) const NEVER: u64 = u64::MAX;
 
 /// An interrupt request.
 #[derive(Clone, Copy)]
@@ -11,25 +31,174 @@ pub(super) struct Interrupt {
     /// The cycle from which it is pending.
     pub cycle: u64,
     pub vector: u32,
-    /// 1 (low) to 3 (high).
+    /// 1 (low) to 3 (high), or 0 if it is disabled.
     pub level: u8,
 }
 
+/// One read or write of a peripheral's register, and what the peripheral has to say about it.
+pub(super) struct Access<'a> {
+    pub device: &'a Device,
+    /// The cycle on which the instruction ends. A peripheral that halts the CPU adds to it.
+    pub now: u64,
+    pub address: u32,
+    /// Whether CCP lets a write through to a protected register.
+    pub unlocked: bool,
+    /// The bits that a write is meant for. It matters where writing 1 acts.
+    pub written_bits: u8,
+    /// The last byte written here, for registers that only hold a setting.
+    pub stored: u8,
+    /// Cleared for a register, or a mode in it, that the model lacks.
+    pub is_modelled: bool,
+    /// How the model departs from the chip here.
+    pub approximation: Option<&'static str>,
+    pub resets: bool,
+}
+
+impl Access<'_> {
+    /// Marks the register as one that the model lacks, and gives what it holds.
+    fn unmodelled(&mut self) -> u8 {
+        self.is_modelled = false;
+        self.stored
+    }
+
+    /// The cycle as of which a read sees a counter: the load samples it before its last clock edge.
+    fn sampled(&self) -> u64 {
+        self.now.saturating_sub(1)
+    }
+}
+
 /// The state of every peripheral. A device's memory map decides which of them firmware can reach.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Peripherals {
     /// The AES engine.
     pub aes: aes::Engine,
     pub(super) pmic: pmic::Pmic,
     /// SLEEP.CTRL or SMCR: the enable bit, and the mode above it.
     pub(super) sleep_control: u8,
+    /// Clones share these until one of them makes an access.
+    units: Arc<Units>,
+    /// For each level from low: the cycle of the units' earliest request.
+    requests: [u64; 3],
+    /// The next cycle on which the CPU is interrupted or reset: with the I flag clear, and set.
+    pub(super) next_event: [u64; 2],
+    /// Whether LPM reads a signature row in place of flash.
+    pub redirects_lpm: bool,
 }
 
 impl Peripherals {
-    /// The earliest request that the interrupt controller would let through.
+    pub(super) fn new(device: &Device) -> Self {
+        Self {
+            aes: aes::Engine::default(),
+            pmic: if device.core == Core::Mega { pmic::Pmic::always_open() } else { pmic::Pmic::default() },
+            sleep_control: 0,
+            units: Arc::new(Units::new(device)),
+            requests: [NEVER; 3],
+            next_event: [NEVER; 2],
+            redirects_lpm: false,
+        }
+    }
+
+    pub(super) fn reset(&mut self, device: &Device, by_watchdog: bool) {
+        *self = Self { units: self.units.clone(), ..Self::new(device) };
+        self.change(device, |units| units.reset(device, by_watchdog));
+    }
+
+    /// Changes the units, and brings up to date what is cached of them.
+    pub(super) fn change<T>(&mut self, device: &Device, act: impl FnOnce(&mut Units) -> T) -> T {
+        let outcome = act(Arc::make_mut(&mut self.units));
+        self.requests = [NEVER; 3];
+        self.units.requests(device, &mut |request| {
+            if let Some(earliest) = self.requests.get_mut(usize::from(request.level).wrapping_sub(1)) {
+                *earliest = request.cycle.min(*earliest);
+            }
+        });
+        self.redirects_lpm = self.units.nvm.redirects_lpm();
+        self.next_event[0] = self.units.reset.deadline();
+        self.reschedule();
+        outcome
+    }
+
+    /// Must follow any change to the AES engine or the interrupt controller.
     #[inline]
-    pub(super) fn next_interrupt(&self) -> Option<Interrupt> {
-        self.aes.interrupt().filter(|interrupt| self.pmic.accepts(interrupt.level))
+    pub(super) fn reschedule(&mut self) {
+        let engine = self.aes.interrupt().map(|request| (request.level, request.cycle));
+        let accepted = (1..).zip(self.requests).chain(engine).filter(|&(level, _)| self.pmic.accepts(level));
+        self.next_event[1] =
+            accepted.fold(self.watchdog_deadline(), |earliest, (_, cycle)| earliest.min(cycle));
+    }
+
+    pub(super) fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+        self.change(access.device, |units| units.read(unit, offset, access))
+    }
+
+    pub(super) fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+        self.change(access.device, |units| units.write(unit, offset, value, access));
+    }
+
+    pub(super) fn read_signature_row(&self, access: &mut Access) -> u8 {
+        self.units.nvm.read_row(access)
+    }
+
+    /// Takes the pending request of the highest level and then the lowest vector, and gives that.
+    pub(super) fn acknowledge(&mut self, device: &Device, now: u64) -> Option<u32> {
+        let mut pending = Vec::from_iter(self.aes.interrupt());
+        self.units.requests(device, &mut |request| pending.push(request));
+        pending
+            .retain(|request| request.cycle <= now && request.level > 0 && self.pmic.accepts(request.level));
+        let taken = pending.into_iter().min_by_key(|request| (3 - request.level, request.vector))?;
+        if device.core == Core::Xmega {
+            self.pmic.enter(taken.level);
+        }
+        if self.aes.interrupt().is_some_and(|request| request.vector == taken.vector) {
+            self.reschedule();
+        } else {
+            self.change(device, |units| units.acknowledge(device, taken.vector, now));
+        }
+        Some(taken.vector)
+    }
+
+    pub(super) fn leave_handler(&mut self) {
+        self.pmic.leave();
+        self.reschedule();
+    }
+
+    #[inline]
+    pub(super) fn watchdog_deadline(&self) -> u64 {
+        self.next_event[0]
+    }
+
+    pub(super) fn feed_watchdog(&mut self, device: &Device, now: u64) {
+        if self.watchdog_deadline() != NEVER {
+            self.change(device, |units| units.reset.feed(now, units.clock.hz()));
+        }
+    }
+
+    /// Whether both would time all later accesses and interrupts alike, the AES engine aside.
+    pub(super) fn in_step_with(&self, other: &Self) -> bool {
+        (&self.pmic, self.next_event) == (&other.pmic, other.next_event)
+            && (Arc::ptr_eq(&self.units, &other.units) || self.units.in_step_with(&other.units))
+    }
+
+    /// Whether a [`Unit`] has an interrupt enabled, or the watchdog runs.
+    pub fn may_interrupt(&self, device: &Device) -> bool {
+        let mut is_enabled = self.watchdog_deadline() != NEVER;
+        self.units.requests(device, &mut |request| is_enabled |= request.level > 0);
+        is_enabled
+    }
+
+    /// The EEPROM's contents.
+    pub fn eeprom(&self) -> &[u8] {
+        &self.units.eeprom.bytes
+    }
+
+    /// Whether an ADC has made a conversion since the noise was seeded.
+    pub fn has_drawn_noise(&self) -> bool {
+        self.units.noise.has_been_drawn()
+    }
+
+    /// The serial lines.
+    pub fn serial(&self) -> &usart::Serial {
+        &self.units.serial
     }
 
     pub(super) fn sleep_enabled(&self) -> bool {

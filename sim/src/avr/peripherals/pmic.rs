@@ -5,6 +5,7 @@ const PRIORITY: u8 = 1;
 
 /// CTRL.IVSEL, which CCP protects.
 const BOOT_VECTORS: u8 = 0x40;
+const ROUND_ROBIN: u8 = 0x80;
 
 /// STATUS and CTRL both have one bit for each level, from bit 0 for low.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -15,6 +16,11 @@ pub(in crate::avr) struct Pmic {
 }
 
 impl Pmic {
+    /// An ATmega has no controller: it acts as one that always accepts the low level.
+    pub fn always_open() -> Self {
+        Self { control: 1, ..Self::default() }
+    }
+
     pub fn read(&self, offset: u8) -> u8 {
         match offset {
             STATUS => self.executing,
@@ -50,6 +56,11 @@ impl Pmic {
         if let Some(highest) = self.executing.checked_ilog2() {
             self.executing &= !(1 << highest);
         }
+    }
+
+    /// Round-robin scheduling and INTPRI reorder the low level, which the model does not.
+    pub fn has_moving_priorities(&self) -> bool {
+        self.control & ROUND_ROBIN != 0 || self.priority != 0
     }
 
     pub fn vectors_in_boot_section(&self) -> bool {

@@ -1,0 +1,115 @@
+//! Faults that take a second look at a run: a broken C ABI, and the RAM that an overflow needs.
+
+use avrct_sim::avr::abi::{CALL_SAVED, ZERO_REGISTER};
+use avrct_sim::avr::{Machine, Upcoming};
+use avrct_sim::firmware::Firmware;
+use avrct_sim::{Fault, FaultKind, Observer, Stop, Target};
+
+use super::{Inputs, Plan, Run};
+use crate::profile::Profiler;
+use crate::text::thousands;
+
+/// What a call did to the registers that it must keep.
+#[derive(Default)]
+pub(super) struct Clobbers {
+    /// The first that its caller relies on.
+    pub fault: Option<FaultKind>,
+    /// Those that may be global register variables, for all that the firmware tells.
+    pub doubtful: Vec<u8>,
+}
+
+impl Clobbers {
+    pub fn find(firmware: &Firmware, before: &[u8; 32], after: &[u8; 32]) -> Self {
+        let mut clobbers = Self::default();
+        for register in std::iter::once(ZERO_REGISTER).chain(CALL_SAVED) {
+            let (expected, found) = (before[usize::from(register)], after[usize::from(register)]);
+            if expected == found {
+                continue;
+            }
+            match firmware.debug.holds_variable(register) {
+                Some(true) => {}
+                // GCC's manual leaves r2 to r15 free for such variables.
+                None if (2..=15).contains(&register) => clobbers.doubtful.push(register),
+                _ => _ = clobbers.fault.get_or_insert(FaultKind::BrokenAbi { register, expected, found }),
+            }
+        }
+        clobbers
+    }
+
+    pub fn caveat(&self) -> Option<String> {
+        let names: Vec<_> = self.doubtful.iter().map(|register| format!("r{register}")).collect();
+        (!names.is_empty()).then(|| {
+            format!(
+                "the call changed {}, which breaks the C ABI unless it holds a global register variable; \
+                 DWARF data (-gdwarf-4) would tell",
+                names.join(", ")
+            )
+        })
+    }
+}
+
+impl Plan<'_> {
+    /// Runs the first steps, and gives the lowest address that the stack reached.
+    fn deepest_stack(&self, run: &mut Run, machine: &mut Machine, steps: usize) -> Result<u32, Fault> {
+        self.steps[..steps].iter().enumerate().try_fold(machine.sp() + 1, |lowest, (index, step)| {
+            run.apply_inputs(machine, Some(index));
+            run.begin_call(machine, step)?;
+            let top = machine.sp() + 1 + self.device.pc_bytes();
+            run.finish_call(machine, &mut (), machine.cycle().saturating_add(self.cycle_limit))?;
+            Ok(lowest.min(top - run.end_step(machine, step)))
+        })
+    }
+
+    /// Runs every step again with all the SRAM that pointers can reach, and says how much they used.
+    pub(super) fn ram_advice(&self, inputs: &Inputs) -> String {
+        let (mut run, mut machine) = self.start(inputs);
+        let left = (machine.sp() + 1).saturating_sub(self.stack_limit);
+        machine.grow_sram(self.device.max_sram_bytes() - self.device.sram_bytes);
+        let top = machine.sp() + 1;
+        let outcome = match self.deepest_stack(&mut run, &mut machine, self.steps.len()) {
+            Ok(lowest) => {
+                let needed = self.device.sram_bytes + (top - lowest).saturating_sub(left);
+                format!(
+                    "this run needs {}, so {} bytes of SRAM would do: try `ram = {needed}`",
+                    thousands(top - lowest),
+                    thousands(needed)
+                )
+            }
+            Err(Fault { kind: FaultKind::StackOverflow { .. }, .. }) => format!(
+                "even {} bytes of SRAM would not do, so look for endless recursion",
+                thousands(self.device.max_sram_bytes())
+            ),
+            Err(fault) => {
+                format!("with more SRAM, which `ram` gives, the run meets another fault: {}", fault.kind)
+            }
+        };
+        format!(
+            "static data and the scenario's entries leave {} bytes for the stack; {outcome}",
+            thousands(left)
+        )
+    }
+
+    /// Runs a step again, to find the last instruction that took `register` from its first value.
+    /// Gives its address and call sites.
+    pub(super) fn clobberer(&self, inputs: &Inputs, index: usize, register: u8) -> Option<(u32, Vec<u32>)> {
+        let (mut run, mut machine) = self.start(inputs);
+        self.deepest_stack(&mut run, &mut machine, index).ok()?;
+        run.apply_inputs(&mut machine, Some(index));
+        run.begin_call(&mut machine, &self.steps[index]).ok()?;
+        let mut profiler = Profiler::new(&self.firmware.functions, None, &machine);
+        let (expected, mut culprit) = (machine.cpu.get(register), None);
+        loop {
+            let was_intact = machine.cpu.get(register) == expected;
+            let retired = match machine.upcoming().ok()? {
+                Upcoming::Stop(Stop::Returned) => return culprit,
+                Upcoming::Stop(Stop::Trap) => run.call_stub(&mut machine).ok()?.retired,
+                Upcoming::Interrupt => machine.enter_interrupt().ok()?,
+                Upcoming::Instruction(_) => machine.run_instruction().ok()?,
+            };
+            if was_intact && machine.cpu.get(register) != expected {
+                culprit = Some((retired.pc, profiler.stack.call_sites()));
+            }
+            profiler.retire(&retired);
+        }
+    }
+}

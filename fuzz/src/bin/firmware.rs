@@ -1,0 +1,22 @@
+//! Any bytes as an ELF or Intel HEX file.
+#![no_main]
+
+use avrct_analyzer::session::Session;
+use avrct_sim::avr::DEVICES;
+use avrct_sim::firmware::Firmware;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let as_hex = |_| Firmware::parse_hex(&avrct_analyzer::files::decode_text(bytes).unwrap_or_default());
+    let Ok(firmware) = Firmware::parse(bytes).or_else(as_hex) else { return };
+    for function in firmware.functions.all().iter().take(64) {
+        assert!(function.range.start <= function.range.end);
+        firmware.debug.frames(function.range.start);
+        firmware.debug.prototype(function.range.start);
+    }
+    if let Some(device) = DEVICES.iter().find(|device| firmware.check_device(device).is_ok()) {
+        let mut session = Session::new(&firmware, *device, 0);
+        if let Err(fault) = session.run_slice(500) {
+            assert!(!session.describe(&fault).to_string().is_empty());
+        }
+    }
+});

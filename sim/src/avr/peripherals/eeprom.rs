@@ -1,0 +1,94 @@
+//! The EEPROM's cells, and the four registers through which an ATmega reaches them.
+
+use std::sync::Arc;
+
+use super::{Access, Interrupt};
+use crate::avr::Device;
+
+const CONTROL: u8 = 0;
+const DATA: u8 = 1;
+
+const READ: u8 = 0x01;
+const WRITE: u8 = 0x02;
+const ARM: u8 = 0x04;
+const INTERRUPT_ON: u8 = 0x08;
+const ERASE_ONLY: u8 = 0x10;
+const WRITE_ONLY: u8 = 0x20;
+
+/// How long `ARM` lasts, and how long a read and a write halt the CPU.
+const ARMED_CYCLES: u64 = 4;
+const READ_HALT: u64 = 4;
+const WRITE_HALT: u64 = 2;
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(in crate::avr) struct Eeprom {
+    pub bytes: Arc<Vec<u8>>,
+    control: u8,
+    data: u8,
+    address: [u8; 2],
+    armed_through: Option<u64>,
+}
+
+impl Eeprom {
+    pub fn new(device: &Device) -> Self {
+        Self { bytes: Arc::new(vec![0xff; device.eeprom_bytes as usize]), ..Self::default() }
+    }
+
+    pub fn program(&mut self, bytes: &[u8]) {
+        Arc::make_mut(&mut self.bytes)[..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// Address bits beyond the EEPROM's size do not exist.
+    pub fn get(&self, address: usize) -> u8 {
+        self.bytes[address % self.bytes.len()]
+    }
+
+    /// Erasing sets every bit, and writing can only clear bits.
+    pub fn change(&mut self, address: usize, erases: bool, written: Option<u8>, access: &mut Access) {
+        let byte = if erases { 0xff } else { self.get(address) } & written.unwrap_or(0xff);
+        let index = address % self.bytes.len();
+        Arc::make_mut(&mut self.bytes)[index] = byte;
+        access.approximation = Some("the EEPROM was written at once; a chip takes milliseconds");
+    }
+
+    pub fn read(&self, offset: u8, access: &Access) -> u8 {
+        match offset {
+            CONTROL => self.control | if self.armed_through >= Some(access.now) { ARM } else { 0 },
+            DATA => self.data,
+            _ => self.address[usize::from(offset - 2)],
+        }
+    }
+
+    pub fn write(&mut self, offset: u8, value: u8, access: &mut Access) {
+        let address = usize::from(u16::from_le_bytes(self.address));
+        match offset {
+            CONTROL => {
+                self.control = value & (INTERRUPT_ON | ERASE_ONLY | WRITE_ONLY);
+                if value & WRITE != 0 && self.armed_through.take() >= Some(access.now) {
+                    self.change(
+                        address,
+                        value & WRITE_ONLY == 0,
+                        (value & ERASE_ONLY == 0).then_some(self.data),
+                        access,
+                    );
+                    access.now += WRITE_HALT;
+                } else if value & READ != 0 {
+                    self.data = self.get(address);
+                    access.now += READ_HALT;
+                } else if value & access.written_bits & ARM != 0 {
+                    self.armed_through = Some(access.now + ARMED_CYCLES);
+                }
+            }
+            DATA => self.data = value,
+            _ => self.address[usize::from(offset - 2)] = value,
+        }
+    }
+
+    pub fn requests(&self, vector: u8, list: &mut impl FnMut(Interrupt)) {
+        list(Interrupt {
+            cycle: 0,
+            vector: vector.into(),
+            level: u8::from(self.control & INTERRUPT_ON != 0),
+        });
+    }
+}

@@ -1,0 +1,175 @@
+//! The XMEGA's event system, which clocks the timers and chains them.
+
+use super::counter::Prescaler;
+use super::timer::{SOURCES, Timer};
+use super::{Access, Interrupt, NEVER};
+
+const TIMERS: usize = 8;
+const OVERFLOW_VECTORS: [u32; TIMERS] = [14, 20, 77, 83, 47, 53, 108, 114];
+const DIVIDERS: [u64; 7] = [1, 2, 4, 8, 64, 256, 1024];
+const STROBE: u8 = 0x10;
+
+/// What makes a timer tick.
+#[derive(Clone, Copy)]
+enum Source {
+    Nothing,
+    Clock(Prescaler),
+    /// The overflows of this timer, each a cycle later.
+    Overflow(usize),
+}
+
+/// What a channel's multiplexer selects, if the model has it.
+fn selected(mux: u8) -> Option<Source> {
+    match mux {
+        0 => Some(Source::Nothing),
+        0x80..=0x8f => Some(Source::Clock(Prescaler(1 << (mux & 0x0f)))),
+        0xc0.. if mux.is_multiple_of(8) => Some(Source::Overflow(usize::from(mux - 0xc0) / 8)),
+        _ => None,
+    }
+}
+
+/// The timers' vectors skip the one for errors. Type 1 has two channels.
+fn vectors(number: usize) -> impl Iterator<Item = (usize, u32)> {
+    let vector = move |source: usize| OVERFLOW_VECTORS[number] + source as u32 + u32::from(source > 0);
+    (0..=usize::from(channels(number))).map(move |source| (source, vector(source)))
+}
+
+fn channels(number: usize) -> u8 {
+    if number.is_multiple_of(2) { 4 } else { 2 }
+}
+
+/// All timers as they were on one cycle. Any later state follows from that by arithmetic.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Timers {
+    timers: [Timer; TIMERS],
+    muxes: [u8; 8],
+    as_of: u64,
+    /// Whether each timer overflowed on that very cycle, so that its event is still on its way.
+    in_flight: [bool; TIMERS],
+}
+
+impl Timers {
+    /// `depth` counts the links so far: a chain with more links than timers is a ring, and stands still.
+    fn source(&self, number: usize, depth: usize) -> Source {
+        match self.timers[number].clock {
+            _ if depth > TIMERS => Source::Nothing,
+            0 => Source::Nothing,
+            clock @ 1..=7 => Source::Clock(Prescaler(DIVIDERS[usize::from(clock) - 1])),
+            clock => selected(self.muxes[usize::from(clock & 7)]).unwrap_or(Source::Nothing),
+        }
+    }
+
+    /// A timer's ticks from `as_of` through a cycle.
+    fn ticks(&self, number: usize, cycle: u64, depth: usize) -> u64 {
+        match self.source(number, depth) {
+            _ if cycle <= self.as_of => 0,
+            Source::Nothing => 0,
+            Source::Clock(prescaler) => prescaler.ticks(self.as_of, cycle),
+            Source::Overflow(lower) => {
+                u64::from(self.in_flight[lower])
+                    + self.timers[lower].overflows_in(self.ticks(lower, cycle - 1, depth + 1))
+            }
+        }
+    }
+
+    fn cycle_of_tick(&self, number: usize, tick: u64, depth: usize) -> u64 {
+        match self.source(number, depth) {
+            _ if tick == 0 => self.as_of,
+            Source::Nothing => NEVER,
+            Source::Clock(prescaler) => prescaler.cycle_of(self.as_of, tick),
+            Source::Overflow(lower) => match tick - u64::from(self.in_flight[lower]) {
+                0 => self.as_of + 1,
+                nth => self
+                    .cycle_of_tick(lower, self.timers[lower].tick_of_overflow(nth), depth + 1)
+                    .saturating_add(1),
+            },
+        }
+    }
+
+    fn catch_up(&mut self, cycle: u64) {
+        if cycle <= self.as_of {
+            return;
+        }
+        let (mut timers, mut in_flight) = (self.timers, [false; TIMERS]);
+        for (number, timer) in self.timers.iter().enumerate().filter(|(_, timer)| timer.clock != 0) {
+            let ticks = self.ticks(number, cycle, 0);
+            in_flight[number] =
+                timer.overflows_in(ticks) > timer.overflows_in(self.ticks(number, cycle - 1, 0));
+            timers[number] = timer.after(ticks);
+        }
+        (self.timers, self.in_flight, self.as_of) = (timers, in_flight, cycle);
+    }
+
+    /// Only a strobe captures in the model.
+    fn captures_other_events(&self) -> bool {
+        let channels = |timer: Timer| (0..SOURCES).filter_map(move |source| timer.capture_channel(source));
+        self.timers.into_iter().flat_map(channels).any(|channel| self.muxes[channel] != 0)
+    }
+
+    pub fn read(&mut self, number: usize, offset: u8, access: &mut Access) -> u8 {
+        self.catch_up(access.sampled());
+        self.timers[number].read(offset, channels(number), access)
+    }
+
+    pub fn write(&mut self, number: usize, offset: u8, value: u8, access: &mut Access) {
+        self.catch_up(access.now);
+        self.timers[number].write(offset, value, access);
+        access.is_modelled &= !self.captures_other_events();
+    }
+
+    pub fn read_events(&self, offset: u8, access: &mut Access) -> u8 {
+        match offset {
+            0..8 => self.muxes[usize::from(offset)],
+            STROBE => 0,
+            _ => access.unmodelled(),
+        }
+    }
+
+    pub fn write_events(&mut self, offset: u8, value: u8, access: &mut Access) {
+        self.catch_up(access.now);
+        match offset {
+            0..8 => {
+                self.muxes[usize::from(offset)] = value;
+                access.is_modelled = selected(value).is_some() && !self.captures_other_events();
+            }
+            STROBE => self.strobe(value, access.now),
+            _ => access.is_modelled = value == 0,
+        }
+    }
+
+    fn strobe(&mut self, strobed: u8, now: u64) {
+        let before = self.clone();
+        let is_strobed = |channel: usize| strobed >> channel & 1 == 1;
+        for (number, timer) in self.timers.iter_mut().enumerate() {
+            let ticks_ahead = before.ticks(number, now + timer.capture_delay(), 0);
+            for source in 0..SOURCES {
+                if timer.capture_channel(source).is_some_and(is_strobed) {
+                    timer.capture(source, ticks_ahead);
+                }
+            }
+            if timer.clock >= 8 && is_strobed(usize::from(timer.clock & 7)) {
+                self.in_flight[number] |= timer.overflows_in(1) > 0;
+                *timer = timer.after(1);
+            }
+        }
+    }
+
+    pub fn requests(&self, list: &mut impl FnMut(Interrupt)) {
+        for (number, timer) in self.timers.iter().enumerate().filter(|(_, timer)| timer.has_interrupts()) {
+            for (source, vector) in vectors(number).filter(|&(source, _)| timer.level(source) > 0) {
+                let cycle =
+                    timer.tick_of_flag(source).map_or(NEVER, |tick| self.cycle_of_tick(number, tick, 0));
+                list(Interrupt { cycle, vector, level: timer.level(source) });
+            }
+        }
+    }
+
+    pub fn acknowledge(&mut self, taken: u32, now: u64) {
+        for number in 0..TIMERS {
+            if let Some((source, _)) = vectors(number).find(|&(_, vector)| vector == taken) {
+                self.catch_up(now);
+                self.timers[number].acknowledge(source);
+            }
+        }
+    }
+}

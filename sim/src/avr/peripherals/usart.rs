@@ -1,0 +1,226 @@
+//! The USARTs in asynchronous mode, and the one serial line that the outside attaches to them.
+
+use std::collections::VecDeque;
+
+use super::{Access, Interrupt, NEVER};
+use crate::avr::Device;
+use crate::avr::device::Layout;
+
+/// The offset of the data register. What is written there cannot be read back.
+pub const DATA: u8 = 0;
+// The XMEGA's offsets, onto which an ATmega's registers are mapped. Their flags lie alike.
+pub(in crate::avr) const STATUS: u8 = 1;
+const CTRLA: u8 = 3;
+pub(in crate::avr) const CTRLB: u8 = 4;
+pub(in crate::avr) const CTRLC: u8 = 5;
+pub(in crate::avr) const BAUD_LOW: u8 = 6;
+pub(in crate::avr) const BAUD_HIGH: u8 = 7;
+
+const RECEIVED: u8 = 0x80;
+const SENT: u8 = 0x40;
+const EMPTY: u8 = 0x20;
+const RECEIVER_ON: u8 = 0x10;
+const TRANSMITTER_ON: u8 = 0x08;
+
+const XMEGA_VECTORS: [u32; 8] = [25, 28, 88, 91, 58, 61, 119, 122];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Usart {
+    is_mega: bool,
+    /// The first of three: received, empty, sent.
+    vector: u32,
+    /// By offset. Of STATUS, only an ATmega's two settings.
+    registers: [u8; 8],
+    /// The cycle from which the transmit buffer takes a byte.
+    empty_at: u64,
+    /// The cycle on which the last byte has left.
+    idle_at: u64,
+    /// The cycle from which the `SENT` flag is set.
+    sent_at: Option<u64>,
+}
+
+impl Usart {
+    fn get(&self, offset: u8) -> u8 {
+        self.registers[usize::from(offset)]
+    }
+
+    fn frame_cycles(&self) -> u64 {
+        let format = self.get(CTRLC);
+        let (size, is_doubled) = match self.is_mega {
+            true => (format >> 1 & 3 | self.get(CTRLB) & 4, self.get(STATUS) & 2 != 0),
+            false => (format & 7, self.get(CTRLB) & 4 != 0),
+        };
+        let (parity, stop) = (format >> 5 & 1, 1 + (format >> 3 & 1));
+        let samples = u64::from(1 + (5 + size).min(9) + parity + stop) * if is_doubled { 8 } else { 16 };
+        let divisor = u64::from(u16::from_le_bytes([self.get(BAUD_LOW), self.get(BAUD_HIGH) & 0x0f]));
+        match if self.is_mega { 0 } else { self.get(BAUD_HIGH) as i8 >> 4 } {
+            scale @ 0.. => (samples * (divisor + 1)) << scale,
+            scale => samples + ((samples * divisor) >> -scale),
+        }
+    }
+
+    /// The interrupt levels of received, empty and sent.
+    fn levels(&self) -> [u8; 3] {
+        match self.is_mega {
+            true => [7, 5, 6].map(|bit| self.get(CTRLB) >> bit & 1),
+            false => [4, 0, 2].map(|shift| self.get(CTRLA) >> shift & 3),
+        }
+    }
+
+    /// Says whether the byte goes out.
+    fn transmit(&mut self, now: u64) -> bool {
+        if self.get(CTRLB) & TRANSMITTER_ON == 0 || now < self.empty_at {
+            return false;
+        }
+        self.empty_at = self.idle_at.max(now);
+        self.idle_at = self.empty_at + self.frame_cycles();
+        self.sent_at = self.sent_at.filter(|&cycle| cycle <= now).or(Some(self.idle_at));
+        true
+    }
+
+    fn clear_sent(&mut self, now: u64) {
+        self.sent_at = (now < self.idle_at).then_some(self.idle_at);
+    }
+}
+
+/// The USARTs and their line. The far end waits for each byte to be read, so none is overrun.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Serial {
+    usarts: [Usart; 8],
+    input: VecDeque<u8>,
+    /// The cycle from which the first byte of `input` can be read.
+    arrives_at: u64,
+    /// `None` while nobody listens.
+    output: Option<Vec<u8>>,
+}
+
+impl Serial {
+    pub(super) fn new(device: &Device) -> Self {
+        let mut usarts = XMEGA_VECTORS.map(|vector| Usart { vector, ..Usart::default() });
+        // Eight data bits after reset.
+        usarts.iter_mut().for_each(|usart| usart.registers[usize::from(CTRLC)] = 3);
+        if let Layout::Mega(layout) = device.layout {
+            usarts[0] = Usart { is_mega: true, vector: layout.usart_vector.into(), ..Usart::default() };
+            usarts[0].registers[usize::from(CTRLC)] = 6;
+        }
+        Self { usarts, ..Self::default() }
+    }
+
+    pub(super) fn take_over_line(&mut self, old: Self) {
+        (self.input, self.output) = (old.input, old.output);
+    }
+
+    pub(in crate::avr) fn connect(&mut self) {
+        self.output.get_or_insert_default();
+    }
+
+    pub(in crate::avr) fn take_output(&mut self) -> Vec<u8> {
+        self.output.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub(in crate::avr) fn queue(&mut self, bytes: &[u8], now: u64) {
+        if self.input.is_empty() {
+            self.start_receiving(now);
+        }
+        self.input.extend(bytes);
+    }
+
+    /// The bytes of input that the firmware has not read.
+    pub fn unread_bytes(&self) -> usize {
+        self.input.len()
+    }
+
+    /// Whether any receiver is on.
+    pub fn is_listening(&self) -> bool {
+        self.receiver().is_some()
+    }
+
+    /// Whether no flag will change after a cycle, unless the firmware acts or more input comes.
+    pub fn is_settled(&self, cycle: u64) -> bool {
+        let arrival = self.receiver().map_or(NEVER, |number| self.received_at(number));
+        self.usarts.iter().all(|usart| usart.idle_at <= cycle) && (arrival <= cycle || arrival == NEVER)
+    }
+
+    fn receiver(&self) -> Option<usize> {
+        self.usarts.iter().position(|usart| usart.get(CTRLB) & RECEIVER_ON != 0)
+    }
+
+    fn start_receiving(&mut self, from: u64) {
+        self.arrives_at = from + self.receiver().map_or(0, |number| self.usarts[number].frame_cycles());
+    }
+
+    fn received_at(&self, number: usize) -> u64 {
+        if !self.input.is_empty() && self.receiver() == Some(number) { self.arrives_at } else { NEVER }
+    }
+
+    /// The cycles from which each flag is set, in the order of the vectors.
+    fn flags_at(&self, number: usize) -> [u64; 3] {
+        let usart = &self.usarts[number];
+        [self.received_at(number), usart.empty_at, usart.sent_at.unwrap_or(NEVER)]
+    }
+
+    pub(super) fn read(&mut self, number: usize, offset: u8, access: &mut Access) -> u8 {
+        match offset {
+            DATA if self.received_at(number) <= access.now => {
+                // The next byte may have come in meanwhile, but no more than that.
+                let frame = self.usarts[number].frame_cycles();
+                self.start_receiving(self.arrives_at.max(access.now.saturating_sub(frame)));
+                self.input.pop_front().unwrap_or(0)
+            }
+            DATA => 0,
+            STATUS => {
+                let flags = self.flags_at(number).into_iter().zip([RECEIVED, EMPTY, SENT]);
+                let set = flags.filter(|&(cycle, _)| cycle <= access.now);
+                set.fold(self.usarts[number].get(STATUS), |status, (_, flag)| status | flag)
+            }
+            CTRLA..=BAUD_HIGH => self.usarts[number].get(offset),
+            _ => access.unmodelled(),
+        }
+    }
+
+    pub(super) fn write(&mut self, number: usize, offset: u8, value: u8, access: &mut Access) {
+        let receiver = self.receiver();
+        let usart = &mut self.usarts[number];
+        match offset {
+            DATA => {
+                if !usart.transmit(access.now) {
+                    access.approximation = Some("a byte was lost: its USART was off or had no room for it");
+                    return;
+                }
+                self.output.iter_mut().for_each(|output| output.push(value));
+                access.approximation =
+                    Some("a USART sent data, and each wait for it can be off by up to a frame");
+            }
+            STATUS => {
+                if value & access.written_bits & SENT != 0 {
+                    usart.clear_sent(access.now);
+                }
+                usart.registers[usize::from(STATUS)] = if usart.is_mega { value & 3 } else { 0 };
+            }
+            CTRLA..=BAUD_HIGH => {
+                usart.registers[usize::from(offset)] = value;
+                // The top bits of CTRLC select the synchronous, SPI and infrared modes.
+                access.is_modelled = offset != CTRLC || value >> 6 == 0;
+                if self.receiver() != receiver {
+                    self.start_receiving(access.now);
+                }
+            }
+            _ => access.is_modelled = false,
+        }
+    }
+
+    pub(super) fn requests(&self, list: &mut impl FnMut(Interrupt)) {
+        for (number, usart) in self.usarts.iter().enumerate().filter(|(_, usart)| usart.levels() != [0; 3]) {
+            for ((vector, level), cycle) in (usart.vector..).zip(usart.levels()).zip(self.flags_at(number)) {
+                list(Interrupt { cycle, vector, level });
+            }
+        }
+    }
+
+    pub(super) fn acknowledge(&mut self, vector: u32, now: u64) {
+        self.usarts
+            .iter_mut()
+            .filter(|usart| usart.vector + 2 == vector)
+            .for_each(|usart| usart.clear_sent(now));
+    }
+}

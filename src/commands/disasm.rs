@@ -1,0 +1,116 @@
+//! `disasm`: a listing with each instruction's cycles.
+
+use std::fmt::Write;
+
+use avrct_analyzer::report::SCHEMA;
+use avrct_analyzer::runner::code_address;
+use avrct_analyzer::{Result, session};
+use avrct_sim::Space;
+use avrct_sim::avr::{Device, Machine};
+use avrct_sim::firmware::{Firmware, Function, SymbolKind};
+use serde::Serialize;
+
+use crate::cli::Disasm;
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    name: &'a str,
+    address: u32,
+    size: u32,
+    /// Empty for a table in flash.
+    instructions: Vec<Line>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    pc: u32,
+    bytes: String,
+    text: String,
+    cycles: Vec<u8>,
+    /// Where it jumps, or the I/O register that it names.
+    operand: Option<String>,
+    file: Option<String>,
+    line: Option<u32>,
+}
+
+pub fn run(disasm: &Disasm, json: bool) -> Result<()> {
+    let (firmware, device) = session::load(&disasm.file.firmware, disasm.file.device.as_deref())?;
+    let chosen = disasm.function.as_deref().map(|name| code_address(&firmware, name)).transpose()?;
+    let machine = Machine::new(device, &firmware.image);
+    let functions = firmware.functions.all().iter().filter(|function| {
+        (function.range.start as usize) < firmware.image.len()
+            && chosen.is_none_or(|address| function.range.contains(&address))
+    });
+    let listings: Vec<_> = functions.map(|function| list(&firmware, &machine, function)).collect();
+    crate::print(&if json {
+        crate::render::json(
+            &serde_json::json!({ "schema": SCHEMA, "passed": true, "device": device.name, "functions": listings }),
+        )
+    } else {
+        as_text(&device, &listings)
+    })
+}
+
+fn list<'a>(firmware: &Firmware, machine: &Machine, function: &'a Function) -> Listing<'a> {
+    let (device, range) = (machine.device(), &function.range);
+    let is_table = firmware.symbols_named(&function.name).any(|symbol| {
+        (symbol.kind, symbol.space, symbol.address) == (SymbolKind::Object, Space::Flash, range.start)
+    });
+    let (mut pc, mut instructions) = (range.start, Vec::new());
+    while let Some(instruction) = machine.instruction_at(pc).filter(|_| pc < range.end && !is_table) {
+        let next = pc + 2 * instruction.words();
+        let source = firmware.debug.frames(pc).first().map(|frame| frame.at);
+        let target = instruction.target(pc / 2).map(|target| name_address(firmware, 2 * target));
+        instructions.push(Line {
+            pc,
+            bytes: hex::encode(&firmware.image[pc as usize..firmware.image.len().min(next as usize)]),
+            text: instruction.to_string(),
+            cycles: device.possible_cycles(instruction, machine.instruction_at(next)),
+            operand: target.or_else(|| device.register_name(device.fixed_address(instruction)?)),
+            file: source.and_then(|at| at.file.file_name()).map(|name| name.to_string_lossy().into_owned()),
+            line: source.map(|at| at.line),
+        });
+        pc = next;
+    }
+    Listing { name: &function.name, address: range.start, size: range.end - range.start, instructions }
+}
+
+fn name_address(firmware: &Firmware, address: u32) -> String {
+    let function = firmware.functions.at(address);
+    match address - function.range.start {
+        _ if function.name.starts_with("0x") || address as usize >= firmware.image.len() => {
+            format!("{address:#06x}")
+        }
+        0 => format!("{address:#06x} <{}>", function.name),
+        offset => format!("{address:#06x} <{}+{offset:#x}>", function.name),
+    }
+}
+
+fn as_text(device: &Device, listings: &[Listing]) -> String {
+    let mut text = format!("; {}: address, bytes, cycles, instruction\n", device.name);
+    for listing in listings {
+        _ = writeln!(text, "\n{}:", listing.name);
+        if listing.instructions.is_empty() {
+            _ = writeln!(text, "  {:#06x}  ; {} bytes of data", listing.address, listing.size);
+        }
+        let mut shown = None;
+        for line in &listing.instructions {
+            if let Some(source @ (file, number)) = line.file.as_ref().zip(line.line)
+                && shown.replace(source) != Some(source)
+            {
+                _ = writeln!(text, "  ; {file}:{number}");
+            }
+            let cycles: Vec<_> = line.cycles.iter().map(u8::to_string).collect();
+            let operand = line.operand.as_ref().map(|operand| format!("; {operand}")).unwrap_or_default();
+            let row = format!(
+                "  {:#06x}  {:8}  {:>3}  {:20}{operand}",
+                line.pc,
+                line.bytes,
+                cycles.join("/"),
+                line.text
+            );
+            _ = writeln!(text, "{}", row.trim_end());
+        }
+    }
+    text
+}

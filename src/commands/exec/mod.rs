@@ -1,0 +1,98 @@
+//! `exec`: a whole firmware from reset, with its serial port on standard input and output.
+
+mod gdb;
+mod line;
+
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use avrct_analyzer::report::SCHEMA;
+use avrct_analyzer::runner::DEFAULT_CYCLE_LIMIT;
+use avrct_analyzer::session::{self, Ending, Progress, Session};
+use avrct_analyzer::text::{counted, thousands};
+use avrct_analyzer::{Error, Result};
+use avrct_sim::{Fault, FaultKind, Target};
+
+use crate::cli::Exec;
+use line::Line;
+
+/// A chip on the bench, with its serial line attached.
+struct Bench<'a> {
+    session: Session<'a>,
+    line: Line,
+    cycle_limit: u64,
+}
+
+pub fn run(exec: &Exec, json: bool) -> Result<()> {
+    let (firmware, device) = session::load(&exec.file.firmware, exec.file.device.as_deref())?;
+    let mut session = Session::new(&firmware, device, exec.seed);
+    if exec.no_stack_check {
+        session.machine.limit_stack(device.sram_start);
+    }
+    // Whoever sits at a terminal or a debugger can stop the run.
+    let is_attended = exec.gdb.is_some() || std::io::stdin().is_terminal();
+    let cycle_limit = exec.cycle_limit.unwrap_or(if is_attended { u64::MAX } else { DEFAULT_CYCLE_LIMIT });
+    let mut bench = Bench { session, line: Line::new(json), cycle_limit };
+    let outcome = match exec.gdb {
+        Some(port) => gdb::serve(&mut bench, port),
+        None => bench.run_to_end(),
+    };
+
+    let Bench { session, line, .. } = bench;
+    let (cycles, warnings) = (session.machine.cycle(), session.machine.caveats());
+    warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
+    let ended = outcome?;
+    let resets =
+        if session.resets > 0 { format!(" and {}", counted(session.resets, "reset")) } else { String::new() };
+    tell(&format!("{}{resets} on the {}: {ended}", counted(cycles, "cycle"), device.name));
+    let Some(output) = line.kept else { return Ok(()) };
+    crate::print(&crate::render::json(&serde_json::json!({
+        "schema": SCHEMA, "passed": true, "device": device.name, "cycles": cycles, "resets": session.resets,
+        "ended": ended, "output": hex::encode(output), "warnings": warnings,
+    })))
+}
+
+fn tell(message: &str) {
+    _ = writeln!(std::io::stderr(), "{message}");
+}
+
+fn describe(ending: Ending) -> String {
+    match ending {
+        Ending::Exited(value) => format!("main returned {value}"),
+        Ending::Asleep => "the CPU sleeps with interrupts off".into(),
+        Ending::Spinning => "the CPU is in a loop that nothing can end".into(),
+    }
+}
+
+impl Bench<'_> {
+    /// Gives the reason for which the run ended.
+    fn run_to_end(&mut self) -> Result<String> {
+        loop {
+            let progress = self.session.run_slice(self.cycle_limit);
+            self.line.deliver(&mut self.session.machine)?;
+            let patience = match progress.map_err(|fault| self.explain(&fault))? {
+                _ if self.line.is_abandoned => return Ok("its output was closed".into()),
+                Progress::Ended(ending) => return Ok(describe(ending)),
+                Progress::WaitingForInput if self.line.input_has_ended => {
+                    return Ok("the firmware waits for input, and there is no more".into());
+                }
+                Progress::WaitingForInput => Duration::MAX,
+                Progress::Running | Progress::Breakpoint => Duration::ZERO,
+            };
+            self.line.supply(&mut self.session.machine, patience);
+        }
+    }
+
+    fn explain(&self, fault: &Fault) -> Error {
+        self.session.describe(fault).help(match fault.kind {
+            FaultKind::CycleLimit => {
+                Some(format!("it was still running after {}; --cycle-limit sets that", counted(self.cycle_limit, "cycle")))
+            }
+            FaultKind::StackOverflow { reached, limit } => Some(format!(
+                "it needs at least {} bytes of SRAM; if it keeps stacks in static data on purpose, give --no-stack-check",
+                thousands(self.session.machine.device().sram_bytes + (limit - reached))
+            )),
+            _ => None,
+        })
+    }
+}
