@@ -28,7 +28,9 @@ impl Header {
     fn registers(&self, device: &Device) -> Vec<(&str, u32)> {
         let registers = self.0.iter().filter_map(|(name, value)| {
             let (kind, address) = value.strip_prefix("_SFR_")?.split_once('(')?;
-            let address = u32::from_str_radix(address.strip_prefix("0x")?.strip_suffix(')')?, 16).ok()?;
+            let address =
+                u32::from_str_radix(address.to_lowercase().strip_prefix("0x")?.strip_suffix(')')?, 16)
+                    .ok()?;
             Some((name.as_str(), address + if kind.starts_with("IO") { device.io_base() } else { 0 }))
         });
         // These are offsets into memories of their own.

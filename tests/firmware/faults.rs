@@ -19,7 +19,7 @@ fn a_broken_abi_names_the_instruction_that_broke_it() {
         "0x9c in r1",
         "`mul r24, r24`",
         "k.S:6",
-        "called from kernel",
+        "called from `kernel`",
         "clr r1",
     ]);
     for register in ["r2", "r17", "r29"] {
@@ -66,7 +66,7 @@ fn an_overflow_says_exactly_how_much_ram_would_do() {
             project.write("s.toml", format!("{ram}\n{source}\n{steps}"));
             project.avrct(&["run", "s.toml"])
         };
-        let ended = run("").expect(3).says(&["stack overflow", "deep.c:", "called from descend"]);
+        let ended = run("").expect(3).says(&["stack overflow", "deep.c:", "called from `descend`"]);
         let needed: u32 =
             ended.stderr.split("`ram = ").nth(1).unwrap().split('`').next().unwrap().parse().unwrap();
         run(&format!("ram = {needed}")).expect(0);
@@ -76,7 +76,7 @@ fn an_overflow_says_exactly_how_much_ram_would_do() {
     project.avrct(&["exec", "fw.elf"]).expect(3).says(&[
         "stack overflow",
         "needs at least",
-        "called from main",
+        "called from `main`",
     ]);
 }
 
@@ -93,7 +93,7 @@ fn whole_programs_and_calls_report_the_same_faults() {
         let project: Project = compile(XMEGA, "fail.c", &source, &[]);
         project.write("s.toml", "firmware = \"fw.elf\"\ncycle_limit = 999\nstep = [{ call = \"main()\" }]");
         for command in ["avrct exec fw.elf --cycle-limit 999", "avrct run s.toml"] {
-            project.shell(command).expect(3).says(&[message, "fail.c:2", "called from main"]);
+            project.shell(command).expect(3).says(&[message, "fail.c:2", "called from `main`"]);
         }
     }
 }

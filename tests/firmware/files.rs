@@ -114,7 +114,7 @@ fn each_limit_refuses_by_name() {
     let nested: String =
         (0..20).map(|level| format!("data.s{level}.fields = [\"s{}\"]\n", level + 1)).collect();
     for (keys, cause) in [
-        ("data.big.len = 4000000000".to_owned(), "65,535"),
+        ("data.big.len = 4000000000".to_owned(), "limit of 65535"),
         ("runs = 10000001".to_owned(), "from 1 to 10000000"),
         (nested + "data.s20.len = 1", "more than 16 deep"),
         (format!("data.deep.value = {}{}", "[".repeat(9999), "]".repeat(9999)), "recurs"),

@@ -44,7 +44,7 @@ fn adc_noise_is_a_secret_with_a_seed() {
     assert_eq!(sample("adc=01"), sample("adc=01"));
     assert_ne!(sample("adc=01"), sample("adc=02"));
 
-    for read in ["ADCA.CH0RESL", "ADCA.CH0.RES >> 8", "(ADCA.CH0RESL, ADCA.TEMP)"] {
+    for read in ["ADCA.CH0RESL", "ADCA.CH0.RES >> 8", "(ADCA.CH0RESL, _SFR_MEM8(0x207))"] {
         let step = check(XMEGA, &[&format!("{SAMPLE} WAIT({read})")]).1.remove(0);
         assert_eq!(step["verdict"], "leak", "{read}");
         assert_ne!(step["witness"][0]["set"]["adc"], step["witness"][1]["set"]["adc"]);

@@ -142,6 +142,7 @@ fn define_options(defines: &Value) -> Option<Vec<String>> {
 pub(crate) fn power_on(firmware: &Firmware, device: Device) -> Machine {
     let mut machine = Machine::new(device, &firmware.image);
     machine.program_eeprom(&firmware.eeprom);
+    machine.watch(&firmware.functions.all().iter().map(|function| function.range.start).collect::<Vec<_>>());
     machine
         .limit_stack(firmware.static_data.iter().map(|range| range.end).max().unwrap_or(device.sram_start));
     machine

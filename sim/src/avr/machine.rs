@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bus::{System, SystemBus};
-use super::execute::{Bus, Flow, data_address, execute, push};
+use super::execute::{ALL_FLAGS, Bus, Flow, data_address, execute, push};
 use super::peripherals::{NEVER, Peripherals};
 use super::program::{Program, Slot};
 use super::timing::{FIRST_DES, TAKEN_BRANCH};
@@ -265,7 +265,7 @@ impl Machine {
         if matches!(instruction.op, Op::Sbi | Op::Cbi) && !bus.device.is_classic() {
             bus.written_bits = 1 << (instruction.r & 7);
         }
-        let flow = execute(cpu, &mut bus, instruction, pc);
+        let flow = execute::<_, ALL_FLAGS>(cpu, &mut bus, instruction.op, instruction, pc);
         let end = bus.end;
         let flow = flow.map_err(|kind| self.fault(kind))?;
         self.cycle = end;

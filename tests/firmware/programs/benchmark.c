@@ -57,6 +57,9 @@ int main(void)
     TCC1.CTRLA = TC_CLKSEL_EVCH0_gc;
     printf("%lu\n", stopped(work) - stopped(nothing));
 
+    /* A flag left from a compare match would pass for an unread capture. */
+    TCC0.INTFLAGS = TC0_CCAIF_bm;
+    TCC1.INTFLAGS = TC1_CCAIF_bm;
     TCC0.CTRLB = TC0_CCAEN_bm;
     TCC1.CTRLB = TC1_CCAEN_bm;
     TCC0.CTRLD = TC_EVACT_CAPT_gc | TC_EVSEL_CH1_gc;

@@ -27,7 +27,11 @@ const DATA: &str = r#"
 /// Runs one step alone.
 fn run_alone(plan: &Plan, inputs: &Inputs, step: usize) -> Option<Machine> {
     let (mut run, mut machine) = plan.start(inputs);
-    run.step(&mut machine, step).ok().map(|_| machine)
+    // Not `Run::step`, since these programs do not keep to the C ABI.
+    let (step, limit) = (&plan.steps[step], machine.cycle() + plan.cycle_limit);
+    run.begin_call(&mut machine, step).and_then(|()| run.finish_call(&mut machine, &mut (), limit)).ok()?;
+    run.end_step(&mut machine, step);
+    Some(machine)
 }
 
 fn other_secrets(plan: &Plan, base: &Inputs, dice: &mut Dice, number: u32) -> Inputs {
