@@ -11,6 +11,8 @@ mod fast;
 mod fast_plan;
 mod instruction;
 mod machine;
+mod map;
+mod outside;
 pub mod peripherals;
 mod program;
 mod syntax;
@@ -18,6 +20,7 @@ mod timing;
 
 pub use cpu::{Cpu, Flag};
 pub use decode::{call_targets, decode};
-pub use device::{Core, DEVICES, Device, Location, Register};
+pub use device::{Core, DEVICES, Device};
 pub use instruction::{Instruction, Op, X, Y, Z};
 pub use machine::{Machine, Upcoming};
+pub use map::{Location, Register, Unit};
