@@ -93,11 +93,16 @@ impl<'a> Judge<'a> {
         let (plan, record) = (self.plan, &self.records[step]);
         let (mut findings, suspects) = findings::collect(plan, &record.all);
         let mut evidence = Evidence::default();
+        let mut searched = std::collections::HashSet::new();
         for (run, observation) in &record.unproved {
             let own = suspects.iter().filter(|(site, _)| {
                 observation.sites.get(*site).is_some_and(|sighting| !sighting.proof.is_uniform())
             });
-            let suspects = own.map(|(&site, &finding)| (site, finding)).collect();
+            let suspects: indexmap::IndexMap<_, _> = own.map(|(&site, &finding)| (site, finding)).collect();
+            let new_findings = suspects.values().filter(|&&finding| searched.insert(finding)).count();
+            if evidence.first.is_some() && new_findings == 0 {
+                continue;
+            }
             evidence.search(&Case {
                 plan,
                 rules: &self.rules,

@@ -9,7 +9,7 @@ use super::{BOLD, Sources, mean_cycles, paint, painted_verdict};
 
 pub fn comparison(report: &Report) -> String {
     let mut sections = Vec::new();
-    for variants in report.scenarios.chunk_by(|a, b| a.invocation[0] == b.invocation[0]) {
+    for variants in by_scenario(report) {
         sections.push(format!("{}: {}\n", paint(BOLD, &variants[0].name), super::setting(&variants[0])));
         sections.extend([
             table(variants),
@@ -20,6 +20,11 @@ pub fn comparison(report: &Report) -> String {
     sections.push(super::conclusion(&report.scenarios));
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
+}
+
+/// The variants of each scenario.
+pub(super) fn by_scenario(report: &Report) -> impl Iterator<Item = &[ScenarioReport]> {
+    report.scenarios.chunk_by(|a, b| a.invocation[0] == b.invocation[0])
 }
 
 fn variant_name(variant: &ScenarioReport) -> &str {
@@ -40,7 +45,7 @@ fn by_step(variants: &[ScenarioReport]) -> Vec<Vec<(&ScenarioReport, &StepReport
     groups
 }
 
-fn table(variants: &[ScenarioReport]) -> String {
+pub(super) fn table(variants: &[ScenarioReport]) -> String {
     let mut table = Table::new(&[
         ("Step", Left),
         ("Variant", Left),

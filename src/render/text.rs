@@ -19,6 +19,11 @@ pub fn text(report: &Report) -> String {
         sections.extend(scenario.steps.iter().flat_map(|step| details(scenario, step)));
         sections.push(warnings(scenario));
     }
+    // Many variants make a long report, which then ends in the overview.
+    let with_variants = super::compare::by_scenario(report).filter(|variants| variants.len() > 1);
+    sections.extend(with_variants.map(|variants| {
+        format!("{}: all variants\n\n{}", paint(BOLD, &variants[0].name), super::compare::table(variants))
+    }));
     sections.push(super::conclusion(&report.scenarios));
     sections.retain(|section| !section.is_empty());
     sections.join("\n")

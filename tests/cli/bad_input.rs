@@ -24,7 +24,7 @@ fn a_bad_scenario_names_the_file_the_place_and_the_cause() {
         ("data.x = { hex = \"00\", random = true }", "more than one of"),
         ("data.x = { fields = [\"x\"] }", "holds itself"),
         ("data.x = { file = \"absent.bin\" }", "absent.bin"),
-        ("stub.folded = { fill = \"secret\" }", "inlined `folded`"),
+        ("stub.folded = { fill = \"secret\" }", "noinline"),
         ("variant = [{ name = \"v\", step.emtpy.max_stack = 1 }]", "did you mean `empty`?"),
     ] {
         let ended = run(&project(&format!("{line}\nstep = [{{ call = \"empty()\" }}]")), &[])

@@ -26,7 +26,7 @@ void nested(uint16_t address)
     poke(address);
     table[0] = 0;
 }
-uint16_t deep(uint16_t n) { volatile uint8_t frame[100]; frame[0] = n; return n ? deep(n - 1) + frame[0] : 0; }
+uint16_t deep(uint16_t n) { volatile uint8_t frame[100]; frame[n] = n; return n ? deep(n - 1) + frame[n] : 0; }
 static uint8_t folded(uint8_t x) { return x + table[1]; }
 uint8_t uses_folded(uint8_t x) { return folded(x); }
 ";

@@ -196,6 +196,14 @@ fn the_search_finds_one_secret_in_four_billion() {
 }
 
 #[test]
+fn code_across_64_kilobytes_is_no_damage() {
+    let source =
+        "nop\n.skip 70000\nnop\n.section .text.f, \"ax\"\n.global f\nf: jmp 1f\n.text\n1: tst r24\nret\n";
+    let project = project("f.S", source, "data.x.secret = true\nstep = [{ call = \"f(x)\" }]");
+    assert_eq!(check(&project, &[]).expect(0).json()["scenarios"][0]["warnings"], json!([]));
+}
+
+#[test]
 fn lines_above_64_kilobytes_are_right() {
     let project = project("leak.c", LEAKY, LEAKY_KEYS);
     project.write("padding.S", ".section .text.padding, \"axR\"\npadding: .skip 70000\n");

@@ -106,7 +106,18 @@ impl LineTable {
         let Some(program) = unit.line_program.clone() else { return Ok(()) };
         let mut rows = program.rows();
         let mut sequence: Vec<(u32, Option<Position>)> = Vec::new();
-        while let Some((_, row)) = rows.next_row()? {
+        let mut has_wrapped = false;
+        loop {
+            let row = match rows.next_row() {
+                Ok(Some((_, row))) => row,
+                Ok(None) => break,
+                // A 16-bit address ran past 64 KB. The rest of that one sequence goes without lines.
+                Err(gimli::Error::AddressOverflow) => {
+                    has_wrapped = true;
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
             let stated = row.line().zip(files.get(&row.file_index())).map(|(line, &file)| {
                 let column = match row.column() {
                     gimli::ColumnType::LeftEdge => 0,
@@ -116,8 +127,11 @@ impl LineTable {
             });
             // Line 0 marks code that the compiler made up or merged: the line before it is nearest.
             let position = stated.or(sequence.last().and_then(|&(_, position)| position));
-            sequence.push((row.address() as u32, position));
+            if !has_wrapped || sequence.is_empty() {
+                sequence.push((row.address() as u32, position));
+            }
             if row.end_sequence() {
+                has_wrapped = false;
                 let page = pages.get(&sequence[0].0).copied().unwrap_or(0);
                 // The reset vector is at address 0, so a sequence there was discarded.
                 if sequence[0].0 != 0 || page != 0 {
