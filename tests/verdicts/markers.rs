@@ -127,6 +127,10 @@ fn a_jump_past_a_marker_does_not_release() {
     let looped = r#"ldi r23, 2 | mov r25, r24 | avrct_declassify r24, "only at first" | 1: leak r24 | mov r24, r25 | dec r23 | brne 1b"#;
     check(&assembly("llvm", looped), &[]).expect(1);
 
+    let switched = r#"ldi r30, pm_lo8(1f) | ldi r31, pm_hi8(1f) | cpse r22, r1 | ijmp | nop
+        avrct_declassify r24, "only if y is 0" | 1: leak r24"#;
+    check(&assembly("llvm", switched), &[]).expect(1);
+
     let joined =
         assembly("llvm", r#"tst r22 | brne 1f | nop | 1: avrct_declassify r24, "always" | leak r24"#);
     check(&joined, &[]).expect(1);

@@ -1,6 +1,6 @@
 //! The declassification markers of `avrct.h`, which are symbols in the firmware.
 
-use avrct_sim::avr::{Flag, Machine, X, Y, Z};
+use avrct_sim::avr::{Flag, Machine, Op, X, Y, Z};
 use avrct_sim::firmware::Firmware;
 use avrct_sim::{Space, Target};
 
@@ -14,8 +14,8 @@ pub(crate) struct Marker {
     pub pc: u32,
     pub released: Released,
     pub reason: String,
-    /// Whether every jump to `pc` is known to pass the marker.
-    pub jumps_pass_it: bool,
+    /// The address of a jump that is known to pass the marker.
+    pub passing_jump: Option<u32>,
 }
 
 /// What a marker releases.
@@ -109,7 +109,7 @@ pub(crate) fn find(firmware: &Firmware, machine: &Machine) -> Result<Vec<Marker>
                 pc,
                 released,
                 reason: reason.to_owned(),
-                jumps_pass_it: only_one_way_in(firmware, machine, pc),
+                passing_jump: only_way_in(firmware, machine, pc),
             })
         },
     );
@@ -117,15 +117,17 @@ pub(crate) fn find(firmware: &Firmware, machine: &Machine) -> Result<Vec<Marker>
 }
 
 /// A marker that nothing falls into must be reached by a jump. If there is only one, it is that one.
-fn only_one_way_in(firmware: &Firmware, machine: &Machine, marker: u32) -> bool {
+fn only_way_in(firmware: &Firmware, machine: &Machine, marker: u32) -> Option<u32> {
     let function = &firmware.functions.at(marker).range;
-    let (mut ways_in, mut pc, mut can_be_skipped) =
-        (u32::from(marker == function.start), function.start, false);
+    let (mut jumps, mut pc, mut can_be_skipped) = (Vec::new(), function.start, false);
     while let Some(instruction) = machine.instruction_at(pc).filter(|_| pc < function.end) {
         let next = pc + 2 * instruction.words();
-        ways_in += u32::from(instruction.target(pc / 2) == Some(marker / 2));
-        ways_in += u32::from(next == marker && (can_be_skipped || !instruction.never_falls_through()));
+        let falls_in = next == marker && (can_be_skipped || !instruction.never_falls_through());
+        if falls_in || matches!(instruction.op, Op::Ijmp | Op::Eijmp) {
+            return None;
+        }
+        jumps.extend((instruction.target(pc / 2) == Some(marker / 2)).then_some(pc));
         (pc, can_be_skipped) = (next, instruction.is_skip());
     }
-    ways_in == 1
+    jumps.pop().filter(|_| jumps.is_empty() && marker != function.start)
 }

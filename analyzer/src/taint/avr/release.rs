@@ -79,7 +79,7 @@ impl Tracker<'_> {
             {
                 Arrival::Through
             }
-            _ if markers().all(|marker| marker.jumps_pass_it) => Arrival::Through,
+            _ if markers().all(|marker| marker.passing_jump == Some(retired.pc)) => Arrival::Through,
             _ if markers().all(|marker| state.secret_bits(&marker.released) == 0) => Arrival::Indifferent,
             _ => Arrival::Doubtful,
         };
