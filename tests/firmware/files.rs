@@ -109,6 +109,13 @@ fn every_form_of_a_scenario_gives_the_same_result() {
 }
 
 #[test]
+fn pasted_lookalikes_are_named() {
+    for (text, cause) in [("runs =\u{a0}2", "U+00A0"), ("device = \u{201c}atmega128\u{201d}", "U+201C")] {
+        Project::new(&[("s.toml", text)]).avrct(&["run", "s.toml"]).expect(2).says(&[cause]);
+    }
+}
+
+#[test]
 fn each_limit_refuses_by_name() {
     let project = sample();
     let nested: String =

@@ -19,18 +19,18 @@ pub(super) struct Clobbers {
 }
 
 impl Clobbers {
-    pub fn find(firmware: &Firmware, before: &[u8; 32], after: &[u8; 32]) -> Self {
+    pub fn find(firmware: &Firmware, function: u32, before: &[u8; 32], after: &[u8; 32]) -> Self {
         let mut clobbers = Self::default();
         for register in std::iter::once(ZERO_REGISTER).chain(CALL_SAVED) {
             let (expected, found) = (before[usize::from(register)], after[usize::from(register)]);
-            if expected == found {
+            if expected == found || firmware.debug.holds_variable(register) {
                 continue;
             }
-            match firmware.debug.holds_variable(register) {
-                Some(true) => {}
-                // GCC's manual leaves r2 to r15 free for such variables.
-                None if (2..=15).contains(&register) => clobbers.doubtful.push(register),
-                _ => _ = clobbers.fault.get_or_insert(FaultKind::BrokenAbi { register, expected, found }),
+            // Only DWARF tells of a global register variable, and r2 to r15 are the ones to use for it.
+            if (2..=15).contains(&register) && !firmware.debug.has_line(function) {
+                clobbers.doubtful.push(register);
+            } else {
+                clobbers.fault.get_or_insert(FaultKind::BrokenAbi { register, expected, found });
             }
         }
         clobbers

@@ -201,7 +201,7 @@ impl<'a> Run<'a> {
         if let Err(fault) = begun.and_then(|()| self.finish_call(machine, &mut profiler, limit)) {
             return Err(self.explain(machine, step, &fault, profiler.call_sites_of(&fault)));
         }
-        let clobbers = Clobbers::find(&plan.firmware, &registers, &machine.cpu.registers);
+        let clobbers = Clobbers::find(&plan.firmware, step.address, &registers, &machine.cpu.registers);
         if let Some(kind @ FaultKind::BrokenAbi { register, .. }) = clobbers.fault {
             let (pc, call_sites) =
                 plan.clobberer(self.inputs, index, register).unwrap_or((step.address, Vec::new()));

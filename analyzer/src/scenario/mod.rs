@@ -66,6 +66,22 @@ impl Source {
         Error::input(format!("{}: {message}", self.label))
     }
 
+    /// Text that was pasted from a web page or a word processor has characters that only look right.
+    fn lookalike_on_line(&self, offset: usize) -> Option<String> {
+        let start = self.text.get(..offset)?.rfind('\n').map_or(0, |end| end + 1);
+        self.text[start..].lines().next()?.chars().find_map(|letter| {
+            let plain = match letter {
+                '\u{201c}' | '\u{201d}' | '\u{2018}' | '\u{2019}' => "a straight quote",
+                _ if letter.is_whitespace() && !letter.is_ascii() => "an ordinary space",
+                _ => return None,
+            };
+            Some(format!(
+                "this line has the character U+{:04X}; type {plain} in its place",
+                u32::from(letter)
+            ))
+        })
+    }
+
     fn toml_error(&self, error: toml::de::Error) -> Error {
         let message = error.message().trim_end();
         // serde words a wrong name as: unknown field `x`, expected one of `a`, `b`.
@@ -75,7 +91,8 @@ impl Source {
             .find_map(|(wording, kind)| message.starts_with(wording).then_some(kind));
         let problem = match kind.zip(names.next()) {
             Some((kind, name)) => Error::input(format!("unknown {kind} `{name}`")).help(suggest(name, names)),
-            None => Error::input(message.replace("missing field", "missing key")),
+            None => Error::input(message.replace("missing field", "missing key"))
+                .help(error.span().and_then(|span| self.lookalike_on_line(span.start))),
         };
         problem.at(self.place(error.span().unwrap_or(0..0)))
     }

@@ -62,7 +62,7 @@ impl Machine {
 
     /// Moves the program counter to a byte address.
     pub fn set_pc(&mut self, address: u32) {
-        (self.pc, self.asleep) = (address / 2 & 0x3f_ffff, false);
+        (self.pc, self.asleep) = ((address / 2) & 0x3f_ffff, false);
     }
 
     /// What a load from a data address would give now. It leaves the machine as it is.

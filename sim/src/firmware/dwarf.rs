@@ -123,9 +123,9 @@ impl DebugInfo {
         self.prototypes.get(&address)
     }
 
-    /// Whether a register holds a global variable. `None` if the program has no DWARF to tell.
-    pub fn holds_variable(&self, register: u8) -> Option<bool> {
-        (!self.lines.is_empty()).then_some(self.variable_registers >> register & 1 == 1)
+    /// Whether a register holds a global variable.
+    pub fn holds_variable(&self, register: u8) -> bool {
+        self.variable_registers >> register & 1 == 1
     }
 
     /// Whether any call of a function with this name was inlined.

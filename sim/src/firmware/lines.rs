@@ -141,10 +141,6 @@ impl LineTable {
         before.last().filter(|(range, _)| range.contains(&address)).map(|&(_, position)| position)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
-    }
-
     pub fn has_line(&self, address: u32) -> bool {
         self.position(address).is_some()
     }
