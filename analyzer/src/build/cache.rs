@@ -27,7 +27,6 @@ pub(super) struct Cache<'a> {
 
 impl<'a> Cache<'a> {
     pub fn open(recipe: &'a Recipe, runtime: &Path, compilers: &[PathBuf]) -> Result<Self> {
-        let stamp = |path: &PathBuf| fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
         let compilers: Vec<_> = compilers.iter().map(|path| (path, stamp(path))).collect();
         let search_paths = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
         let version = env!("CARGO_PKG_VERSION");
@@ -90,6 +89,11 @@ impl<'a> Cache<'a> {
         }
         Some(inputs.into_iter().collect())
     }
+}
+
+/// Changes when a compiler is upgraded.
+pub(super) fn stamp(path: &Path) -> Option<(u64, Option<SystemTime>)> {
+    fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()))
 }
 
 fn read_all(paths: &[PathBuf]) -> Option<Vec<Vec<u8>>> {

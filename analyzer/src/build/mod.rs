@@ -130,6 +130,25 @@ impl Build<'_> {
         command
     }
 
+    /// Compiles a file of the runtime, once for each compiler and device.
+    fn runtime_object(&self, name: &str) -> Result<PathBuf> {
+        let object = self.scratch.join(format!("{name}.o"));
+        let key = format!(
+            "{:?}",
+            (
+                self.compile_runtime_source(name, Path::new("")).get_args(),
+                self.compiler,
+                cache::stamp(self.compiler)
+            )
+        );
+        let cached = self.runtime.join("objects").join(hex::encode(&files::digest([key])[..16]));
+        if std::fs::copy(&cached, &object).is_err() {
+            self.run(&format!("compiling avrct's {name}"), self.compile_runtime_source(name, &object))?;
+            files::write(&cached, &files::read(&object)?)?;
+        }
+        Ok(object)
+    }
+
     fn memory_sizes(&self) -> [String; 3] {
         let device = &self.recipe.device;
         [
@@ -155,13 +174,13 @@ impl Build<'_> {
             objects.push(self.scratch.join(format!("{index}-{stem}.o")));
             jobs.push((format!("compiling {source}"), self.compile_user_source(&path, &objects[index])));
         }
-        for name in runtime {
-            let object = self.scratch.join(format!("{name}.o"));
-            jobs.push((format!("compiling avrct's {name}"), self.compile_runtime_source(name, &object)));
-            objects.push(object);
-        }
-        let outcomes: Vec<_> = jobs.into_par_iter().map(|(what, command)| self.run(&what, command)).collect();
+        let compile = |(what, command): (String, Command)| self.run(&what, command);
+        let (outcomes, runtime): (Vec<_>, Vec<_>) = rayon::join(
+            || jobs.into_par_iter().map(compile).collect(),
+            || runtime.par_iter().map(|name| self.runtime_object(name)).collect(),
+        );
         outcomes.into_iter().collect::<Result<()>>()?;
+        objects.extend(runtime.into_iter().collect::<Result<Vec<_>>>()?);
 
         let elf = self.scratch.join("firmware.elf");
         let mut linker = self.driver();

@@ -43,10 +43,7 @@ pub(super) fn candidates(toolchain: Toolchain) -> Result<Vec<PathBuf>> {
             missing(format!("AVRCT_CLANG names {}, which does not exist", name.display()), INSTALL_LLVM)
         });
     }
-    let is_clang = |name: &str| {
-        name == executable("clang")
-            || name.strip_prefix("clang-").is_some_and(|version| version.parse::<u32>().is_ok())
-    };
+    let is_clang = |name: &str| name == executable("clang") || version_in_name(name).is_some();
     let mut found = Vec::new();
     for entries in path_folders().into_iter().filter_map(|folder| folder.read_dir().ok()) {
         let mut paths: Vec<_> = entries
@@ -64,7 +61,7 @@ pub(super) fn candidates(toolchain: Toolchain) -> Result<Vec<PathBuf>> {
     }
 }
 
-/// The newest of the candidates, by what each says of itself.
+/// The newest of the candidates.
 pub(super) fn choose(toolchain: Toolchain, candidates: &[PathBuf]) -> Result<PathBuf> {
     if toolchain == Toolchain::Gcc {
         return Ok(candidates[0].clone());
@@ -80,7 +77,15 @@ pub(super) fn choose(toolchain: Toolchain, candidates: &[PathBuf]) -> Result<Pat
     Err(Error::input(problem).help(INSTALL_LLVM.to_owned()))
 }
 
+fn version_in_name(name: &str) -> Option<u32> {
+    name.strip_prefix("clang-")?.parse().ok()
+}
+
 fn clang_version(path: &Path) -> Option<u32> {
+    // Starting clang takes as long as compiling a small file.
+    if let Some(version) = version_in_name(path.file_name()?.to_str()?) {
+        return Some(version);
+    }
     let output = Command::new(path).arg("--version").output().ok()?;
     let text = String::from_utf8_lossy(&output.stdout);
     text.split_once("clang version ")?.1.split('.').next()?.parse().ok()

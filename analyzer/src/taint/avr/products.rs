@@ -19,10 +19,11 @@ pub(super) struct Product {
 
 /// Both operands, and the kind of multiplication.
 type Question = (u64, [bool; 3]);
+type Slot = Cell<Option<(Question, Product)>>;
 
 /// Forked states share it.
 #[derive(Clone)]
-pub(super) struct Products(Rc<[Cell<Option<(Question, Product)>>]>);
+pub(super) struct Products(Rc<[Slot]>);
 
 impl Default for Products {
     fn default() -> Self {
