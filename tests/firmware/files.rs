@@ -1,5 +1,7 @@
 //! Files as people save them, and the limits on them.
 
+use std::process::Stdio;
+
 use crate::support::{Project, succeed};
 use crate::{MEGA, compile, convert_to_hex, cycles};
 
@@ -113,6 +115,28 @@ fn pasted_lookalikes_are_named() {
     for (text, cause) in [("runs =\u{a0}2", "U+00A0"), ("device = \u{201c}atmega128\u{201d}", "U+201C")] {
         Project::new(&[("s.toml", text)]).avrct(&["run", "s.toml"]).expect(2).says(&[cause]);
     }
+}
+
+#[test]
+fn commands_share_an_empty_cache_while_one_is_killed() {
+    let scenario = "device = \"atmega328p\"\nbuild = { sources = [\"f.c\"], toolchain = \"gcc\" }\n\
+        step = [{ call = \"seven()\", expect.return = 7 }]";
+    let project = Project::new(&[("f.c", "int seven(void) { return 7; }"), ("s.toml", scenario)]);
+    let start = || {
+        let mut command = project.command("avrct");
+        command
+            .args(["run", "s.toml"])
+            .env("AVRCT_CACHE", project.path("cache"))
+            .env("TMPDIR", project.path(""));
+        command.stdout(Stdio::null()).spawn().unwrap()
+    };
+    let [mut killed, first, second] = [start(), start(), start()];
+    while !project.path("cache").exists() && killed.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    assert!([first, second].iter_mut().all(|command| command.wait().unwrap().success()));
+    assert!(start().wait().unwrap().success());
 }
 
 #[test]
