@@ -191,6 +191,7 @@ const MUL: u16 = 0x9c00;
 const INC_R20: u16 = 0x9543;
 const DEC_R16: u16 = 0x950a;
 const SEC: u16 = 0x9408;
+const SEZ: u16 = 0x9418;
 
 #[test]
 fn sixteen_bit_chains_cover_every_outcome() {
@@ -203,8 +204,19 @@ fn sixteen_bit_chains_cover_every_outcome() {
         .into_iter()
         .flat_map(|opcode| [on(opcode, 17, 19), on(opcode, 17, 17), on(opcode, 17, 1)])
         .collect::<Vec<_>>();
-    let others =
-        [0, 0, 0, INC_R20, DEC_R16, SEC, on(MOV, 17, 16), on(MOV, 18, 16), on(MOV, 19, 17), on(ADD, 17, 17)];
+    let others = [
+        0,
+        0,
+        0,
+        INC_R20,
+        DEC_R16,
+        SEC,
+        SEZ,
+        on(MOV, 17, 16),
+        on(MOV, 18, 16),
+        on(MOV, 19, 17),
+        on(ADD, 17, 17),
+    ];
     for _ in 0..30 * CASES {
         let words =
             [dice.pick(&others), dice.pick(&lows), dice.pick(&others), dice.pick(&highs), dice.pick(&others)];
@@ -212,6 +224,13 @@ fn sixteen_bit_chains_cover_every_outcome() {
         let pairs = [(16, some(&mut dice, 100, true)), (18, some(&mut dice, 3, true))];
         Bench::new(&words).check(&pairs, dice.below(256) as u8, 0);
     }
+}
+
+#[test]
+fn a_zero_flag_from_elsewhere_is_not_the_low_halfs() {
+    // The difference is never zero, but its high byte can be.
+    let pairs = [(16, Word::between(1, 400)), (18, Word::public(0))];
+    Bench::new(&[on(CP, 16, 18), SEZ, on(CPC, 17, 19)]).check(&pairs, 0, 0);
 }
 
 #[test]
