@@ -112,7 +112,10 @@ impl Tracker<'_> {
                 later = self.store(path, Address::Public, path.state.machine.sp(), path.state.register(d))
             }
             Pop => {
+                // Saving and restoring a register is not reading what an earlier step left in it.
+                let read = self.observation.read;
                 let cell = self.load(path, Address::Public, path.state.machine.sp() + 1, d, &mut later);
+                self.observation.read = read;
                 path.state.set_cell(d, cell);
             }
             Rcall | Call | Icall | Eicall => self.push_return_address(&mut path.state),
