@@ -216,7 +216,8 @@ impl Tracker<'_> {
             }
             (Address::Lost(origin), _) => state.numbers.cell(Byte::UNKNOWN, origin),
             (_, Location::Working(source)) => state.cell(source),
-            (_, Location::Io(Register::Status)) => state.status(),
+            // Its flags may be an earlier step's, so saving it does not count as reading a secret.
+            (_, Location::Io(Register::Status)) => return state.status(),
             (_, Location::Io(Register::Extension(index))) => state.extensions[usize::from(index)],
             (_, Location::Io(Register::Stack(_)) | Location::Unmapped) => Cell::default(),
             (_, Location::Io(peripheral)) => {
