@@ -26,6 +26,8 @@ pub enum Depth {
     Check,
     /// The same, but a verdict is only shown: it fails nothing.
     Compare,
+    /// As `Check`, with a histogram for each step. Having no secret is no error.
+    Report,
 }
 
 /// One step of one run.
@@ -50,13 +52,26 @@ struct Summary {
 
 /// Runs a plan and reports on it.
 pub fn evaluate(plan: &Plan, depth: Depth) -> Result<ScenarioReport> {
+    evaluate_with_progress(plan, depth, &|| ())
+}
+
+/// The same, calling `on_run` from some thread as each run ends.
+pub fn evaluate_with_progress(
+    plan: &Plan,
+    depth: Depth,
+    on_run: &(dyn Fn() + Sync),
+) -> Result<ScenarioReport> {
     let mut judge = (depth != Depth::Run).then(|| Judge::new(plan, depth)).transpose()?;
     let mut summaries: Vec<Summary> = Vec::new();
     for first in (0..plan.runs).step_by(BATCH as usize) {
         let one_run = |run| -> Result<_> {
             Ok((sample_run(plan, run)?, judge.as_ref().map(|judge| judge.analyze(run)).transpose()?))
         };
-        let batch: Vec<_> = (first..plan.runs.min(first + BATCH)).into_par_iter().map(one_run).collect();
+        let batch: Vec<_> = (first..plan.runs.min(first + BATCH))
+            .into_par_iter()
+            .map(one_run)
+            .inspect(|_| on_run())
+            .collect();
         for (run, result) in (first..).zip(batch) {
             let (samples, analysis) = result?;
             if run == 0 {

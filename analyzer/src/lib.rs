@@ -23,4 +23,4 @@ mod verdict;
 mod witness;
 
 pub use error::{Error, FirmwareFault, InputError, Place, Result};
-pub use evaluate::{Depth, check_agreement, evaluate};
+pub use evaluate::{Depth, check_agreement, evaluate, evaluate_with_progress};

@@ -237,6 +237,20 @@ pub struct Analysis {
     pub witness: Option<Witness>,
     /// How many other secrets the search for a witness tried.
     pub secrets_tried: u64,
+    /// What `report` adds, if the step reads a secret that can be changed.
+    #[serde(skip)]
+    pub histogram: Option<Histogram>,
+}
+
+/// A step's cycles over many secrets, with the public inputs of the first run.
+#[derive(Debug, Default)]
+pub struct Histogram {
+    /// For each cycle count: how many secrets took it.
+    pub secrets: std::collections::BTreeMap<u64, u64>,
+    /// How many of them took another time than the first run only after they had released something else.
+    pub after_release: u64,
+    /// How many more faulted, or ran far longer than the first run and were stopped.
+    pub unfinished: u64,
 }
 
 /// Whether a step's time depends on its secrets.

@@ -9,9 +9,9 @@ use crate::runner::{Input, Plan};
 use crate::scenario::schema::{Demand, Toolchain};
 use crate::source::is_compiler_helper;
 use crate::taint::avr::{Rules, analyze};
-use crate::taint::{Observation, Origin, Releaser};
+use crate::taint::{Observation, Origin, Releaser, Site};
 use crate::text::{counted, quoted_list};
-use crate::witness::{Case, Evidence};
+use crate::witness::{Case, Evidence, histogram};
 use crate::{Depth, Result, findings};
 
 /// The most runs of one step in which a witness is looked for.
@@ -21,6 +21,8 @@ const MAX_SEARCHED_RUNS: usize = 4;
 #[derive(Default)]
 struct Record {
     all: Observation,
+    /// The first run alone, where a histogram is wanted.
+    first: Option<Observation>,
     /// The first runs that were not proved, and any that brought a new obstacle.
     unproved: Vec<(u64, Observation)>,
 }
@@ -55,6 +57,9 @@ impl<'a> Judge<'a> {
                 record.all.sites.values().filter(|sighting| !sighting.proof.is_uniform()).count()
             };
             let before = obstacles(record);
+            if run == 0 && self.depth == Depth::Report {
+                record.first = Some(observation.clone());
+            }
             record.all.absorb(&observation);
             let is_news = obstacles(record) > before;
             if !observation.is_proved() && (is_news || record.unproved.len() < MAX_SEARCHED_RUNS) {
@@ -67,7 +72,7 @@ impl<'a> Judge<'a> {
     pub fn conclude(mut self, steps: &mut [StepReport], warnings: &mut Vec<String>) -> Result<()> {
         if self.records.iter().all(|record| record.all.read.names(self.plan).is_empty()) {
             let problem = "no step reads a secret, so there is nothing to prove";
-            if self.depth == Depth::Compare {
+            if self.depth != Depth::Check {
                 warnings.push(problem.into());
                 return Ok(());
             }
@@ -103,15 +108,7 @@ impl<'a> Judge<'a> {
             if evidence.first.is_some() && new_findings == 0 {
                 continue;
             }
-            evidence.search(&Case {
-                plan,
-                rules: &self.rules,
-                run: *run,
-                step,
-                observation,
-                reads_adc: self.reads_adc(step),
-                suspects: &suspects,
-            });
+            evidence.search(&self.case(*run, step, observation, &suspects));
         }
         // The time differs, and only one finding can be the cause.
         if let (Some(witness), Some(&only)) = (&evidence.first, suspects.values().next())
@@ -124,6 +121,7 @@ impl<'a> Judge<'a> {
         }
         findings.sort_by_key(|finding| finding.timing);
         let one_way = record.all.released_branches.iter().filter(|(_, (_, both_ways))| !both_ways);
+        let first = record.first.as_ref().filter(|first| !first.read.names(plan).is_empty());
         Analysis {
             verdict: match &evidence.first {
                 _ if record.all.is_proved() => Verdict::ConstantTime,
@@ -137,7 +135,19 @@ impl<'a> Judge<'a> {
             findings,
             witness: evidence.first,
             secrets_tried: evidence.tried,
+            histogram: first.and_then(|first| histogram(&self.case(0, step, first, &Default::default()))),
         }
+    }
+
+    fn case<'c>(
+        &'c self,
+        run: u64,
+        step: usize,
+        observation: &'c Observation,
+        suspects: &'c indexmap::IndexMap<Site, usize>,
+    ) -> Case<'c> {
+        let reads_adc = self.reads_adc(step);
+        Case { plan: self.plan, rules: &self.rules, run, step, observation, reads_adc, suspects }
     }
 
     fn reads_adc(&self, step: usize) -> bool {
@@ -220,7 +230,7 @@ impl<'a> Judge<'a> {
 
     fn gates(&self, step: usize, analysis: &mut Analysis) -> Vec<Failure> {
         let demand =
-            if self.depth == Depth::Check { self.plan.steps[step].keys.verdict } else { Demand::Any };
+            if self.depth == Depth::Compare { Demand::Any } else { self.plan.steps[step].keys.verdict };
         let mut failures = Vec::new();
         let mut fail = |gate, message| failures.push(Failure { gate, message });
         match (demand, analysis.verdict, &analysis.witness) {

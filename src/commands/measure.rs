@@ -49,7 +49,7 @@ impl<'a> Request<'a> {
         crate::print(&match self.depth {
             _ if json => render::json(&report),
             Depth::Compare => render::comparison(&report),
-            Depth::Run | Depth::Check => render::text(&report),
+            Depth::Run | Depth::Check | Depth::Report => render::text(&report),
         })?;
         Ok(report.passed)
     }

@@ -128,12 +128,23 @@ impl<'a> Candidates<'a> {
         }
     }
 
+    /// Like `next`, for a picture and not a search: all secrets at random, and now and then an edge case.
+    pub fn typical(&mut self, spent: &mut u64) -> Option<Inputs> {
+        self.rounds += 1;
+        let edge = if self.rounds.is_multiple_of(4) { self.edges.pop_front() } else { None };
+        edge.or_else(|| (!self.knobs.is_empty()).then(|| self.randomize(0..self.knobs.len(), spent)))
+    }
+
     fn random(&mut self, spent: &mut u64) -> Inputs {
         let groups = self.groups();
+        self.randomize(groups[(self.rounds / 2 + groups.len() - 1) % groups.len()].clone(), spent)
+    }
+
+    fn randomize(&mut self, group: std::ops::Range<usize>, spent: &mut u64) -> Inputs {
         let mut inputs = self.base.clone();
         // One other run for all derived secrets, so that they belong together.
         let other_run = self.plan.inputs(self.generator.next_u64());
-        for knob in &self.knobs[groups[(self.rounds / 2 + groups.len() - 1) % groups.len()].clone()] {
+        for knob in &self.knobs[group] {
             let value = match (knob.entry(), knob.key.step) {
                 (Some(entry), Some(step)) if knob.is_derived => {
                     let limit = self.plan.cycle_limit.saturating_mul(step as u64);

@@ -1,6 +1,7 @@
 //! The search for two secrets that take different times. It is seeded and bounded.
 
 mod candidates;
+mod histogram;
 mod replay;
 
 use indexmap::IndexMap;
@@ -10,6 +11,7 @@ use crate::runner::{Input, Inputs, Plan};
 use crate::taint::avr::Rules;
 use crate::taint::{Observation, Site};
 use candidates::Candidates;
+pub(crate) use histogram::histogram;
 use replay::{Replayer, Trace};
 
 /// The search always tries this many secrets, and goes on until it meets either limit below.
@@ -28,7 +30,7 @@ pub(crate) struct Evidence {
     pub tried: u64,
 }
 
-/// One step of one run that was not proved.
+/// One step of one run.
 pub(crate) struct Case<'a> {
     pub plan: &'a Plan<'a>,
     pub rules: &'a Rules,
@@ -41,13 +43,19 @@ pub(crate) struct Case<'a> {
     pub suspects: &'a IndexMap<Site, usize>,
 }
 
+impl Case<'_> {
+    /// The inputs that matter to the run.
+    fn inputs(&self) -> Inputs {
+        let mut inputs = self.plan.inputs(self.run);
+        inputs.retain(|key, _| self.reads_adc || key.input != Input::Adc);
+        inputs
+    }
+}
+
 impl Evidence {
     /// Compares the run with others that differ from it only in secrets.
     pub fn search(&mut self, case: &Case) {
-        let mut inputs = case.plan.inputs(case.run);
-        if !case.reads_adc {
-            inputs.retain(|key, _| key.input != Input::Adc);
-        }
+        let inputs = case.inputs();
         let Some((replayer, base)) = Replayer::new(case, &inputs) else { return };
         let mut candidates = Candidates::new(case, &inputs, self.distance(case, &base));
         let (mut tried, mut spent) = (0, 0);
