@@ -5,12 +5,14 @@
 //! [`evaluate`] gathers what they saw into one [`report::Report`].
 
 pub mod baseline;
+pub mod breakdown;
 pub mod build;
 mod call_stack;
 mod error;
 mod evaluate;
 pub mod files;
 mod findings;
+pub mod listing;
 mod profile;
 pub mod report;
 pub mod runner;

@@ -4,9 +4,11 @@
 //! scenarios: analyses watch a [`Target`] through an [`Observer`].
 
 pub mod avr;
+mod class;
 mod fault;
 pub mod firmware;
 mod target;
 
+pub use class::Class;
 pub use fault::{Fault, FaultKind};
 pub use target::{Observer, Retired, Space, Stop, Target, Transfer};

@@ -2,6 +2,7 @@
 
 pub mod abi;
 mod bus;
+mod class;
 mod cpu;
 mod decode;
 mod des;
