@@ -6,7 +6,8 @@ use avrct_analyzer::report::Kind;
 use avrct_analyzer::runner::MAX_RUNS;
 use avrct_analyzer::scenario::value::parse_integer;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
+use clap_complete::Shell;
 
 const EXIT_STATUSES: &str = "Exit status: 0 all passed, 1 a gate failed, 2 bad input, 3 the firmware faulted.
 
@@ -37,6 +38,9 @@ pub enum Command {
     /// Show a scenario's variants side by side
     #[command(after_help = "Example: avrct compare ntt-256")]
     Compare(Compare),
+    /// Do all that `check` does, and write it up as a web page and as Markdown, with plots
+    #[command(after_help = "Example: avrct report rlwe-ia ntt-256 -o report")]
+    Report(Publish),
     /// Run a whole firmware from reset, with its serial port on standard input and output
     #[command(after_help = "Example: echo hello | avrct exec sketch.hex --device atmega328p")]
     Exec(Exec),
@@ -52,6 +56,22 @@ pub enum Command {
     /// Write a starter project, or a copy of a built-in scenario to edit
     #[command(after_help = "Example: avrct init ntt-256 -o my-ntt")]
     Init(Init),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example: avrct completions bash > ~/.local/share/bash-completion/completions/avrct"
+    )]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+}
+
+impl Cli {
+    pub fn completions(shell: Shell) -> String {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::command(), "avrct", &mut script);
+        String::from_utf8_lossy(&script).into_owned()
+    }
 }
 
 #[derive(Args)]
@@ -110,6 +130,15 @@ pub struct Check {
     /// Write today's findings and cycles to the baseline
     #[arg(long, requires = "baseline")]
     pub update_baseline: bool,
+}
+
+#[derive(Args)]
+pub struct Publish {
+    /// The folder for index.html, index.md and the plots
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub check: Check,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod builtin;
 mod cli;
 mod commands;
+mod progress;
 mod render;
 
 use std::io::{self, Write};

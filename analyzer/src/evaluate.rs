@@ -98,6 +98,7 @@ pub fn evaluate_with_progress(
         description: plan.scenario.keys.description.clone(),
         device: plan.device.name.to_owned(),
         clock_hz: plan.device.clock_hz,
+        estimate: None,
         passed: false,
         compiler: plan.firmware.compiler.clone(),
         flash_bytes: plan.firmware.flash_bytes,
@@ -109,6 +110,8 @@ pub fn evaluate_with_progress(
         warnings,
         steps,
         invocation: Vec::new(),
+        scenario_description: plan.scenario.source.description.clone(),
+        breakdowns: Vec::new(),
     })
 }
 

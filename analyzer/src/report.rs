@@ -77,6 +77,8 @@ pub struct ScenarioReport {
     pub device: String,
     /// The device's highest clock, at which times are given.
     pub clock_hz: u32,
+    /// Why the cycles are only an estimate, on a device where they are.
+    pub estimate: Option<&'static str>,
     /// Whether every step passed.
     pub passed: bool,
     /// The compiler that the firmware names.
@@ -100,6 +102,12 @@ pub struct ScenarioReport {
     /// The arguments that make `avrct run` pick this variant.
     #[serde(skip)]
     pub invocation: Vec<String>,
+    /// The scenario's description, where `description` may be the variant's.
+    #[serde(skip)]
+    pub scenario_description: Option<String>,
+    /// Each step in detail, where `report` asks for that.
+    #[serde(skip)]
+    pub breakdowns: Vec<crate::breakdown::Breakdown>,
 }
 
 impl ScenarioReport {

@@ -1,17 +1,22 @@
-//! `run`, `check` and `compare`.
+//! `run`, `check`, `compare` and `report`.
 
 use std::path::Path;
 
 use avrct_analyzer::baseline::Baseline;
+use avrct_analyzer::breakdown::breakdown;
 use avrct_analyzer::report::{Kind, Report, ScenarioReport};
 use avrct_analyzer::runner::{Options, Plan};
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::{Depth, Error, Result, check_agreement, evaluate, files};
+use avrct_analyzer::{Depth, Error, Result, check_agreement, evaluate_with_progress, files};
 use rayon::prelude::*;
 
 use super::select::{Selected, select};
-use crate::cli::{Check, Compare, Measure};
+use crate::cli::{Check, Compare, Measure, Publish};
+use crate::progress::Progress;
 use crate::render;
+
+/// On the progress bar, the share of a variant's work that is its runs, and not its build or its search for witnesses.
+const SHARE_OF_RUNS: f64 = 0.8;
 
 pub struct Request<'a> {
     depth: Depth,
@@ -20,11 +25,21 @@ pub struct Request<'a> {
     sarif: Option<&'a Path>,
     baseline: Option<&'a Path>,
     update_baseline: bool,
+    /// Where `report` writes.
+    folder: Option<&'a Path>,
 }
 
 impl<'a> Request<'a> {
     pub fn run(measure: &'a Measure) -> Self {
-        Self { depth: Depth::Run, measure, deny: &[], sarif: None, baseline: None, update_baseline: false }
+        Self {
+            depth: Depth::Run,
+            measure,
+            deny: &[],
+            sarif: None,
+            baseline: None,
+            update_baseline: false,
+            folder: None,
+        }
     }
 
     pub fn compare(compare: &'a Compare) -> Self {
@@ -41,15 +56,22 @@ impl<'a> Request<'a> {
         Self { depth: Depth::Check, baseline, update_baseline, ..Self::compare(&check.analysis) }
     }
 
+    pub fn publish(publish: &'a Publish) -> Self {
+        Self { depth: Depth::Report, folder: Some(&publish.output), ..Self::check(&publish.check) }
+    }
+
     /// Prints the results, and says whether every gate passed.
     pub fn serve(&self, json: bool) -> Result<bool> {
         // The files say so too when the command stops, or CI would publish those of an earlier run.
         let report = self.report().inspect_err(|error| _ = self.write_files(&Report::of_error(error)))?;
         self.write_files(&report)?;
-        crate::print(&match self.depth {
+        crate::print(&match (self.folder, self.depth) {
+            (Some(folder), _) => super::report::publish(&report, folder, json)?,
             _ if json => render::json(&report),
-            Depth::Compare => render::comparison(&report),
-            Depth::Run | Depth::Check | Depth::Report => render::text(&report),
+            (_, Depth::Compare) => render::comparison(&report),
+            (_, depth) => {
+                render::text(&report, depth == Depth::Check && self.measure.selection.variants.is_empty())
+            }
         })?;
         Ok(report.passed)
     }
@@ -74,7 +96,10 @@ impl<'a> Request<'a> {
             .map(|path| if is_new(path) { Ok(Baseline::default()) } else { Baseline::read(path) })
             .transpose()?;
         let selected = select(&self.measure.selection, self.measure.call.as_deref())?;
-        let results: Vec<_> = selected.par_iter().map(|selected| self.evaluate_variants(selected)).collect();
+        let variants = selected.iter().map(|selected| selected.variants.len() as u64).sum();
+        let progress = Progress::new(if self.depth == Depth::Run { "Running" } else { "Checking" }, variants);
+        let results: Vec<_> =
+            selected.par_iter().map(|selected| self.evaluate_variants(selected, &progress)).collect();
         let mut scenarios: Vec<_> =
             results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         if let Some((mut baseline, path)) = baseline.zip(self.baseline) {
@@ -88,7 +113,7 @@ impl<'a> Request<'a> {
         Ok(Report::new(scenarios))
     }
 
-    fn evaluate_variants(&self, selected: &Selected) -> Result<Vec<ScenarioReport>> {
+    fn evaluate_variants(&self, selected: &Selected, progress: &Progress) -> Result<Vec<ScenarioReport>> {
         let Measure { selection, seed, runs, sets, .. } = self.measure;
         let options = Options {
             seed: *seed,
@@ -97,8 +122,14 @@ impl<'a> Request<'a> {
             sets: sets.clone(),
             deny: self.deny.to_vec(),
         };
-        let results = selected.variants.par_iter().map(|scenario| {
-            let report = evaluate(&Plan::new(scenario, &options)?, self.depth)?;
+        let results = selected.variants.par_iter().enumerate().map(|(index, scenario)| {
+            let plan = Plan::new(scenario, &options)?;
+            let on_run = || progress.advance(SHARE_OF_RUNS / plan.runs as f64);
+            let mut report = evaluate_with_progress(&plan, self.depth, &on_run)?;
+            if self.depth == Depth::Report && index == 0 {
+                report.breakdowns = breakdown(&plan, 0)?;
+            }
+            progress.advance(1.0 - SHARE_OF_RUNS);
             Ok(ScenarioReport { invocation: self.invocation(&selected.argument, scenario), ..report })
         });
         // Collected first, so that the error is that of the first variant whichever thread is faster.

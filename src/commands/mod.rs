@@ -6,6 +6,7 @@ mod exec;
 mod init;
 mod list;
 mod measure;
+mod report;
 mod select;
 
 use avrct_analyzer::{Error, Result};
@@ -22,11 +23,13 @@ pub fn run(cli: &Cli) -> Result<bool> {
         Command::Run(measure) => Request::run(measure).serve(cli.json),
         Command::Check(check) => Request::check(check).serve(cli.json),
         Command::Compare(compare) => Request::compare(compare).serve(cli.json),
+        Command::Report(publish) => Request::publish(publish).serve(cli.json),
         Command::Build(build) => build::run(build, cli.json).map(|()| true),
         Command::Exec(exec) => exec::run(exec, cli.json).map(|()| true),
         Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(|()| true),
         Command::List => list::run(cli.json).map(|()| true),
         Command::Init(init) => init::run(init, cli.json).map(|()| true),
+        Command::Completions { shell } => crate::print(&Cli::completions(*shell)).map(|()| true),
     }
 }
 

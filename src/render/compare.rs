@@ -27,12 +27,12 @@ pub(super) fn by_scenario(report: &Report) -> impl Iterator<Item = &[ScenarioRep
     report.scenarios.chunk_by(|a, b| a.invocation[0] == b.invocation[0])
 }
 
-fn variant_name(variant: &ScenarioReport) -> &str {
+pub(super) fn variant_name(variant: &ScenarioReport) -> &str {
     variant.variant.as_ref().unwrap_or(&variant.name)
 }
 
 /// Every step of every variant, with the steps of one name together.
-fn by_step(variants: &[ScenarioReport]) -> Vec<Vec<(&ScenarioReport, &StepReport)>> {
+pub(super) fn by_step(variants: &[ScenarioReport]) -> Vec<Vec<(&ScenarioReport, &StepReport)>> {
     let mut groups: Vec<Vec<(&ScenarioReport, &StepReport)>> = Vec::new();
     for (variant, step) in
         variants.iter().flat_map(|variant| variant.steps.iter().map(move |step| (variant, step)))
@@ -46,6 +46,18 @@ fn by_step(variants: &[ScenarioReport]) -> Vec<Vec<(&ScenarioReport, &StepReport
 }
 
 pub(super) fn table(variants: &[ScenarioReport]) -> String {
+    let verdict = |analysis: &Analysis| {
+        painted_verdict(analysis.verdict)
+            + &remark(analysis).map(|remark| format!(", {remark}")).unwrap_or_default()
+    };
+    let (table, sources) = side_by_side(variants, verdict);
+    format!("{table}\n{}\n{}", table_notes(variants), sources.footnotes())
+}
+
+pub(super) fn side_by_side<Cell: From<String> + Default + PartialEq>(
+    variants: &[ScenarioReport],
+    verdict: impl Fn(&Analysis) -> Cell,
+) -> (Table<Cell>, Sources<'_>) {
     let mut table = Table::new(&[
         ("Step", Left),
         ("Variant", Left),
@@ -61,7 +73,6 @@ pub(super) fn table(variants: &[ScenarioReport]) -> String {
     ]);
     let mut sources = Sources::default();
     let is_one_device = variants.iter().all(|variant| variant.device == variants[0].device);
-    let mut any_mean = false;
     for group in by_step(variants) {
         let best = group.iter().map(|(_, step)| step.cycles.mean).fold(f64::INFINITY, f64::min);
         for (index, (variant, step)) in group.into_iter().enumerate() {
@@ -71,46 +82,54 @@ pub(super) fn table(variants: &[ScenarioReport]) -> String {
                     format!("{:+.1} %", 100.0 * (step.cycles.mean / published.cycles as f64 - 1.0)),
                 ]
             });
-            let varies = step.cycles.min != step.cycles.max;
-            any_mean |= varies;
             let own = [
                 if index == 0 { step.name.clone() } else { String::new() },
                 variant_name(variant).to_owned(),
                 if is_one_device { String::new() } else { variant.device.clone() },
-                format!("{}{}", if varies { "~" } else { "" }, mean_cycles(step)),
+                marked_cycles(step),
                 format!("{:.2}x", step.cycles.mean / best),
                 thousands(variant.flash_bytes + variant.flash_buffer_bytes),
                 thousands(variant.ram_bytes + variant.buffer_bytes),
                 thousands(step.stack_bytes),
             ];
             let blank = own.clone().map(|_| String::new());
-            table.row(
-                own.into_iter().chain(figures.next().unwrap_or_default()).chain([step
-                    .analysis
-                    .as_ref()
-                    .map(verdict)
-                    .unwrap_or_default()]),
-            );
-            figures
-                .for_each(|figure| table.row(blank.clone().into_iter().chain(figure).chain([String::new()])));
+            let cells = own.into_iter().chain(figures.next().unwrap_or_default()).map(Cell::from);
+            table.row(cells.chain([step.analysis.as_ref().map(&verdict).unwrap_or_default()]));
+            for figure in figures {
+                table.row(blank.clone().into_iter().chain(figure).chain([String::new()]).map(Cell::from));
+            }
         }
     }
-    let means = if any_mean { " ~ marks a mean over runs that differ." } else { "" };
-    format!("{table}\nSizes are in bytes, the scenario's buffers included.{means}\n{}", sources.footnotes())
+    (table, sources)
 }
 
-fn verdict(analysis: &Analysis) -> String {
+pub(super) fn table_notes(variants: &[ScenarioReport]) -> String {
+    format!("Sizes are in bytes, the scenario's buffers included.{}", mean_note(variants))
+}
+
+/// Explains `marked_cycles`, if it marks any.
+pub(super) fn mean_note(variants: &[ScenarioReport]) -> &'static str {
+    let any_mean =
+        variants.iter().flat_map(|variant| &variant.steps).any(|step| step.cycles.min != step.cycles.max);
+    if any_mean { " ~ marks a mean over runs that differ." } else { "" }
+}
+
+pub(super) fn marked_cycles(step: &StepReport) -> String {
+    format!("{}{}", if step.cycles.min == step.cycles.max { "" } else { "~" }, mean_cycles(step))
+}
+
+/// What a reader should know of a step that is constant-time.
+pub(super) fn remark(analysis: &Analysis) -> Option<&'static str> {
     let has_addresses = analysis.findings.iter().any(|finding| finding.kind == Kind::Address);
-    let remark = match analysis.verdict {
-        Verdict::ConstantTime if analysis.secrets.is_empty() => ", reads no secret",
-        Verdict::ConstantTime if has_addresses => ", secret addresses",
-        _ => "",
-    };
-    painted_verdict(analysis.verdict) + remark
+    match analysis.verdict {
+        Verdict::ConstantTime if analysis.secrets.is_empty() => Some("reads no secret"),
+        Verdict::ConstantTime if has_addresses => Some("secret addresses"),
+        _ => None,
+    }
 }
 
 /// Each assumption once, with the variants that make it unless all do.
-fn assumptions(variants: &[ScenarioReport]) -> String {
+pub(super) fn assumptions(variants: &[ScenarioReport]) -> String {
     let of = |variant: &ScenarioReport| -> Vec<String> {
         variant
             .steps

@@ -5,7 +5,7 @@ use avrct_analyzer::Error;
 use avrct_analyzer::report::{Finding, Location, Timing};
 use avrct_analyzer::text::counted;
 
-use super::{shown_location, shown_path};
+use super::{PlaceNamer, shown_location, shown_path};
 
 /// A deep recursion would otherwise fill the screen.
 const MAX_CALLERS: usize = 16;
@@ -43,7 +43,12 @@ pub fn error(error: &Error) -> String {
                 &fault.stack[shown],
                 what,
             );
-            (group.elements(callers(&fault.stack[1..]).map(|note| Level::NOTE.message(note))), &fault.help)
+            (
+                group.elements(
+                    callers(&fault.stack[1..], shown_location).map(|note| Level::NOTE.message(note)),
+                ),
+                &fault.help,
+            )
         }
     };
     Renderer::styled().render(&[group.elements(help.iter().map(|help| Level::HELP.message(help)))])
@@ -52,41 +57,43 @@ pub fn error(error: &Error) -> String {
 pub(super) fn finding(finding: &Finding) -> String {
     let level = if finding.fails { Level::ERROR } else { Level::WARNING };
     let title = Group::with_title(level.primary_title(finding.headline()).id(finding.kind.to_string()));
+    let group = in_source(title, finding.blamed(), instruction_label(finding))
+        .elements(notes(finding, shown_location).map(|note| Level::NOTE.message(note)))
+        .elements(finding.help.iter().map(|help| Level::HELP.message(help)));
+    Renderer::styled().render(&[group]) + "\n"
+}
+
+pub(super) fn instruction_label(finding: &Finding) -> String {
     let inside = finding
         .blamed_caller
         .map(|_| format!(" in `{}`", finding.place.location.function))
         .unwrap_or_default();
-    let what = format!(
+    format!(
         "`{}` at {:#06x}{inside}, run {}",
         finding.instruction,
         finding.place.pc,
         counted(finding.count, "time")
-    );
+    )
+}
+
+pub(super) fn notes<'a>(finding: &'a Finding, name: PlaceNamer) -> impl Iterator<Item = String> + use<'a> {
     let timing = match finding.timing {
         Timing::Varies => "the time varies",
         Timing::Unknown => "not proved",
         Timing::Uniform => "uniform, but denied",
     };
-    let notes = std::iter::once(format!("{timing}: {}", finding.detail))
-        .chain(callers(&finding.callers))
-        .chain(finding.tolerated.then(|| "the baseline tolerates it".to_owned()));
-    let group = in_source(title, finding.blamed(), what)
-        .elements(notes.map(|note| Level::NOTE.message(note)))
-        .elements(finding.help.iter().map(|help| Level::HELP.message(help)));
-    Renderer::styled().render(&[group]) + "\n"
+    std::iter::once(format!("{timing}: {}", finding.detail))
+        .chain(callers(&finding.callers, name))
+        .chain(finding.tolerated.then(|| "the baseline tolerates it".to_owned()))
 }
 
-fn callers(callers: &[Location]) -> impl Iterator<Item = String> {
+fn callers(callers: &[Location], name: PlaceNamer) -> impl Iterator<Item = String> {
     let more = callers
         .len()
         .checked_sub(MAX_CALLERS)
         .filter(|&more| more > 0)
         .map(|more| format!("and {}", counted(more as u64, "more call")));
-    callers
-        .iter()
-        .take(MAX_CALLERS)
-        .map(|caller| format!("called from {}", shown_location(caller)))
-        .chain(more)
+    callers.iter().take(MAX_CALLERS).map(move |caller| format!("called from {}", name(caller))).chain(more)
 }
 
 /// Adds the source line with `label` under it, or as much of that as is known.

@@ -2,7 +2,9 @@
 
 mod compare;
 mod diagnostics;
+mod document;
 mod junit;
+mod page;
 mod sarif;
 pub mod table;
 mod text;
@@ -16,7 +18,9 @@ use avrct_analyzer::text::{counted, shell_word, thousands};
 
 pub use compare::comparison;
 pub use diagnostics::error;
+pub use document::SIGNATURE;
 pub use junit::junit;
+pub use page::{is_plot_name, page};
 pub use sarif::sarif;
 pub use text::text;
 
@@ -28,6 +32,8 @@ const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 /// What a `constant-time` verdict means, and what it does not.
 const SCOPE: &str = "A proof covers this binary, this device model and the public inputs of these runs,\n\
     for every value of the secrets. It says nothing of power, emissions or faults.";
+
+const PUBLISHED: &str = "Our cycles are simulated. The published ones are their authors' measurements:";
 
 pub fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).expect("reports have only string keys") + "\n"
@@ -58,8 +64,15 @@ fn shown_line(location: &Location) -> Option<String> {
     Some(format!("{}:{}", shown_path(location.path.as_ref()?), location.line?))
 }
 
+/// Puts a place into words.
+type PlaceNamer = fn(&Location) -> String;
+
 fn shown_location(location: &Location) -> String {
-    shown_line(location).map_or_else(
+    location_with(location, shown_line(location))
+}
+
+fn location_with(location: &Location, line: Option<String>) -> String {
+    line.map_or_else(
         || format!("`{}`", location.function),
         |line| format!("`{}` at {line}", location.function),
     )
@@ -103,21 +116,18 @@ impl<'a> Sources<'a> {
         format!("{} [{}]", thousands(published.cycles), index + 1)
     }
 
+    fn numbered(&self) -> impl Iterator<Item = String> {
+        (1..).zip(&self.0).map(|(number, source)| format!("[{number}] {source}"))
+    }
+
     fn footnotes(&self) -> String {
-        let notes: String =
-            (1..).zip(&self.0).map(|(number, source)| format!("[{number}] {source}\n")).collect();
-        if notes.is_empty() {
-            notes
-        } else {
-            format!(
-                "\nOur cycles are simulated. The published ones are their authors' measurements:\n{notes}"
-            )
-        }
+        let notes: String = self.numbered().map(|note| note + "\n").collect();
+        if notes.is_empty() { notes } else { format!("\n{PUBLISHED}\n{notes}") }
     }
 }
 
 /// The last lines: each failure, or that there is none.
-fn conclusion(scenarios: &[ScenarioReport]) -> String {
+pub fn conclusion(scenarios: &[ScenarioReport]) -> String {
     let steps =
         || scenarios.iter().flat_map(|scenario| scenario.steps.iter().map(move |step| (scenario, step)));
     let failures = steps().flat_map(|(scenario, step)| {

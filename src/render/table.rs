@@ -12,34 +12,49 @@ pub enum Align {
     Right,
 }
 
-/// Columns with nothing in them are left out. Only the last column may have colours.
-pub struct Table {
-    columns: Vec<(&'static str, Align)>,
-    rows: Vec<Vec<String>>,
+/// Columns with nothing in them are left out. On a terminal only the last column may have colours.
+pub struct Table<Cell = String> {
+    columns: Vec<(String, Align)>,
+    rows: Vec<Vec<Cell>>,
 }
 
-impl Table {
-    pub fn new(columns: &[(&'static str, Align)]) -> Self {
-        Self { columns: columns.to_vec(), rows: Vec::new() }
+impl<Cell: Default + PartialEq> Table<Cell> {
+    pub fn new(columns: &[(&str, Align)]) -> Self {
+        Self {
+            columns: columns.iter().map(|&(heading, align)| (heading.into(), align)).collect(),
+            rows: Vec::new(),
+        }
     }
 
-    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
         self.rows.push(cells.into_iter().collect());
+    }
+
+    pub(super) fn rows(&self) -> &[Vec<Cell>] {
+        &self.rows
+    }
+
+    /// The index, heading and alignment of each column that has something in it.
+    pub(super) fn used_columns(&self) -> Vec<(usize, &str, Align)> {
+        let columns = self
+            .columns
+            .iter()
+            .enumerate()
+            .map(|(index, (heading, align))| (index, heading.as_str(), *align));
+        columns.filter(|&(index, ..)| self.rows.iter().any(|row| row[index] != Cell::default())).collect()
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let used: Vec<_> = (0..self.columns.len())
-            .filter(|&index| self.rows.iter().any(|row| !row[index].is_empty()))
-            .collect();
+        let used = self.used_columns();
         let mut table = comfy_table::Table::new();
         table.load_style(comfy_table::presets::NOTHING);
-        table.add_row(used.iter().map(|&index| self.columns[index].0));
-        table.add_rows(self.rows.iter().map(|row| used.iter().map(|&index| &row[index])));
-        for (column, &index) in table.column_iter_mut().zip(&used) {
+        table.add_row(used.iter().map(|&(_, heading, _)| heading));
+        table.add_rows(self.rows.iter().map(|row| used.iter().map(|&(index, ..)| &row[index])));
+        for (column, &(.., align)) in table.column_iter_mut().zip(&used) {
             column.set_padding((0, 2));
-            column.set_cell_alignment(if self.columns[index].1 == Align::Left {
+            column.set_cell_alignment(if align == Align::Left {
                 CellAlignment::Left
             } else {
                 CellAlignment::Right

@@ -1,29 +1,54 @@
 //! The report of `run` and `check` for a terminal.
 
-use avrct_analyzer::report::{Analysis, Report, ScenarioReport, StepReport, Timing, Verdict};
+use avrct_analyzer::report::{Analysis, Finding, Report, ScenarioReport, StepReport, Timing, Verdict};
 use avrct_analyzer::text::{counted, quoted_list, thousands};
 
 use super::table::Align::{Left, Right};
 use super::table::Table;
 use super::{
-    BOLD, DOUBTFUL, Sources, diagnostics, mean_cycles, paint, painted_verdict, replay_command, shown_location,
+    BOLD, DOUBTFUL, PlaceNamer, Sources, compare, diagnostics, mean_cycles, paint, painted_verdict,
+    replay_command, shown_location,
 };
 
 /// The profile shows this many functions, and sums up the rest.
 const PROFILE_ROWS: usize = 10;
 
-pub fn text(report: &Report) -> String {
-    let mut sections: Vec<String> = Vec::new();
-    for scenario in &report.scenarios {
-        sections.extend([heading(scenario), summary(scenario), profile(scenario)]);
-        sections.extend(scenario.steps.iter().flat_map(|step| details(scenario, step)));
-        sections.push(warnings(scenario));
+/// With `is_brief`, a variant after the first is only in the overview, unless it has something to answer for.
+pub fn text(report: &Report, is_brief: bool) -> String {
+    let (mut sections, mut overviews) = (Vec::new(), Vec::new());
+    for variants in compare::by_scenario(report) {
+        let mut left_out = Vec::new();
+        for (index, scenario) in variants.iter().enumerate() {
+            let analyses = scenario.steps.iter().filter_map(|step| step.analysis.as_ref());
+            let is_tolerated =
+                analyses.flat_map(|analysis| &analysis.findings).any(|finding| finding.tolerated);
+            if is_brief && index > 0 && scenario.passed && !is_tolerated {
+                left_out.push(compare::variant_name(scenario));
+            } else {
+                let (table, sources) = summary(scenario, |analysis| painted_verdict(analysis.verdict));
+                sections.extend([
+                    heading(scenario),
+                    format!("{table}{}", sources.footnotes()),
+                    profile(scenario),
+                ]);
+                sections.extend(scenario.steps.iter().flat_map(|step| details(scenario, step)));
+            }
+            sections.push(warnings(scenario));
+        }
+        if variants.len() > 1 {
+            overviews.push(format!(
+                "{}: all variants\n\n{}",
+                paint(BOLD, &variants[0].name),
+                compare::table(variants)
+            ));
+        }
+        if !left_out.is_empty() {
+            let hint =
+                format!("For the findings and profile of {}, add --variant NAME.\n", quoted_list(left_out));
+            overviews.extend([compare::assumptions(variants), hint]);
+        }
     }
-    // Many variants make a long report, which then ends in the overview.
-    let with_variants = super::compare::by_scenario(report).filter(|variants| variants.len() > 1);
-    sections.extend(with_variants.map(|variants| {
-        format!("{}: all variants\n\n{}", paint(BOLD, &variants[0].name), super::compare::table(variants))
-    }));
+    sections.extend(overviews);
     sections.push(super::conclusion(&report.scenarios));
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
@@ -33,14 +58,21 @@ fn heading(scenario: &ScenarioReport) -> String {
     let description = scenario.description.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
     let compiler =
         scenario.compiler.as_ref().map(|name| format!(", {}", short_compiler(name))).unwrap_or_default();
+    format!(
+        "{}{description}\n{}{compiler}\n{}\n",
+        paint(BOLD, scenario.title()),
+        super::setting(scenario),
+        sizes(scenario)
+    )
+}
+
+pub(super) fn sizes(scenario: &ScenarioReport) -> String {
     let flash_buffers = match scenario.flash_buffer_bytes {
         0 => String::new(),
         bytes => format!(" and {} B in buffers", thousands(bytes)),
     };
     format!(
-        "{}{description}\n{}{compiler}\nFlash {} B{flash_buffers}; RAM {} B static and {} B in buffers\n",
-        paint(BOLD, scenario.title()),
-        super::setting(scenario),
+        "Flash {} B{flash_buffers}; RAM {} B static and {} B in buffers",
         thousands(scenario.flash_bytes),
         thousands(scenario.ram_bytes),
         thousands(scenario.buffer_bytes),
@@ -48,7 +80,7 @@ fn heading(scenario: &ScenarioReport) -> String {
 }
 
 /// `clang 19.1.7` or `gcc 5.4.0`, without the vendor's additions.
-fn short_compiler(name: &str) -> String {
+pub(super) fn short_compiler(name: &str) -> String {
     match (
         name.split_once("clang version "),
         name.strip_prefix("GCC: ").and_then(|rest| rest.rsplit_once(") ")),
@@ -59,7 +91,7 @@ fn short_compiler(name: &str) -> String {
     }
 }
 
-fn duration(cycles: f64, clock_hz: u32) -> String {
+pub(super) fn duration(cycles: f64, clock_hz: u32) -> String {
     match cycles / f64::from(clock_hz) {
         seconds @ 1.0.. => format!("{seconds:.2} s"),
         seconds @ 1e-3.. => format!("{:.2} ms", seconds * 1e3),
@@ -67,7 +99,10 @@ fn duration(cycles: f64, clock_hz: u32) -> String {
     }
 }
 
-fn summary(scenario: &ScenarioReport) -> String {
+pub(super) fn summary<Cell: From<String> + Default + PartialEq>(
+    scenario: &ScenarioReport,
+    verdict: impl Fn(&Analysis) -> Cell,
+) -> (Table<Cell>, Sources<'_>) {
     let is_constant = scenario.steps.iter().all(|step| step.cycles.min == step.cycles.max);
     let mut table = Table::new(&[
         ("Step", Left),
@@ -85,7 +120,7 @@ fn summary(scenario: &ScenarioReport) -> String {
     for step in &scenario.steps {
         let extreme = |cycles| if is_constant { String::new() } else { thousands(cycles) };
         let best = step.published.iter().min_by_key(|published| published.cycles);
-        table.row([
+        let figures = [
             step.name.clone(),
             mean_cycles(step),
             extreme(step.cycles.min),
@@ -96,10 +131,16 @@ fn summary(scenario: &ScenarioReport) -> String {
             best.map(|published| sources.cite(published)).unwrap_or_default(),
             best.map(|published| format!("{:.2}x", published.cycles as f64 / step.cycles.mean))
                 .unwrap_or_default(),
-            step.analysis.as_ref().map(|analysis| painted_verdict(analysis.verdict)).unwrap_or_default(),
-        ]);
+        ];
+        table.row(
+            figures.map(Cell::from).into_iter().chain([step
+                .analysis
+                .as_ref()
+                .map(&verdict)
+                .unwrap_or_default()]),
+        );
     }
-    format!("{table}{}", sources.footnotes())
+    (table, sources)
 }
 
 fn profile(scenario: &ScenarioReport) -> String {
@@ -165,18 +206,14 @@ fn details(scenario: &ScenarioReport, step: &StepReport) -> Vec<String> {
         notes.extend(step.caveats.iter().map(|caveat| format!("caveat    {caveat}")));
         return vec![if notes.is_empty() { String::new() } else { block(&paint(BOLD, &step.name), &notes) }];
     };
-    notes.extend(analysis_notes(analysis));
-    let secrets = match &analysis.secrets[..] {
-        [] => "it reads no secret".to_owned(),
-        secrets => format!("it reads the secrets in {}", quoted_list(secrets)),
-    };
+    notes.extend(analysis_notes(analysis, shown_location).map(|(kind, note)| format!("{kind:9} {note}")));
+    let secrets = secrets_read(analysis);
     let verdict = if analysis.verdict == Verdict::Leak { "has a" } else { "is" };
     let mut sections = vec![block(
         &format!("{} {verdict} {}; {secrets}", paint(BOLD, &step.name), painted_verdict(analysis.verdict)),
         &notes,
     )];
-    let notable =
-        analysis.findings.iter().filter(|finding| finding.fails || finding.timing != Timing::Uniform);
+    let notable = analysis.findings.iter().filter(|finding| needs_attention(finding));
     sections.extend(notable.map(diagnostics::finding));
     if let Some(witness) = &analysis.witness {
         let sides = witness
@@ -190,40 +227,58 @@ fn details(scenario: &ScenarioReport, step: &StepReport) -> Vec<String> {
     sections
 }
 
-fn analysis_notes(analysis: &Analysis) -> impl Iterator<Item = String> {
-    let uniform =
-        analysis.findings.iter().filter(|finding| !finding.fails && finding.timing == Timing::Uniform).map(
-            |finding| {
-                let caller = finding
-                    .blamed_caller
-                    .map(|_| format!(", called from {}", shown_location(finding.blamed())))
-                    .unwrap_or_default();
-                format!(
-                    "uniform   {} `{}` in {}{caller}",
-                    finding.kind,
-                    finding.instruction,
-                    shown_location(&finding.place.location)
-                )
-            },
-        );
-    let released = analysis.released.iter().map(|release| {
-        format!(
-            "released  {} in {}: {}",
-            counted(release.bits, "bit"),
-            shown_location(&release.place.location),
-            release.reason
+pub(super) fn needs_attention(finding: &Finding) -> bool {
+    finding.fails || finding.timing != Timing::Uniform
+}
+
+pub(super) fn secrets_read(analysis: &Analysis) -> String {
+    match &analysis.secrets[..] {
+        [] => "it reads no secret".to_owned(),
+        secrets => format!("it reads the secrets in {}", quoted_list(secrets)),
+    }
+}
+
+/// What a verdict rests on, each with a word for its kind.
+pub(super) fn analysis_notes(
+    analysis: &Analysis,
+    name: PlaceNamer,
+) -> impl Iterator<Item = (&'static str, String)> {
+    let uniform = analysis.findings.iter().filter(|finding| !needs_attention(finding)).map(move |finding| {
+        let caller = finding
+            .blamed_caller
+            .map(|_| format!(", called from {}", name(finding.blamed())))
+            .unwrap_or_default();
+        (
+            "uniform",
+            format!(
+                "{} `{}` in {}{caller}",
+                finding.kind,
+                finding.instruction,
+                name(&finding.place.location)
+            ),
         )
     });
-    let one_way = analysis.one_way_branches.iter().map(|place| {
-        format!(
-            "uncovered one arm of the branch on a released value in {} never ran",
-            shown_location(&place.location)
+    let released = analysis.released.iter().map(move |release| {
+        (
+            "released",
+            format!(
+                "{} in {}: {}",
+                counted(release.bits, "bit"),
+                name(&release.place.location),
+                release.reason
+            ),
+        )
+    });
+    let one_way = analysis.one_way_branches.iter().map(move |place| {
+        (
+            "uncovered",
+            format!("one arm of the branch on a released value in {} never ran", name(&place.location)),
         )
     });
     uniform
         .chain(released)
         .chain(one_way)
-        .chain(analysis.assumptions.iter().map(|assumption| format!("assumes   {assumption}")))
+        .chain(analysis.assumptions.iter().map(|assumption| ("assumes", assumption.clone())))
 }
 
 fn block(heading: &str, lines: &[String]) -> String {

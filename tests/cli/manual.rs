@@ -1,34 +1,7 @@
 //! The README and the manual show what the tool really does.
 
-use crate::support::{Project, repository};
-
-/// The fenced blocks of one language in a page.
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(repository(page)).unwrap();
-    text.split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned()))
-        .collect()
-}
-
-/// Asserts that each line of a transcript is printed, in order. `…` stands for any text.
-#[track_caller]
-fn assert_transcript(project: &Project, transcript: &str) {
-    let (command, shown) = transcript.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
-    let output = project.shell(command).stdout;
-    // Another compiler than the one that it names moves the numbers a little.
-    let is_exact = shown.lines().filter(|line| line.contains(", clang ")).all(|line| output.contains(line));
-    let [shown, output] =
-        [shown, &output].map(|text| text.replace(|letter: char| !is_exact && letter.is_ascii_digit(), ""));
-    let mut rest = output.as_str();
-    for piece in shown.lines().flat_map(|line| line.split('…')) {
-        rest = rest
-            .split_once(piece)
-            .unwrap_or_else(|| panic!("`{command}` does not print `{piece}`:\n{output}"))
-            .1;
-    }
-}
+use crate::support::Project;
+use crate::support::manual::{assert_transcript, blocks};
 
 #[test]
 fn the_readmes_transcripts_are_real() {

@@ -1,0 +1,151 @@
+//! The top of the page: whether the gates passed, and every verdict.
+
+use avrct_analyzer::report::{Report, ScenarioReport, StepReport, Verdict};
+use avrct_analyzer::text::counted;
+
+use super::{Part, badge, tone, verdict_name, verdict_of};
+use crate::render::compare::{by_step, marked_cycles, mean_note, remark, variant_name};
+use crate::render::document::{Block, Style, Text, Tone};
+use crate::render::table::Align::{Left, Right};
+use crate::render::table::Table;
+use crate::render::text::{duration, short_compiler};
+use crate::render::{SCOPE, setting};
+
+pub fn overview(report: &Report, parts: &[Part]) -> Vec<Block> {
+    let mut blocks = vec![outcome(report, parts), Block::Heading(2, "Verdicts".into())];
+    for part in parts {
+        let first = &part.variants[0];
+        blocks.extend(part.number.map(|_| Block::Heading(3, first.name.clone())));
+        let lone_description = first.description.as_ref().filter(|_| part.variants.len() == 1);
+        let descriptions = distinct(first.scenario_description.iter().chain(lone_description).cloned());
+        blocks.extend(descriptions.into_iter().map(|description| Block::Paragraph(description.into())));
+        blocks.push(Block::Table(if part.variants.len() > 1 {
+            by_variant(part)
+        } else {
+            by_step_alone(first)
+        }));
+        let settings = distinct(part.variants.iter().map(|variant| {
+            setting(variant)
+                + &variant
+                    .compiler
+                    .as_ref()
+                    .map(|name| format!(", {}", short_compiler(name)))
+                    .unwrap_or_default()
+        }));
+        let means = mean_note(part.variants);
+        blocks.push(Block::Note(format!("Simulated on the {}.{means}", settings.join("; on the ")).into()));
+        let estimates =
+            distinct(part.variants.iter().filter_map(|variant| variant.estimate.map(str::to_owned)));
+        let warnings = part.variants.iter().flat_map(|variant| {
+            variant.warnings.iter().map(|warning| format!("{}: {warning}", variant.title()))
+        });
+        let cautions: Vec<_> = estimates
+            .into_iter()
+            .chain(warnings)
+            .map(|caution| Block::Paragraph(Text::prose(caution)))
+            .collect();
+        blocks.extend((!cautions.is_empty()).then_some(Block::Card(Tone::Doubtful, cautions)));
+    }
+    let meanings = [
+        (
+            Verdict::ConstantTime,
+            " is proved: no secret changes the cycles, except through what the step releases.",
+        ),
+        (Verdict::Leak, " is shown: two secrets take different cycles."),
+        (Verdict::Unproven, " is neither."),
+    ];
+    let legend = meanings.into_iter().fold(Text::default(), |text, (verdict, meaning)| {
+        text.then(Style::Strong, verdict).then(Style::Plain, format!("{meaning} "))
+    });
+    blocks.push(Block::Note(legend.then(Style::Plain, SCOPE)));
+    blocks
+}
+
+fn outcome(report: &Report, parts: &[Part]) -> Block {
+    let steps = || parts.iter().flat_map(Part::steps);
+    let (all, failed) =
+        (counted(steps().count() as u64, "step"), steps().filter(|(_, step)| !step.passed).count());
+    let mut headline = if report.passed {
+        Text::new(Style::Strong, "Passed:").then(Style::Plain, format!(" {all}."))
+    } else {
+        Text::new(Style::Strong, "Failed:").then(Style::Plain, format!(" {failed} of {all}."))
+    };
+    for verdict in [Some(Verdict::ConstantTime), Some(Verdict::Leak), Some(Verdict::Unproven), None] {
+        let count = steps().filter(|(_, step)| verdict_of(step) == verdict).count();
+        if count > 0 {
+            let words = format!("{count} {}", verdict_name(verdict));
+            headline = headline.then(Style::Plain, " ").then(Style::Badge(tone(verdict)), words);
+        }
+    }
+    let failures = steps().flat_map(|(variant, step)| {
+        let place =
+            Text::new(Style::Strong, format!("{}, {}:", variant.title(), step.name)).then(Style::Plain, " ");
+        step.failures.iter().map(move |failure| place.clone().then_prose(&failure.message))
+    });
+    let mut blocks = vec![Block::Paragraph(headline)];
+    blocks.extend((!report.passed).then(|| Block::List(failures.collect())));
+    let is_excused = |step: &StepReport| {
+        step.passed && verdict_of(step).is_some_and(|verdict| verdict != Verdict::ConstantTime)
+    };
+    let excused = steps().filter(|(_, step)| is_excused(step)).count() as u64;
+    if excused > 0 {
+        let note = format!(
+            "The scenario or a baseline allows {} not to be constant-time.",
+            counted(excused, "step")
+        );
+        blocks.push(Block::Note(note.into()));
+    }
+    let tone = match excused {
+        _ if !report.passed => Tone::Bad,
+        0 => Tone::Good,
+        _ => Tone::Doubtful,
+    };
+    Block::Card(tone, blocks)
+}
+
+fn by_variant(part: &Part) -> Table<Text> {
+    let groups = by_step(part.variants);
+    let steps = groups.iter().map(|group| (group[0].1.name.as_str(), Left));
+    let mut table = Table::new(
+        &std::iter::once(("Variant", Left)).chain(steps).chain([("Design", Left)]).collect::<Vec<_>>(),
+    );
+    for variant in part.variants {
+        let cells = groups.iter().map(|group| {
+            let step = variant.steps.iter().find(|step| step.name == group[0].1.name);
+            step.map(|step| {
+                badge(verdict_of(step)).then(Style::Aside, format!("{} {}", marked_cycles(step), part.unit()))
+            })
+        });
+        let design =
+            variant.description.as_ref().filter(|_| variant.description != variant.scenario_description);
+        let design = design.map(|design| Text::new(Style::Aside, design));
+        table.row(
+            std::iter::once(Some(Text::new(Style::Strong, variant_name(variant))))
+                .chain(cells)
+                .chain([design])
+                .map(Option::unwrap_or_default),
+        );
+    }
+    table
+}
+
+fn by_step_alone(scenario: &ScenarioReport) -> Table<Text> {
+    let mut table = Table::new(&[("Step", Left), ("Verdict", Left), ("Cycles", Right), ("Time", Right)]);
+    for step in &scenario.steps {
+        table.row([
+            Text::new(Style::Strong, &step.name),
+            badge(verdict_of(step))
+                .then(Style::Aside, step.analysis.as_ref().and_then(remark).unwrap_or_default()),
+            marked_cycles(step).into(),
+            duration(step.cycles.mean, scenario.clock_hz).into(),
+        ]);
+    }
+    table
+}
+
+fn distinct(lines: impl Iterator<Item = String>) -> Vec<String> {
+    lines.fold(Vec::new(), |mut seen, line| {
+        seen.extend((!seen.contains(&line)).then_some(line));
+        seen
+    })
+}
