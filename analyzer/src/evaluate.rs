@@ -4,8 +4,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use avrct_sim::avr::abi::{Place, place_arguments};
-use avrct_sim::avr::{Device, Machine};
-use avrct_sim::{Space, Target};
+use avrct_sim::{Chip, Device, Space, Target};
 
 use crate::report::{Cycles, Failure, Gate, Returned, ScenarioReport, StepReport};
 use crate::runner::{Expected, Operand, Plan, Step, StepOutcome};
@@ -98,7 +97,7 @@ pub fn evaluate_with_progress(
         description: plan.scenario.keys.description.clone(),
         device: plan.device.name.to_owned(),
         clock_hz: plan.device.clock_hz,
-        estimate: None,
+        estimate: plan.device.estimate(),
         passed: false,
         compiler: plan.firmware.compiler.clone(),
         flash_bytes: plan.firmware.flash_bytes,
@@ -134,7 +133,7 @@ fn warnings(plan: &Plan) -> Vec<String> {
     let is_clang = plan.firmware.compiler.as_ref().is_some_and(|name| name.contains("clang"));
     let misreads_stack = |step: &&Step| {
         let prototype =
-            plan.firmware.debug.prototype(step.address).filter(|_| is_clang && plan.device.pc_bytes() == 3);
+            plan.firmware.debug.prototype(step.address).filter(|_| is_clang && plan.device.call_bytes() == 3);
         let places = prototype.map(|prototype| {
             place_arguments(prototype.parameters.iter().map(|parameter| parameter.size()), prototype.variadic)
         });
@@ -170,12 +169,12 @@ fn sample_run(plan: &Plan, number: u64) -> Result<Vec<Sample>> {
     samples.collect()
 }
 
-fn returned(machine: &Machine, returns: IntType) -> Returned {
+fn returned(machine: &Chip, returns: IntType) -> Returned {
     let value = returns.decode(&machine.return_value(returns.size).to_le_bytes());
     if returns.size > 4 { Returned::Wide(value.to_string()) } else { Returned::Number(value as i64) }
 }
 
-fn check_expectations(plan: &Plan, machine: &Machine, step: &Step, sample: &mut Sample) {
+fn check_expectations(plan: &Plan, machine: &Chip, step: &Step, sample: &mut Sample) {
     for (index, (operand, expected)) in step.expect.iter().enumerate() {
         let found = plan.value(machine, operand);
         let (wanted, allowed) = match expected {

@@ -61,9 +61,9 @@ fn finding(plan: &Plan, site: Site, sighting: &Sighting) -> Finding {
         timing: if sighting.proof.is_uniform() { Timing::Uniform } else { Timing::Unknown },
         place: place(plan, site.pc),
         instruction: plan
-            .booted()
-            .instruction_at(site.pc)
-            .map(|instruction| instruction.to_string())
+            .firmware
+            .decode(plan.booted(), site.pc)
+            .map(|decoded| decoded.text)
             .unwrap_or_default(),
         callers: stack_to(&sighting.call_sites).split_off(1),
         secrets: sighting.origin.names(plan),

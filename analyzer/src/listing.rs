@@ -111,13 +111,8 @@ impl<'a> Listing<'a> {
 
 /// The text, encoding and class of the instruction at `pc`.
 fn decode<'a>(plan: &'a Plan, pc: u32) -> (String, &'a [u8], Class) {
-    let Some(instruction) = plan.booted().instruction_at(pc) else {
-        return ("(no code)".into(), &[], Class::Other);
-    };
-    let rest = plan.firmware.image.get(pc as usize..).unwrap_or_default();
-    (
-        instruction.to_string(),
-        &rest[..rest.len().min(2 * instruction.words() as usize)],
-        instruction.op.class(),
-    )
+    match plan.firmware.decode(plan.booted(), pc) {
+        Some(decoded) => (decoded.text, plan.firmware.bytes(pc..pc + decoded.len), decoded.class),
+        None => ("(no code)".into(), &[], Class::Other),
+    }
 }

@@ -77,7 +77,7 @@ pub struct ScenarioReport {
     pub device: String,
     /// The device's highest clock, at which times are given.
     pub clock_hz: u32,
-    /// Why the cycles are only an estimate, on a device where they are.
+    /// Why the cycles are not exact, on a device where they are not.
     pub estimate: Option<&'static str>,
     /// Whether every step passed.
     pub passed: bool,

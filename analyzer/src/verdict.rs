@@ -1,15 +1,13 @@
 //! From the observations of all runs to each step's verdict, its assumptions and its gates.
 
-use avrct_sim::Target;
-use avrct_sim::avr::abi::UNMODELLED;
+use avrct_sim::{Target, UNMODELLED};
 use rayon::prelude::*;
 
 use crate::report::{Analysis, Failure, Finding, Gate, Release, StepReport, Timing, Verdict};
 use crate::runner::{Input, Plan};
 use crate::scenario::schema::{Demand, Toolchain};
 use crate::source::is_compiler_helper;
-use crate::taint::avr::{Rules, analyze};
-use crate::taint::{Observation, Origin, Releaser, Site};
+use crate::taint::{Observation, Origin, Releaser, Rules, Site, analyze};
 use crate::text::{counted, quoted_list};
 use crate::witness::{Case, Evidence, histogram};
 use crate::{Depth, Result, findings};
@@ -146,12 +144,12 @@ impl<'a> Judge<'a> {
         observation: &'c Observation,
         suspects: &'c indexmap::IndexMap<Site, usize>,
     ) -> Case<'c> {
-        let reads_adc = self.reads_adc(step);
-        Case { plan: self.plan, rules: &self.rules, run, step, observation, reads_adc, suspects }
+        let reads_noise = self.reads_noise(step);
+        Case { plan: self.plan, rules: &self.rules, run, step, observation, reads_noise, suspects }
     }
 
-    fn reads_adc(&self, step: usize) -> bool {
-        self.records[..=step].iter().any(|record| record.all.read.has(Origin::of(self.plan, Input::Adc)))
+    fn reads_noise(&self, step: usize) -> bool {
+        self.records[..=step].iter().any(|record| record.all.read.has(Origin::of(self.plan, Input::Noise)))
     }
 
     fn releases(&self, step: usize) -> impl Iterator<Item = Release> {
@@ -217,8 +215,9 @@ impl<'a> Judge<'a> {
                 ));
             }
         }
-        if plan.booted().peripherals().has_drawn_noise() {
-            assumptions.push("the ADC noise that start-up code read before `main` is public".into());
+        if let Some(source) = plan.device.noise_source().filter(|_| plan.booted().has_drawn_noise()) {
+            let source = source.to_uppercase();
+            assumptions.push(format!("the {source} noise that start-up code read before `main` is public"));
         }
         // What start-up code and earlier steps made of a register may decide what this step does.
         assumptions

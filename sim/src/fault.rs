@@ -70,9 +70,9 @@ pub enum FaultKind {
         /// The register's number.
         register: u8,
         /// What it held at the call.
-        expected: u8,
+        expected: u32,
         /// What it held at the return.
-        found: u8,
+        found: u32,
     },
     /// The run took more cycles than it was allowed.
     #[error("cycle limit reached")]

@@ -1,14 +1,20 @@
-//! Firmware loading and the cycle-accurate AVR core.
+//! Firmware loading, the cycle-accurate AVR core and the Cortex-M4.
 //!
 //! This crate is internal to `avrct` and has no stable API. It knows nothing of secrets or
 //! scenarios: analyses watch a [`Target`] through an [`Observer`].
 
 pub mod avr;
+mod chip;
 mod class;
+mod device;
 mod fault;
 pub mod firmware;
+mod listing;
 mod target;
 
+pub use chip::Chip;
 pub use class::Class;
+pub use device::{Architecture, CORTEX_M_ADVICE, Device};
 pub use fault::{Fault, FaultKind};
-pub use target::{Observer, Retired, Space, Stop, Target, Transfer};
+pub use listing::Decoded;
+pub use target::{Observer, Retired, Space, Stop, Target, Transfer, UNMODELLED};

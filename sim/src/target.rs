@@ -1,6 +1,11 @@
 //! What the scenario runner needs from a processor, whatever its architecture.
 
+use std::ops::ControlFlow;
+
 use crate::Fault;
+
+/// How the caveat for unmodelled registers starts. Their names follow.
+pub const UNMODELLED: &str = "I/O that is not modelled was taken to act as plain memory";
 
 /// An address space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +83,15 @@ pub trait Target: Clone + Send + Sync {
     /// The stack pointer.
     fn sp(&self) -> u32;
 
+    /// Moves the stack pointer, in no time.
+    fn set_sp(&mut self, sp: u32);
+
+    /// A general register.
+    fn register(&self, number: u8) -> u32;
+
+    /// The register that holds the flags.
+    fn status(&self) -> u32;
+
     /// Reads flash or SRAM in no time. The bytes must exist.
     fn read(&self, space: Space, address: u32, len: usize) -> &[u8];
 
@@ -93,6 +107,9 @@ pub trait Target: Clone + Send + Sync {
     /// Sets the seed from which the chip's own noise follows, and starts that noise afresh.
     fn seed_noise(&mut self, seed: [u8; 16]);
 
+    /// Whether the firmware has read any of that noise.
+    fn has_drawn_noise(&self) -> bool;
+
     /// Makes it a fault for the stack to grow below `address`.
     fn limit_stack(&mut self, address: u32);
 
@@ -101,6 +118,9 @@ pub trait Target: Clone + Send + Sync {
 
     /// Runs until the call returns or meets a trap. Reaching cycle `limit` first is a fault.
     fn run<O: Observer>(&mut self, observer: &mut O, limit: u64) -> Result<Stop, Fault>;
+
+    /// Runs one instruction or enters one interrupt, unless the run is over.
+    fn step(&mut self) -> Result<ControlFlow<Stop, Retired>, Fault>;
 
     /// After [`Stop::Returned`]: removes the stack arguments, and gives the most stack bytes that
     /// the call used, its return address included.

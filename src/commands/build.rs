@@ -29,20 +29,21 @@ pub fn run(build: &Build, json: bool) -> Result<()> {
                 path("elf").display()
             )));
         }
-        let hex =
-            intel_hex(&loaded.firmware.image).map_err(|error| Error::file("write", &path("hex"), error))?;
+        let hex = intel_hex(loaded.firmware.flash_start, &loaded.firmware.image)
+            .map_err(|error| Error::file("write", &path("hex"), error))?;
         outputs.extend([(path("elf"), loaded.elf), (path("hex"), hex.into_bytes())]);
     }
     outputs.iter().try_for_each(|(path, contents)| files::write(path, contents))?;
     super::print_written(&outputs.into_iter().map(|(path, _)| path).collect::<Vec<_>>(), json)
 }
 
-fn intel_hex(image: &[u8]) -> std::result::Result<String, ihex::WriterError> {
-    let records =
-        (0..).step_by(RECORD_BYTES).zip(image.chunks(RECORD_BYTES)).flat_map(|(address, bytes): (u32, _)| {
+fn intel_hex(start: u32, image: &[u8]) -> std::result::Result<String, ihex::WriterError> {
+    let records = (start..).step_by(RECORD_BYTES).zip(image.chunks(RECORD_BYTES)).flat_map(
+        |(address, bytes): (u32, _)| {
             let page = (address > 0 && address as u16 == 0)
                 .then_some(Record::ExtendedLinearAddress((address >> 16) as u16));
             page.into_iter().chain([Record::Data { offset: address as u16, value: bytes.to_vec() }])
-        });
+        },
+    );
     ihex::create_object_file_representation(&records.chain([Record::EndOfFile]).collect::<Vec<_>>())
 }

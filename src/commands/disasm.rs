@@ -5,9 +5,8 @@ use std::fmt::Write;
 use avrct_analyzer::report::SCHEMA;
 use avrct_analyzer::runner::code_address;
 use avrct_analyzer::{Result, session};
-use avrct_sim::Space;
-use avrct_sim::avr::{Device, Machine};
 use avrct_sim::firmware::{Firmware, Function, SymbolKind};
+use avrct_sim::{Chip, Device, Space};
 use serde::Serialize;
 
 use crate::cli::Disasm;
@@ -36,49 +35,49 @@ struct Line {
 pub fn run(disasm: &Disasm, json: bool) -> Result<()> {
     let (firmware, device) = session::load(&disasm.file.firmware, disasm.file.device.as_deref())?;
     let chosen = disasm.function.as_deref().map(|name| code_address(&firmware, name)).transpose()?;
-    let machine = Machine::new(device, &firmware.image);
+    let machine = Chip::new(device, &firmware);
     let functions = firmware.functions.all().iter().filter(|function| {
-        (function.range.start as usize) < firmware.image.len()
+        function.range.start < firmware.image_end()
             && chosen.is_none_or(|address| function.range.contains(&address))
     });
     let listings: Vec<_> = functions.map(|function| list(&firmware, &machine, function)).collect();
     crate::print(&if json {
         crate::render::json(
-            &serde_json::json!({ "schema": SCHEMA, "passed": true, "device": device.name, "functions": listings }),
+            &serde_json::json!({ "schema": SCHEMA, "passed": true, "device": device.name, "estimate": device.estimate(), "functions": listings }),
         )
     } else {
         as_text(&device, &listings)
     })
 }
 
-fn list<'a>(firmware: &Firmware, machine: &Machine, function: &'a Function) -> Listing<'a> {
-    let (device, range) = (machine.device(), &function.range);
+fn list<'a>(firmware: &Firmware, machine: &Chip, function: &'a Function) -> Listing<'a> {
+    let range = &function.range;
     let is_table = firmware.symbols_named(&function.name).any(|symbol| {
         (symbol.kind, symbol.space, symbol.address) == (SymbolKind::Object, Space::Flash, range.start)
     });
-    let (mut pc, mut instructions) = (range.start, Vec::new());
-    while let Some(instruction) = machine.instruction_at(pc).filter(|_| pc < range.end && !is_table) {
-        let next = pc + 2 * instruction.words();
-        let source = firmware.debug.frames(pc).first().map(|frame| frame.at);
-        let target = instruction.target(pc / 2).map(|target| name_address(firmware, 2 * target));
-        instructions.push(Line {
-            pc,
-            bytes: hex::encode(&firmware.image[pc as usize..firmware.image.len().min(next as usize)]),
-            text: instruction.to_string(),
-            cycles: device.possible_cycles(instruction, machine.instruction_at(next)),
-            operand: target.or_else(|| device.register_name(device.fixed_address(instruction)?)),
+    let listed = if is_table { Vec::new() } else { firmware.list(machine, range.clone()) };
+    let instructions = listed.into_iter().map(|listed| {
+        let source = firmware.debug.frames(listed.pc).first().map(|frame| frame.at);
+        Line {
+            pc: listed.pc,
+            bytes: hex::encode(firmware.bytes(listed.pc..listed.pc + listed.len)),
+            text: listed.text,
+            cycles: listed.cycles,
+            operand: listed.target.map(|target| name_address(firmware, target)).or(listed.register),
             file: source.and_then(|at| at.file.file_name()).map(|name| name.to_string_lossy().into_owned()),
             line: source.map(|at| at.line),
-        });
-        pc = next;
-    }
+        }
+    });
+    let instructions = instructions.collect();
     Listing { name: &function.name, address: range.start, size: range.end - range.start, instructions }
 }
 
 fn name_address(firmware: &Firmware, address: u32) -> String {
     let function = firmware.functions.at(address);
     match address - function.range.start {
-        _ if function.name.starts_with("0x") || address as usize >= firmware.image.len() => {
+        _ if function.name.starts_with("0x")
+            || !(firmware.flash_start..firmware.image_end()).contains(&address) =>
+        {
             format!("{address:#06x}")
         }
         0 => format!("{address:#06x} <{}>", function.name),
@@ -88,6 +87,7 @@ fn name_address(firmware: &Firmware, address: u32) -> String {
 
 fn as_text(device: &Device, listings: &[Listing]) -> String {
     let mut text = format!("; {}: address, bytes, cycles, instruction\n", device.name);
+    text.extend(device.estimate().map(|estimate| format!("; {estimate}\n")));
     for listing in listings {
         _ = writeln!(text, "\n{}:", listing.name);
         if listing.instructions.is_empty() {

@@ -82,7 +82,7 @@ pub struct Device {
 
 impl Device {
     pub fn new(plan: &'static Plan) -> Self {
-        Self { plan, machine: plan.booted().clone(), buffers: Vec::new(), guarded: false }
+        Self { plan, machine: plan.booted().clone().into_avr().unwrap(), buffers: Vec::new(), guarded: false }
     }
 
     fn statics(&self) -> Range<u32> {

@@ -3,7 +3,6 @@
 use avrct_analyzer::runner::{Entry, Inputs, Options, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_kernels::ring::{IA, IIA, Poly, Ring};
-use avrct_sim::avr::Machine;
 use avrct_sim::{Space, Stop, Target};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -41,7 +40,7 @@ pub fn polys(ring: Ring, names: &[&str]) -> String {
 pub struct Chip {
     pub ring: Ring,
     plan: &'static Plan<'static>,
-    machine: Machine,
+    machine: avrct_sim::Chip,
 }
 
 impl Chip {
@@ -106,13 +105,17 @@ impl Chip {
     pub fn step(&mut self, name: &str) -> u64 {
         let index = self.plan.steps.iter().position(|step| step.name == name).unwrap();
         let call_saved = || (2..18).chain([28, 29]);
-        call_saved().for_each(|register| self.machine.cpu.set(register, 0x80 | register));
+        call_saved().for_each(|register| self.machine.avr_mut().unwrap().cpu.set(register, 0x80 | register));
         let inputs = Inputs::new();
         let outcome = self.plan.start(&inputs).0.step(&mut self.machine, index).unwrap();
         for register in call_saved() {
-            assert_eq!(self.machine.cpu.get(register), 0x80 | register, "{name} changed r{register}");
+            assert_eq!(
+                self.machine.register(register),
+                u32::from(0x80 | register),
+                "{name} changed r{register}"
+            );
         }
-        assert_eq!(self.machine.cpu.get(1), 0, "{name} changed r1");
+        assert_eq!(self.machine.register(1), 0, "{name} changed r1");
         assert_eq!(outcome.caveats, [""; 0]);
         outcome.cycles
     }

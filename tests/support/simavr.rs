@@ -88,7 +88,7 @@ pub fn steps(plan: &Plan) -> Vec<(Vec<u8>, Outcome)> {
     let inputs = plan.inputs(0);
     let (mut run, mut machine) = plan.start(&inputs);
     let step = |(index, step)| {
-        let mut copy = machine.clone();
+        let mut copy = machine.clone().into_avr().unwrap();
         run.begin_call(&mut copy, step).unwrap();
         let (job, began) = (job(&copy), copy.cycle());
         copy.run(&mut (), u64::MAX).unwrap();

@@ -6,7 +6,7 @@ mod toolchain;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use avrct_sim::avr::Device;
+use avrct_sim::Device;
 use rayon::prelude::*;
 
 use crate::scenario::schema::Toolchain;
@@ -121,7 +121,8 @@ impl Build<'_> {
     /// The runtime has no line information, so that findings in it are blamed on their callers.
     fn compile_runtime_source(&self, name: &str, object: &Path) -> Command {
         let device = &self.recipe.device;
-        let vectors: Vec<_> = (1..device.vectors).map(|number| number.to_string()).collect();
+        let vectors: Vec<_> =
+            (1..device.avr().map_or(0, |part| part.vectors)).map(|number| number.to_string()).collect();
         let mut command = self.compiler(&self.runtime.join(name), object);
         command.args(["-Wall", "-Wextra", "-Werror"]);
         command.args(self.memory_sizes().map(|size| format!("-D{size}")));

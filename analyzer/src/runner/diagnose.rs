@@ -1,9 +1,9 @@
 //! Faults that take a second look at a run: a broken C ABI, and the RAM that an overflow needs.
 
-use avrct_sim::avr::abi::{CALL_SAVED, ZERO_REGISTER};
-use avrct_sim::avr::{Machine, Upcoming};
+use std::ops::ControlFlow;
+
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Fault, FaultKind, Observer, Stop, Target};
+use avrct_sim::{Architecture, Chip, Fault, FaultKind, Observer, Stop, Target};
 
 use super::{Inputs, Plan, Run};
 use crate::profile::Profiler;
@@ -19,15 +19,28 @@ pub(super) struct Clobbers {
 }
 
 impl Clobbers {
-    pub fn find(firmware: &Firmware, function: u32, before: &[u8; 32], after: &[u8; 32]) -> Self {
+    /// Each register that a call must keep, with its value.
+    pub fn kept(firmware: &Firmware, machine: &Chip) -> Vec<(u8, u32)> {
+        firmware
+            .architecture
+            .kept_registers()
+            .into_iter()
+            .map(|number| (number, machine.register(number)))
+            .collect()
+    }
+
+    pub fn find(firmware: &Firmware, function: u32, before: &[(u8, u32)], after: &Chip) -> Self {
         let mut clobbers = Self::default();
-        for register in std::iter::once(ZERO_REGISTER).chain(CALL_SAVED) {
-            let (expected, found) = (before[usize::from(register)], after[usize::from(register)]);
+        for &(register, expected) in before {
+            let found = after.register(register);
             if expected == found || firmware.debug.holds_variable(register) {
                 continue;
             }
             // Only DWARF tells of a global register variable, and r2 to r15 are the ones to use for it.
-            if (2..=15).contains(&register) && !firmware.debug.has_line(function) {
+            if firmware.architecture == Architecture::Avr
+                && (2..=15).contains(&register)
+                && !firmware.debug.has_line(function)
+            {
                 clobbers.doubtful.push(register);
             } else {
                 clobbers.fault.get_or_insert(FaultKind::BrokenAbi { register, expected, found });
@@ -49,23 +62,27 @@ impl Clobbers {
 }
 
 impl Plan<'_> {
+    fn stack_start(&self, machine: &Chip) -> u32 {
+        self.firmware.architecture.stack_start(machine.sp())
+    }
+
     /// Runs the first steps, and gives the lowest address that the stack reached.
-    fn deepest_stack(&self, run: &mut Run, machine: &mut Machine, steps: usize) -> Result<u32, Fault> {
-        self.steps[..steps].iter().enumerate().try_fold(machine.sp() + 1, |lowest, (index, step)| {
+    fn deepest_stack(&self, run: &mut Run, machine: &mut Chip, steps: usize) -> Result<u32, Fault> {
+        self.steps[..steps].iter().enumerate().try_fold(self.stack_start(machine), |lowest, (index, step)| {
             run.apply_inputs(machine, Some(index));
             run.begin_call(machine, step)?;
-            let top = machine.sp() + 1 + self.device.pc_bytes();
+            let top = self.stack_start(machine) + self.device.call_bytes();
             run.finish_call(machine, &mut (), machine.cycle().saturating_add(self.cycle_limit))?;
             Ok(lowest.min(top - run.end_step(machine, step)))
         })
     }
 
-    /// Runs every step again with all the SRAM that pointers can reach, and says how much they used.
+    /// Runs every step again with all the SRAM that the model can give, and says how much they used.
     pub(super) fn ram_advice(&self, inputs: &Inputs) -> String {
         let (mut run, mut machine) = self.start(inputs);
-        let left = (machine.sp() + 1).saturating_sub(self.stack_limit);
+        let left = self.stack_start(&machine).saturating_sub(self.stack_limit);
         machine.grow_sram(self.device.max_sram_bytes() - self.device.sram_bytes);
-        let top = machine.sp() + 1;
+        let top = self.stack_start(&machine);
         let outcome = match self.deepest_stack(&mut run, &mut machine, self.steps.len()) {
             Ok(lowest) => {
                 let needed = self.device.sram_bytes + (top - lowest).saturating_sub(left);
@@ -97,16 +114,15 @@ impl Plan<'_> {
         run.apply_inputs(&mut machine, Some(index));
         run.begin_call(&mut machine, &self.steps[index]).ok()?;
         let mut profiler = Profiler::new(&self.firmware.functions, None, &machine);
-        let (expected, mut culprit) = (machine.cpu.get(register), None);
+        let (expected, mut culprit) = (machine.register(register), None);
         loop {
-            let was_intact = machine.cpu.get(register) == expected;
-            let retired = match machine.upcoming().ok()? {
-                Upcoming::Stop(Stop::Returned) => return culprit,
-                Upcoming::Stop(Stop::Trap) => run.call_stub(&mut machine).ok()?.retired,
-                Upcoming::Interrupt => machine.enter_interrupt().ok()?,
-                Upcoming::Instruction(_) => machine.run_instruction().ok()?,
+            let was_intact = machine.register(register) == expected;
+            let retired = match machine.step().ok()? {
+                ControlFlow::Break(Stop::Returned) => return culprit,
+                ControlFlow::Break(Stop::Trap) => run.call_stub(&mut machine).ok()?.retired,
+                ControlFlow::Continue(retired) => retired,
             };
-            if was_intact && machine.cpu.get(register) != expected {
+            if was_intact && machine.register(register) != expected {
                 culprit = Some((retired.pc, profiler.stack.call_sites()));
             }
             profiler.retire(&retired);

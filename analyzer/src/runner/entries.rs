@@ -16,7 +16,6 @@ use crate::{Error, Result, files};
 
 /// The largest entry. It is the reach of a 16-bit pointer.
 const MAX_ENTRY_BYTES: usize = 65_535;
-pub(super) const POINTER_BYTES: usize = 2;
 
 /// A named piece of memory.
 #[derive(Debug)]
@@ -27,6 +26,8 @@ pub struct Entry {
     pub element: IntType,
     /// Its size in bytes.
     pub size: usize,
+    /// What its address must be a multiple of, once it is laid out.
+    pub alignment: usize,
     /// The memory that it is in.
     pub space: Space,
     /// Its address there.
@@ -52,7 +53,7 @@ pub enum Contents {
     Sweep(Vec<Vec<u8>>),
     /// What the firmware put into its own object.
     Firmware,
-    /// Other entries and pointers to them, packed.
+    /// Other entries and pointers to them, laid out as the C compiler would.
     Struct(Vec<Field>),
 }
 
@@ -63,6 +64,8 @@ pub struct Field {
     pub entry: usize,
     /// Whether the field is a pointer to that entry, or the entry itself.
     pub pointer: bool,
+    /// Where in the struct it lies, once that is laid out.
+    pub offset: u32,
 }
 
 /// Some bytes of an entry.
@@ -167,6 +170,7 @@ impl Resolver<'_> {
             name: name.get_ref().clone(),
             element,
             size,
+            alignment: 1,
             space: match (symbol, data.memory.as_ref().map(Spanned::get_ref)) {
                 (Some(symbol), _) => symbol.space,
                 (None, Some(Memory::Flash)) => Space::Flash,
@@ -320,6 +324,6 @@ impl Resolver<'_> {
         let names = self.scenario.keys.data.keys().map(|name| name.get_ref().as_str());
         let entry = find(names, text.trim_start_matches('&').trim())
             .map_err(|error| self.source.blame(field, error))?;
-        Ok(Field { entry, pointer: text.starts_with('&') })
+        Ok(Field { entry, pointer: text.starts_with('&'), offset: 0 })
     }
 }

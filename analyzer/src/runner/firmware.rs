@@ -1,8 +1,7 @@
 //! Getting a scenario's firmware and device, and running it from reset to `main`.
 
-use avrct_sim::avr::{DEVICES, Device, Machine};
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Fault, Target};
+use avrct_sim::{CORTEX_M_ADVICE, Chip, Device, Fault, Target};
 
 use super::run::describe_fault;
 use super::{Options, symbols};
@@ -33,7 +32,7 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
         (None, Some(name)) => Some(find_device(name.get_ref()).map_err(|error| source.blame(name, error))?),
         (None, None) => None,
     };
-    let device_advice = format!("add `device = \"{}\"`, or give --device", DEVICES[0].name);
+    let device_advice = format!("add `device = \"{}\"`, or give --device", avrct_sim::avr::DEVICES[0].name);
     let (elf, label, span) = match (&keys.firmware, &keys.build) {
         (Some(path), None) => {
             let elf = files::read(&source.folder.join(path.get_ref()))
@@ -70,7 +69,7 @@ pub(crate) fn choose_device(
     match (stated, &firmware.device_name) {
         (Some(device), _) => Ok(device),
         (None, Some(name)) => Device::named(name).ok_or_else(|| {
-            let supported = crate::text::quoted_list(DEVICES.iter().map(|device| device.name));
+            let supported = crate::text::quoted_list(Device::all().map(|device| device.name));
             refuse(&format!("it was built for the {name}, which is not supported"))
                 .help(format!("the devices are {supported}"))
         }),
@@ -79,10 +78,15 @@ pub(crate) fn choose_device(
 }
 
 pub(crate) fn find_device(name: &str) -> Result<Device> {
-    Device::named(name).ok_or_else(|| {
-        Error::input(format!("unknown device `{name}`"))
-            .help(suggest(name, DEVICES.iter().map(|device| device.name)))
-    })
+    match Device::named(name) {
+        Some(device) if device.architecture().is_built_in() => Ok(device),
+        Some(_) => {
+            Err(Error::input(format!("`{name}` needs the feature `cortex-m`, which this avrct lacks"))
+                .help(CORTEX_M_ADVICE.to_owned()))
+        }
+        None => Err(Error::input(format!("unknown device `{name}`"))
+            .help(suggest(name, Device::all().map(|device| device.name)))),
+    }
 }
 
 fn resize(scenario: &Scenario, device: Device) -> Result<Device> {
@@ -94,7 +98,7 @@ fn resize(scenario: &Scenario, device: Device) -> Result<Device> {
             .source
             .error(ram, format!("`ram` must be from {LEAST} to {most} on the {}", device.name)));
     }
-    Ok(Device { sram_bytes: *ram.get_ref(), ..device })
+    Ok(device.with_sram(*ram.get_ref()))
 }
 
 fn recipe(scenario: &Scenario, build: &Build, device: Device) -> Result<Recipe> {
@@ -139,24 +143,27 @@ fn define_options(defines: &Value) -> Option<Vec<String>> {
 }
 
 /// A programmed chip, whose stack must stay above the static data.
-pub(crate) fn power_on(firmware: &Firmware, device: Device) -> Machine {
-    let mut machine = Machine::new(device, &firmware.image);
-    machine.program_eeprom(&firmware.eeprom);
+pub(crate) fn power_on(firmware: &Firmware, device: Device) -> Chip {
+    let mut machine = Chip::new(device, firmware);
     machine.watch(&firmware.functions.all().iter().map(|function| function.range.start).collect::<Vec<_>>());
-    machine
-        .limit_stack(firmware.static_data.iter().map(|range| range.end).max().unwrap_or(device.sram_start));
+    machine.limit_stack(static_end(firmware, &device));
     machine
 }
 
+/// The address after the static data in SRAM.
+pub(super) fn static_end(firmware: &Firmware, device: &Device) -> u32 {
+    firmware.static_data.iter().map(|range| range.end).fold(device.sram_start, u32::max)
+}
+
 /// Runs the start-up code, so that `.data` and `.bss` are ready.
-pub(super) fn boot(scenario: &Scenario, firmware: &Firmware, device: Device, limit: u64) -> Result<Machine> {
+pub(super) fn boot(scenario: &Scenario, firmware: &Firmware, device: Device, limit: u64) -> Result<Chip> {
     let main = symbols::function(firmware, "main").map_err(|error| {
         scenario.source.general_error(format_args!("steps are called from the start of `main`, but {error}"))
     })?;
     let mut machine = power_on(firmware, device);
     machine.trap(main, true);
     let mut profiler = Profiler::new(&firmware.functions, None, &machine);
-    let describe = |fault: Fault, profiler: &Profiler, machine: &Machine| {
+    let describe = |fault: Fault, profiler: &Profiler, machine: &Chip| {
         let context = format!("{}: start-up code faulted before `main`", scenario.title());
         describe_fault(
             &scenario.source.folder,
@@ -171,12 +178,17 @@ pub(super) fn boot(scenario: &Scenario, firmware: &Firmware, device: Device, lim
         return Err(describe(fault, &profiler, &machine));
     }
     machine.trap(main, false);
+    let stack_start = device.architecture().stack_start(machine.sp());
     // Firmware that was linked for the real part has put its stack below what `ram` adds.
-    if let Some(real) = Device::named(device.name).filter(|real| machine.sp() < real.sram_end()) {
+    if let Some(real) = Device::named(device.name).filter(|real| stack_start <= real.sram_end()) {
         let added = device.sram_bytes.saturating_sub(real.sram_bytes);
         if scenario.keys.build.is_none() {
-            machine.cpu.sp += added as u16;
+            machine.set_sp(machine.sp() + added);
         }
+    }
+    // Entries go between the static data and the stack, so a stack in core-coupled memory moves out.
+    if (Device::CCM.start..=Device::CCM.end).contains(&stack_start) {
+        machine.set_sp(device.sram_end());
     }
     Ok(machine)
 }

@@ -1,6 +1,5 @@
 //! What differs from one run to the next: random entries, seeds, and the values of `--set`.
 
-use avrct_sim::avr::Core;
 use indexmap::IndexMap;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -19,8 +18,8 @@ pub enum Input {
     Entry(usize),
     /// The seed of the stub with this index.
     Stub(usize),
-    /// The seed of the ADC's noise.
-    Adc,
+    /// The seed of the chip's own noise: the ADC's or the RNG's.
+    Noise,
 }
 
 /// An input, and when it gets its value.
@@ -82,11 +81,15 @@ impl Plan<'_> {
         match input {
             Input::Entry(index) => &self.entries[index].name,
             Input::Stub(index) => &self.stubs[index].name,
-            Input::Adc => {
-                let keys = &self.scenario.keys;
-                let is_taken =
-                    keys.data.contains_key("adc") || self.stubs.iter().any(|stub| stub.name == "adc");
-                if is_taken { "adc-noise" } else { "adc" }
+            Input::Noise => {
+                let name = self.device.noise_source().unwrap_or_default();
+                let is_taken = self.scenario.keys.data.contains_key(name)
+                    || self.stubs.iter().any(|stub| stub.name == name);
+                match (is_taken, name) {
+                    (false, _) => name,
+                    (true, "adc") => "adc-noise",
+                    (true, _) => "rng-noise",
+                }
             }
         }
     }
@@ -97,12 +100,12 @@ impl Plan<'_> {
         key.step.map_or_else(|| name.to_owned(), |step| format!("{}.{name}", self.steps[step].name))
     }
 
-    /// Every entry, then every stub, and the ADC where it is modelled.
+    /// Every entry, then every stub, and the chip's noise where it is modelled.
     pub fn all_inputs(&self) -> impl Iterator<Item = Input> + Clone + use<> {
         (0..self.entries.len())
             .map(Input::Entry)
             .chain((0..self.stubs.len()).map(Input::Stub))
-            .chain((self.device.core == Core::Xmega).then_some(Input::Adc))
+            .chain(self.device.noise_source().map(|_| Input::Noise))
     }
 
     /// Reads `NAME=HEX` or `STEP.NAME=HEX`.

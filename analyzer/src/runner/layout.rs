@@ -1,10 +1,10 @@
 //! Giving each entry an address: in SRAM after the static data, or in flash after the program.
 
-use avrct_sim::avr::Machine;
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Space, Target};
+use avrct_sim::{Architecture, Chip, Device, Space, Target};
 
-use super::entries::{Entry, POINTER_BYTES};
+use super::entries::{Contents, Entry};
+use super::firmware::static_end;
 use crate::scenario::Scenario;
 use crate::text::thousands;
 use crate::{Error, Result};
@@ -18,7 +18,8 @@ const NEAR_FLASH_BYTES: u32 = 0x1_0000;
 pub(super) fn place(
     scenario: &Scenario,
     firmware: &Firmware,
-    machine: &mut Machine,
+    device: &Device,
+    machine: &mut Chip,
     entries: &mut [Entry],
 ) -> Result<u32> {
     let refuse = |index: usize, problem: String| -> Error {
@@ -44,29 +45,28 @@ pub(super) fn place(
     for index in 0..entries.len() {
         let too_deep =
             || refuse(index, format!("holds itself, or nests structs more than {MAX_NESTING} deep"));
-        entries[index].size = size_of(entries, index, MAX_NESTING).ok_or_else(too_deep)?;
+        measure(firmware.architecture, entries, index, MAX_NESTING).ok_or_else(too_deep)?;
     }
 
-    let device = *machine.device();
-    let heap = Heap::find(firmware, machine);
-    let static_end = firmware.static_data.iter().map(|range| range.end).max().unwrap_or(device.sram_start);
-    let mut next_data = static_end.max(heap.map_or(0, |heap| heap.end));
-    let mut next_flash = (firmware.image.len() as u32).next_multiple_of(2);
+    let heap = Heap::find(firmware, device, machine);
+    let mut next_data = static_end(firmware, device).max(heap.map_or(0, |heap| heap.end));
+    let mut next_flash = firmware.image_end().next_multiple_of(2);
+    let (flash, is_avr) = (device.flash_start..device.return_address(), device.avr().is_some());
     for index in (0..entries.len()).filter(|&index| !is_member[index]) {
         let Entry { space, size, needs_room, mut address, .. } = entries[index];
         let (next, memory, name) = match space {
             Space::Data if needs_room => (&mut next_data, device.sram_start..machine.sp(), "SRAM"),
+            Space::Data if Device::CCM.contains(&address) => (&mut next_data, Device::CCM, "CCM"),
             Space::Data => (&mut next_data, device.sram_start..device.sram_end(), "SRAM"),
-            Space::Flash if needs_room => (
-                &mut next_flash,
-                0..NEAR_FLASH_BYTES.min(machine.return_address()),
-                "the first 64 KB of flash",
-            ),
-            Space::Flash => (&mut next_flash, 0..machine.return_address(), "flash"),
+            Space::Flash if needs_room && is_avr => {
+                (&mut next_flash, 0..NEAR_FLASH_BYTES.min(flash.end), "the first 64 KB of flash")
+            }
+            Space::Flash => (&mut next_flash, flash.clone(), "flash"),
         };
         if needs_room {
-            address = *next;
-            *next = next.saturating_add(size as u32);
+            // As `malloc` aligns, since code may read a byte array by words.
+            address = next.next_multiple_of(firmware.architecture.alignment(8) as u32);
+            *next = address.saturating_add(size as u32);
         }
         if address < memory.start || address as usize + size > memory.end as usize {
             let free = if memory.contains(&address) { memory.end - address } else { 0 };
@@ -92,27 +92,34 @@ pub(super) fn place(
     Ok(next_data)
 }
 
-fn size_of(entries: &[Entry], index: usize, depth: usize) -> Option<usize> {
-    let entry = &entries[index];
-    if !matches!(entry.contents, super::Contents::Struct(_)) {
-        return Some(entry.size);
+/// Sets an entry's alignment, and a struct's size and offsets.
+fn measure(architecture: Architecture, entries: &mut [Entry], index: usize, depth: usize) -> Option<()> {
+    entries[index].alignment = architecture.alignment(entries[index].element.size);
+    if !matches!(entries[index].contents, Contents::Struct(_)) {
+        return Some(());
     }
     let depth = depth.checked_sub(1)?;
-    let sizes = entry
-        .fields()
-        .iter()
-        .map(|field| if field.pointer { Some(POINTER_BYTES) } else { size_of(entries, field.entry, depth) });
-    sizes.sum()
+    let (mut fields, mut end, mut strictest) = (entries[index].fields().to_vec(), 0usize, 1);
+    for field in &mut fields {
+        let (size, alignment) = if field.pointer {
+            (architecture.pointer_bytes(), architecture.alignment(architecture.pointer_bytes()))
+        } else {
+            measure(architecture, entries, field.entry, depth)?;
+            (entries[field.entry].size, entries[field.entry].alignment)
+        };
+        let offset = end.next_multiple_of(alignment);
+        (field.offset, end, strictest) = (offset as u32, offset + size, strictest.max(alignment));
+    }
+    let entry = &mut entries[index];
+    (entry.size, entry.alignment) = (end.next_multiple_of(strictest), strictest);
+    entry.contents = Contents::Struct(fields);
+    Some(())
 }
 
 fn assign(entries: &mut [Entry], index: usize, space: Space, address: u32) {
     (entries[index].space, entries[index].address) = (space, address);
-    let mut next = address;
-    for field in entries[index].fields().to_vec() {
-        if !field.pointer {
-            assign(entries, field.entry, space, next);
-        }
-        next += if field.pointer { POINTER_BYTES } else { entries[field.entry].size } as u32;
+    for field in entries[index].fields().to_vec().into_iter().filter(|field| !field.pointer) {
+        assign(entries, field.entry, space, address + field.offset);
     }
 }
 
@@ -126,8 +133,8 @@ struct Heap {
 }
 
 impl Heap {
-    fn find(firmware: &Firmware, machine: &Machine) -> Option<Self> {
-        let sram = machine.device().sram_start..machine.device().sram_end() - 1;
+    fn find(firmware: &Firmware, device: &Device, machine: &Chip) -> Option<Self> {
+        let sram = device.avr().map(|part| part.sram_start..part.sram_end() - 1)?;
         ["__brkval", "__malloc_heap_start"].into_iter().find_map(|name| {
             let symbol = firmware
                 .symbols_named(name)

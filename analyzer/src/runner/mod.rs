@@ -9,9 +9,8 @@ mod run;
 mod steps;
 mod symbols;
 
-use avrct_sim::avr::{Device, Machine};
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Space, Target};
+use avrct_sim::{Chip, Device, Space, Target};
 
 pub use entries::{Contents, Entry, Part};
 pub use firmware::{Loaded, load_firmware};
@@ -87,7 +86,7 @@ pub struct Plan<'a> {
     /// What the command line set.
     sets: Inputs,
     /// The machine at the first instruction of `main`.
-    booted: Machine,
+    booted: Chip,
 }
 
 impl<'a> Plan<'a> {
@@ -109,7 +108,7 @@ impl<'a> Plan<'a> {
         let stubs = resolve_stubs(scenario, &firmware)?;
         let mut booted =
             firmware::boot(scenario, &firmware, device, cycle_limit.max(DEFAULT_CYCLE_LIMIT / 10))?;
-        let stack_limit = layout::place(scenario, &firmware, &mut booted, &mut entries)?;
+        let stack_limit = layout::place(scenario, &firmware, &device, &mut booted, &mut entries)?;
         let steps = steps::resolve(scenario, &firmware, &entries)?;
 
         booted.watch(&steps.iter().filter_map(|step| step.between).flatten().collect::<Vec<_>>());
@@ -135,7 +134,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The machine at the first instruction of `main`, with no entry written yet.
-    pub fn booted(&self) -> &Machine {
+    pub fn booted(&self) -> &Chip {
         &self.booted
     }
 
@@ -162,7 +161,7 @@ fn count_runs(scenario: &Scenario, options: &Options, entries: &[Entry]) -> Resu
 }
 
 fn resolve_stubs(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<Stub>> {
-    let source = &scenario.source;
+    let (source, pointer_bytes) = (&scenario.source, firmware.architecture.pointer_bytes());
     let stubs = scenario.keys.stub.iter().map(|(name, stub)| {
         if scenario.keys.data.contains_key(name.get_ref().as_str()) {
             return Err(source.error(name, format!("`{name}` is both a stub and a data entry")));
@@ -170,10 +169,12 @@ fn resolve_stubs(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<Stub>> 
         let address = symbols::replaceable_function(firmware, name.get_ref())
             .map_err(|error| source.blame(name, error))?;
         let parameter_sizes = match firmware.debug.prototype(address) {
-            None => [2, 2],
+            None => [pointer_bytes; 2],
             Some(prototype) => match prototype.parameters[..] {
-                [pointer, length] if pointer.size() == 2 && length.size() <= 8 && !prototype.variadic => {
-                    [2, length.size()]
+                [pointer, length]
+                    if pointer.size() == pointer_bytes && length.size() <= 8 && !prototype.variadic =>
+                {
+                    [pointer_bytes, length.size()]
                 }
                 _ => {
                     return Err(source

@@ -2,18 +2,17 @@
 
 use std::path::Path;
 
-use avrct_sim::avr::Machine;
 use avrct_sim::avr::abi::ZERO_REGISTER;
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Fault, FaultKind, Observer, Retired, Space, Stop, Target};
+use avrct_sim::{Architecture, Chip, Fault, FaultKind, Observer, Retired, Space, Stop, Target};
 use rand_chacha::ChaCha8Rng;
 
 use super::diagnose::Clobbers;
-use super::entries::POINTER_BYTES;
 use super::inputs::{generator, random_bytes};
 use super::{Contents, Input, Inputs, Key, Operand, Part, Passed, Plan, Step};
 use crate::profile::Profiler;
 use crate::report::FunctionCycles;
+use crate::scenario::value::IntType;
 use crate::source::locate_stack;
 use crate::text::thousands;
 use crate::{Error, FirmwareFault, Result};
@@ -51,24 +50,24 @@ pub(crate) struct StubCall {
 
 impl Plan<'_> {
     /// Starts a run: a fresh machine with every entry's first contents.
-    pub fn start<'r>(&'r self, inputs: &'r Inputs) -> (Run<'r>, Machine) {
+    pub fn start<'r>(&'r self, inputs: &'r Inputs) -> (Run<'r>, Chip) {
         let mut machine = self.booted.clone();
         for entry in &self.entries {
-            let mut address = entry.address;
             if let Contents::Given(bytes) = &entry.contents {
-                machine.write(entry.space, address, bytes);
+                machine.write(entry.space, entry.address, bytes);
             }
-            for field in entry.fields() {
-                let other = &self.entries[field.entry];
-                if field.pointer {
-                    machine.write(entry.space, address, &(other.address as u16).to_le_bytes());
-                }
-                address += if field.pointer { POINTER_BYTES } else { other.size } as u32;
+            for field in entry.fields().iter().filter(|field| field.pointer) {
+                let pointer = self.pointer(self.entries[field.entry].address);
+                machine.write(entry.space, entry.address + field.offset, &pointer);
             }
         }
         let mut run = Run { plan: self, inputs, streams: vec![generator(&[]); self.stubs.len()] };
         run.apply_inputs(&mut machine, None);
         (run, machine)
+    }
+
+    fn pointer(&self, address: u32) -> Vec<u8> {
+        address.to_le_bytes()[..self.firmware.architecture.pointer_bytes()].into()
     }
 
     /// The whole of the entry with this index.
@@ -113,7 +112,7 @@ impl<'a> Run<'a> {
                     target.write(self.plan.entries[index].space, self.plan.entries[index].address, bytes)
                 }
                 Input::Stub(index) => self.streams[index] = generator(&[bytes]),
-                Input::Adc => target
+                Input::Noise => target
                     .seed_noise(random_bytes(&mut generator(&[bytes]), 16).try_into().unwrap_or_default()),
             }
         }
@@ -132,8 +131,12 @@ impl<'a> Run<'a> {
     pub(crate) fn arguments(&self, target: &impl Target, step: &Step) -> Vec<Vec<u8>> {
         let bytes = |argument: &Passed| match argument {
             Passed::Literal(bytes) => bytes.clone(),
-            Passed::Pointer { address, .. } => address.to_le_bytes().to_vec(),
+            Passed::Pointer { address, .. } => self.plan.pointer(*address),
             Passed::Contents(entry) => self.plan.read(target, &self.plan.whole(*entry)).to_vec(),
+            Passed::Extended(entry) => {
+                let bytes = self.plan.read(target, &self.plan.whole(*entry));
+                (IntType { size: bytes.len(), signed: true }.decode(bytes) as i32).to_le_bytes().into()
+            }
         };
         step.arguments.iter().map(bytes).collect()
     }
@@ -156,12 +159,9 @@ impl<'a> Run<'a> {
         let arguments = target.arguments(&self.plan.stubs[stub].parameter_sizes);
         let (start, len, device) = (arguments[0] as u32, arguments[1], &self.plan.device);
         if len > 0 {
-            let inside = (device.sram_start..device.sram_end()).contains(&start);
-            if !inside || len > u64::from(device.sram_end() - start) {
-                return Err(Fault {
-                    pc,
-                    kind: FaultKind::Store(if inside { device.sram_end() } else { start }),
-                });
+            let end = device.data_memory_at(start).map_or(start, |memory| memory.end);
+            if len > u64::from(end - start) {
+                return Err(Fault { pc, kind: FaultKind::Store(end) });
             }
             target.write(Space::Data, start, &random_bytes(&mut self.streams[stub], len as usize));
         }
@@ -191,17 +191,17 @@ impl<'a> Run<'a> {
     }
 
     /// Runs the step with this index, with its profile.
-    pub fn step(&mut self, machine: &mut Machine, index: usize) -> Result<StepOutcome> {
+    pub fn step(&mut self, machine: &mut Chip, index: usize) -> Result<StepOutcome> {
         let (plan, step) = (self.plan, &self.plan.steps[index]);
         self.apply_inputs(machine, Some(index));
         let begun = self.begin_call(machine, step);
-        let registers = machine.cpu.registers;
+        let registers = Clobbers::kept(&plan.firmware, machine);
         let mut profiler = Profiler::new(&plan.firmware.functions, step.between, machine);
         let limit = machine.cycle().saturating_add(plan.cycle_limit);
         if let Err(fault) = begun.and_then(|()| self.finish_call(machine, &mut profiler, limit)) {
             return Err(self.explain(machine, step, &fault, profiler.call_sites_of(&fault)));
         }
-        let clobbers = Clobbers::find(&plan.firmware, step.address, &registers, &machine.cpu.registers);
+        let clobbers = Clobbers::find(&plan.firmware, step.address, &registers, machine);
         if let Some(kind @ FaultKind::BrokenAbi { register, .. }) = clobbers.fault {
             let (pc, call_sites) =
                 plan.clobberer(self.inputs, index, register).unwrap_or((step.address, Vec::new()));
@@ -221,7 +221,7 @@ impl<'a> Run<'a> {
         Ok(StepOutcome { cycles, functions, caveats, stack_bytes: self.end_step(machine, step) })
     }
 
-    fn explain(&self, machine: &Machine, step: &Step, fault: &Fault, call_sites: Vec<u32>) -> Error {
+    fn explain(&self, machine: &Chip, step: &Step, fault: &Fault, call_sites: Vec<u32>) -> Error {
         let plan = self.plan;
         let advice = match fault.kind {
             FaultKind::CycleLimit => Some(format!(
@@ -229,6 +229,9 @@ impl<'a> Run<'a> {
                 thousands(plan.cycle_limit)
             )),
             FaultKind::StackOverflow { .. } => Some(plan.ram_advice(self.inputs)),
+            FaultKind::BrokenAbi { .. } if plan.firmware.architecture == Architecture::CortexM => {
+                Some("push and pop r4 to r11 where you use them, and leave sp (r13) as it was".into())
+            }
             FaultKind::BrokenAbi { register: ZERO_REGISTER, .. } => {
                 Some("compiled code takes r1 for zero, and MUL writes it: end with `clr r1`".into())
             }
@@ -259,7 +262,7 @@ impl Profiler<'_> {
 pub(crate) fn describe_fault(
     folder: &Path,
     firmware: &Firmware,
-    machine: &Machine,
+    machine: &Chip,
     context: &str,
     fault: &Fault,
     call_sites: Vec<u32>,
@@ -267,7 +270,7 @@ pub(crate) fn describe_fault(
     Error::Fault(Box::new(FirmwareFault {
         message: format!("{context}: {}", fault.kind),
         pc: fault.pc,
-        instruction: machine.instruction_at(fault.pc).map(|instruction| instruction.to_string()),
+        instruction: firmware.decode(machine, fault.pc).map(|decoded| decoded.text),
         stack: locate_stack(firmware, folder, fault.pc, &call_sites),
         help: None,
     }))

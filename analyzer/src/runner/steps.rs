@@ -1,9 +1,10 @@
 //! Steps: their calls, copies and expectations, resolved against the entries and the firmware.
 
+use avrct_sim::Architecture;
 use avrct_sim::firmware::{Firmware, Prototype, ValueType};
 use toml::Spanned;
 
-use super::entries::{self, Contents, Entry, POINTER_BYTES, Part};
+use super::entries::{self, Contents, Entry, Part};
 use super::symbols;
 use crate::scenario::call::{Argument, split_call};
 use crate::scenario::schema::{self, Name};
@@ -49,10 +50,12 @@ pub enum Passed {
         /// An index into the entries.
         entry: usize,
         /// The address.
-        address: u16,
+        address: u32,
     },
     /// The contents of the entry with this index.
     Contents(usize),
+    /// The same for a narrow signed integer, whose sign fills the rest of a 32-bit register.
+    Extended(usize),
 }
 
 /// Something that has a value after a call.
@@ -161,23 +164,57 @@ impl Resolver<'_> {
                 texts.len()
             )));
         }
-        let passed = texts.iter().enumerate().map(|(index, text)| {
+        let (mut all, mut words) = (Vec::new(), 0usize);
+        for (index, text) in texts.iter().enumerate() {
             let parameter = parameters.get(index).copied();
-            let (passed, size) = self.argument(Argument::parse(text).map_err(Error::input)?, parameter)?;
-            match parameter.map(ValueType::size) {
-                Some(wanted) if wanted != size => Err(Error::input(format!(
-                    "argument {} of `{function}` has {}, and `{text}` has {size}",
+            let (passed, own) = self.argument(Argument::parse(text).map_err(Error::input)?, parameter)?;
+            if let Some(wanted) = parameter.map(ValueType::size).filter(|&wanted| wanted != own.size) {
+                return Err(Error::input(format!(
+                    "argument {} of `{function}` has {}, and `{text}` has {}",
                     index + 1,
-                    counted(wanted as u64, "byte")
-                ))),
-                _ => Ok(passed),
+                    counted(wanted as u64, "byte"),
+                    own.size
+                )));
             }
-        });
-        passed.collect()
+            match self.firmware.architecture {
+                Architecture::Avr => all.push(passed),
+                Architecture::CortexM => all.extend(self.as_words(passed, own, parameter, &mut words)),
+            }
+        }
+        Ok(all)
     }
 
-    /// An argument and its size.
-    fn argument(&self, argument: Argument, parameter: Option<ValueType>) -> Result<(Passed, usize)> {
+    /// The AAPCS lays arguments out as a row of words, of which `words` are taken so far. The caller
+    /// extends a narrow integer, and skips a word to align a wide one.
+    fn as_words(
+        &self,
+        passed: Passed,
+        own: IntType,
+        parameter: Option<ValueType>,
+        words: &mut usize,
+    ) -> Vec<Passed> {
+        let signed = match parameter {
+            Some(ValueType::Integer { signed, .. }) => signed,
+            _ => own.signed,
+        };
+        let (alignment, passed) = match passed {
+            Passed::Literal(bytes) if own.size < 4 => {
+                (4, Passed::Literal((IntType { signed, ..own }.decode(&bytes) as i32).to_le_bytes().into()))
+            }
+            Passed::Contents(entry) if own.size < 4 && signed => (4, Passed::Extended(entry)),
+            Passed::Contents(entry) if !matches!(parameter, Some(ValueType::Integer { .. })) => {
+                (self.entries[entry].alignment, passed)
+            }
+            _ => (own.size, passed),
+        };
+        let skips = alignment == 8 && *words % 2 == 1;
+        *words += usize::from(skips) + own.size.div_ceil(4);
+        skips.then(|| Passed::Literal(vec![0; 4])).into_iter().chain([passed]).collect()
+    }
+
+    /// An argument, with its size and whether it is a signed integer.
+    fn argument(&self, argument: Argument, parameter: Option<ValueType>) -> Result<(Passed, IntType)> {
+        let pointer = IntType { size: self.firmware.architecture.pointer_bytes(), signed: false };
         match argument {
             Argument::Pointer(name, offset) => {
                 let index = entries::index_of(self.entries, &name)?;
@@ -187,8 +224,9 @@ impl Resolver<'_> {
                 }
                 let too_far =
                     |_| Error::input(format!("`{name}` lies above 64 KB, where no pointer reaches"));
-                let address = u16::try_from(entry.address + offset).map_err(too_far)?;
-                Ok((Passed::Pointer { entry: index, address }, POINTER_BYTES))
+                let address = entry.address + offset;
+                pointer.encode(address.into()).map_err(too_far)?;
+                Ok((Passed::Pointer { entry: index, address }, pointer))
             }
             Argument::Value(name) => {
                 let index = entries::index_of(self.entries, &name)?;
@@ -199,14 +237,17 @@ impl Resolver<'_> {
                     return Err(Error::input(format!("`{name}` is an array"))
                         .help(format!("write `&{name}` for a pointer to it")));
                 }
-                Ok((Passed::Contents(index), entry.size))
+                Ok((
+                    Passed::Contents(index),
+                    IntType { size: entry.size, signed: entry.element.signed && !by_value },
+                ))
             }
             Argument::Literal(value, Some(stated)) => {
-                Ok((Passed::Literal(stated.encode(value).map_err(Error::input)?), stated.size))
+                Ok((Passed::Literal(stated.encode(value).map_err(Error::input)?), stated))
             }
             Argument::Literal(value, None) => {
                 let size = match parameter {
-                    None => IntType::INT.size,
+                    None => pointer.size,
                     Some(
                         ValueType::Integer { size: size @ 1..=8, .. } | ValueType::Pointer(size @ 1..=8),
                     ) => size,
@@ -221,7 +262,7 @@ impl Resolver<'_> {
                 let bytes = IntType { size, signed: value < 0 }
                     .encode(value)
                     .map_err(|cause| Error::input(cause).help(advice))?;
-                Ok((Passed::Literal(bytes), size))
+                Ok((Passed::Literal(bytes), IntType { size, signed: value < 0 }))
             }
         }
     }
@@ -234,11 +275,14 @@ impl Resolver<'_> {
     ) -> Result<Option<IntType>> {
         let declared = prototype.map(|prototype| prototype.returns);
         let size = declared.map(|returns| returns.map_or(0, ValueType::size));
+        let most = if self.firmware.architecture == Architecture::Avr { 8 } else { 4 };
         match (&keys.returns, declared.flatten()) {
-            (_, Some(returns)) if returns.size() > 8 => {
+            (_, Some(returns))
+                if returns.size() > 8 || matches!(returns, ValueType::Other(size) if size > most) =>
+            {
                 let error = self
                     .source
-                    .error(&keys.call, format!("`{function}` returns a struct of more than 8 bytes"));
+                    .error(&keys.call, format!("`{function}` returns a struct of more than {most} bytes"));
                 Err(error.help("call it through a function that takes a pointer to the result".to_owned()))
             }
             (Some(stated), _) if size.is_some_and(|size| size != stated.get_ref().size) => {

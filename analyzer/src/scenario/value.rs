@@ -18,8 +18,6 @@ pub struct IntType {
 impl IntType {
     /// The default type of a data entry.
     pub const U8: Self = Self { size: 1, signed: false };
-    /// C's `int` on an AVR.
-    pub const INT: Self = Self { size: 2, signed: true };
     const NAMES: &[&str] = &["u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64"];
 
     /// The type with a name such as `u16`.

@@ -2,11 +2,12 @@
 
 mod idle;
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use avrct_sim::avr::{Device, Flag, Machine, Upcoming};
+use avrct_sim::avr::{Flag, Machine};
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Fault, FaultKind, Observer, Stop, Target};
+use avrct_sim::{Chip, Device, Fault, FaultKind, Observer, Target};
 
 use crate::profile::Profiler;
 use crate::runner::{choose_device, describe_fault, find_device, power_on};
@@ -68,11 +69,22 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// A chip just after power-on, with its serial line connected.
-    pub fn new(firmware: &'a Firmware, device: Device, seed: u64) -> Self {
-        let mut machine = power_on(firmware, device);
+    pub fn new(firmware: &'a Firmware, device: Device, seed: u64) -> Result<Self> {
+        let mut machine = power_on(firmware, device).into_avr().ok_or_else(|| {
+            Error::input(format!(
+                "whole firmware cannot run on the {}: its interrupts and serial ports are not modelled",
+                device.name
+            ))
+            .help("call its functions with `avrct run FIRMWARE --call '…'`, or from a scenario".to_owned())
+        })?;
         machine.connect_serial();
         machine.seed_noise(u128::from(seed).to_le_bytes());
-        Self { profiler: Profiler::new(&firmware.functions, None, &machine), machine, resets: 0, firmware }
+        Ok(Self {
+            profiler: Profiler::new(&firmware.functions, None, &machine),
+            machine,
+            resets: 0,
+            firmware,
+        })
     }
 
     /// Runs for a moment. Reaching cycle `limit` is a fault.
@@ -93,15 +105,14 @@ impl<'a> Session<'a> {
 
     /// Runs one instruction, or enters one interrupt.
     pub fn step(&mut self) -> std::result::Result<Progress, Fault> {
-        let retired = match self.machine.upcoming() {
-            Ok(Upcoming::Stop(Stop::Trap | Stop::Returned)) => return Ok(Progress::Breakpoint),
-            Ok(Upcoming::Interrupt) => self.machine.enter_interrupt(),
-            Ok(Upcoming::Instruction(_)) => self.machine.run_instruction(),
-            Err(fault) => Err(fault),
-        };
-        retired
-            .map(|retired| self.profiler.retire(&retired))
-            .map_or_else(|fault| self.survive(fault), |()| Ok(Progress::Running))
+        match self.machine.step() {
+            Ok(ControlFlow::Break(_)) => Ok(Progress::Breakpoint),
+            Ok(ControlFlow::Continue(retired)) => {
+                self.profiler.retire(&retired);
+                Ok(Progress::Running)
+            }
+            Err(fault) => self.survive(fault),
+        }
     }
 
     /// What is a fault in one call may be a normal event in a whole firmware.
@@ -139,7 +150,7 @@ impl<'a> Session<'a> {
         describe_fault(
             &folder,
             self.firmware,
-            &self.machine,
+            &Chip::Avr(self.machine.clone()),
             &context,
             fault,
             self.profiler.call_sites_of(fault),

@@ -16,13 +16,13 @@ impl Origin {
     pub const RELEASED: Self = Self(1 << 31);
     /// The inputs from this one on share a bit.
     const LAST_INPUT: usize = 29;
-    const ADC: Self = Self(1 << 30);
+    const NOISE: Self = Self(1 << 30);
 
     pub fn of(plan: &Plan, input: Input) -> Self {
         let index = match input {
             Input::Entry(index) => plan.stubs.len() + index,
             Input::Stub(index) => index,
-            Input::Adc => return Self::ADC,
+            Input::Noise => return Self::NOISE,
         };
         Self(1 << index.min(Self::LAST_INPUT))
     }
@@ -173,4 +173,9 @@ impl Operand {
             word
         }
     }
+}
+
+/// The origin of the secrets in some bytes, if they have any.
+pub(crate) fn secrets(cells: &[Cell]) -> Option<Origin> {
+    cells.iter().filter(|cell| cell.is_secret()).map(|cell| cell.origin).reduce(|a, b| a | b)
 }

@@ -1,9 +1,8 @@
 //! The declassification markers of `avrct.h`, which are symbols in the firmware.
 
-use avrct_sim::avr::{Flag, Machine, Op, X, Y, Z};
-use avrct_sim::firmware::Firmware;
-use avrct_sim::{Space, Target};
+use avrct_sim::{Architecture, Device, Space, Target};
 
+use crate::runner::Plan;
 use crate::scenario::value::parse_integer;
 use crate::{Error, Result};
 
@@ -21,69 +20,91 @@ pub(crate) struct Marker {
 /// What a marker releases.
 pub(crate) enum Released {
     Registers(Vec<u8>),
-    Flag(Flag),
-    /// The bytes at the pointer in this register pair.
-    Memory(u8, Length),
+    /// The flag with this bit number in the status register.
+    Flag(u8),
+    /// The bytes at the pointer in these registers, the lowest first.
+    Memory(Vec<u8>, Length),
 }
 
 pub(crate) enum Length {
-    Constant(u16),
-    Pair(u8),
+    Constant(u32),
+    Registers(Vec<u8>),
 }
 
 impl Released {
-    /// The SRAM addresses of a memory marker, and none for the others.
-    pub fn addresses(&self, machine: &Machine) -> std::ops::Range<u32> {
+    /// The data addresses of a memory marker, and none for the others.
+    pub fn addresses(&self, device: &Device, machine: &impl Target) -> std::ops::Range<u32> {
         let Self::Memory(pointer, length) = self else { return 0..0 };
-        let start = u32::from(machine.cpu.pair(*pointer));
-        let length = match *length {
-            Length::Constant(length) => length,
-            Length::Pair(low) => machine.cpu.pair(low),
+        // Only registers of 8 bits come in pairs.
+        let number =
+            |registers: &[u8]| registers.iter().rev().fold(0, |high, &low| high << 8 | machine.register(low));
+        let start = number(pointer);
+        let length = match length {
+            Length::Constant(length) => *length,
+            Length::Registers(registers) => number(registers),
         };
-        let device = machine.device();
-        start.max(device.sram_start)..(start + u32::from(length)).min(device.sram_end())
+        let memory = device.data_memory_at(start).unwrap_or(device.sram_start..device.sram_end());
+        start.max(memory.start)..start.saturating_add(length).min(memory.end)
     }
 
     /// Its value in this run.
-    pub fn bytes(&self, machine: &Machine) -> Vec<u8> {
+    pub fn bytes(&self, device: &Device, machine: &impl Target) -> Vec<u8> {
         match self {
             Self::Registers(registers) => {
-                registers.iter().map(|&register| machine.cpu.get(register)).collect()
+                let bytes = |&register| machine.register(register).to_le_bytes();
+                registers.iter().flat_map(bytes).collect()
             }
-            Self::Flag(flag) => vec![machine.cpu.flag(*flag).into()],
-            Self::Memory(..) => {
-                self.addresses(machine).map(|address| machine.read(Space::Data, address, 1)[0]).collect()
-            }
+            Self::Flag(flag) => vec![(machine.status() >> flag & 1) as u8],
+            Self::Memory(..) => self
+                .addresses(device, machine)
+                .map(|address| machine.read(Space::Data, address, 1)[0])
+                .collect(),
         }
     }
 
-    fn parse(text: &str) -> Option<Self> {
-        use Flag::{C, H, N, S, T, V};
-        let register = |name: &str| {
-            name.strip_prefix(['r', 'R']).unwrap_or(name).parse().ok().filter(|&number: &u8| number < 32)
+    fn parse(architecture: Architecture, text: &str) -> Option<Self> {
+        // Each flag's letter stands at its bit number, counted from `first_flag`.
+        let (registers, flags, first_flag) = match architecture {
+            Architecture::Avr => (32, "CZNVSHT", 0),
+            Architecture::CortexM => (15, "QVCZN", 27),
         };
-        let pair = |name: &str| match name {
-            "X" => Some(X),
-            "Y" => Some(Y),
-            "Z" => Some(Z),
-            name => register(name).filter(|low| low.is_multiple_of(2)),
+        let register = |name: &str| match (architecture, name) {
+            (Architecture::CortexM, "ip") => Some(12),
+            (Architecture::CortexM, "lr") => Some(14),
+            _ => name
+                .strip_prefix(['r', 'R'])
+                .unwrap_or(name)
+                .parse()
+                .ok()
+                .filter(|&number: &u8| number < registers),
         };
-        if let Some((pointer, length)) = text.strip_prefix('*').and_then(|rest| rest.split_once(':')) {
-            let constant =
-                parse_integer(length).map(|length| u16::try_from(length).ok().map(Length::Constant));
-            return Some(Self::Memory(
-                pair(pointer)?,
-                constant.unwrap_or_else(|| pair(length).map(Length::Pair))?,
-            ));
+        let pointer = |name: &str| match (architecture, name) {
+            (Architecture::Avr, "X") => Some(vec![26, 27]),
+            (Architecture::Avr, "Y") => Some(vec![28, 29]),
+            (Architecture::Avr, "Z") => Some(vec![30, 31]),
+            (Architecture::Avr, _) => {
+                register(name).filter(|low| low.is_multiple_of(2)).map(|low| vec![low, low + 1])
+            }
+            (Architecture::CortexM, "sp") => Some(vec![13]),
+            (Architecture::CortexM, _) => register(name).map(|register| vec![register]),
+        };
+        if let Some((address, length)) = text.strip_prefix('*').and_then(|rest| rest.split_once(':')) {
+            let fits = |length: &i128| (0..1 << (8 * architecture.pointer_bytes())).contains(length);
+            let length = match parse_integer(length) {
+                Some(constant) => Length::Constant(Some(constant).filter(fits)? as u32),
+                None => Length::Registers(pointer(length)?),
+            };
+            return Some(Self::Memory(pointer(address)?, length));
         }
-        let flag = [C, Flag::Z, N, V, S, H, T].into_iter().find(|flag| format!("{flag:?}") == text);
-        flag.map(Self::Flag)
-            .or_else(|| text.split(',').map(register).collect::<Option<_>>().map(Self::Registers))
+        let flag =
+            flags.find(text).filter(|_| text.len() == 1).map(|index| Self::Flag(first_flag + index as u8));
+        flag.or_else(|| text.split(',').map(register).collect::<Option<_>>().map(Self::Registers))
     }
 }
 
 /// Every marker in the firmware.
-pub(crate) fn find(firmware: &Firmware, machine: &Machine) -> Result<Vec<Marker>> {
+pub(crate) fn find(plan: &Plan) -> Result<Vec<Marker>> {
+    let firmware = &plan.firmware;
     let symbols = firmware.symbols.iter().filter(|symbol| symbol.space == Space::Flash);
     let markers = symbols.filter_map(|symbol| Some((symbol.address, symbol.name.strip_prefix(PREFIX)?))).map(
         |(pc, text)| {
@@ -97,7 +118,7 @@ pub(crate) fn find(firmware: &Firmware, machine: &Machine) -> Result<Vec<Marker>
             else {
                 return Err(refuse("has a format that this avrct does not know".into()));
             };
-            let released = Released::parse(operand).ok_or_else(|| {
+            let released = Released::parse(firmware.architecture, operand).ok_or_else(|| {
                 refuse(format!("cannot release `{operand}`")).help(
                     "name a register, a flag, or a pointer's low register and a plain number".to_owned(),
                 )
@@ -105,29 +126,21 @@ pub(crate) fn find(firmware: &Firmware, machine: &Machine) -> Result<Vec<Marker>
             if reason.trim().is_empty() {
                 return Err(refuse("has no reason".into()));
             }
-            Ok(Marker {
-                pc,
-                released,
-                reason: reason.to_owned(),
-                passing_jump: only_way_in(firmware, machine, pc),
-            })
+            Ok(Marker { pc, released, reason: reason.to_owned(), passing_jump: only_way_in(plan, pc) })
         },
     );
     markers.collect()
 }
 
 /// A marker that nothing falls into must be reached by a jump. If there is only one, it is that one.
-fn only_way_in(firmware: &Firmware, machine: &Machine, marker: u32) -> Option<u32> {
-    let function = &firmware.functions.at(marker).range;
-    let (mut jumps, mut pc, mut can_be_skipped) = (Vec::new(), function.start, false);
-    while let Some(instruction) = machine.instruction_at(pc).filter(|_| pc < function.end) {
-        let next = pc + 2 * instruction.words();
-        let falls_in = next == marker && (can_be_skipped || !instruction.never_falls_through());
-        if falls_in || matches!(instruction.op, Op::Ijmp | Op::Eijmp) {
-            return None;
-        }
-        jumps.extend((instruction.target(pc / 2) == Some(marker / 2)).then_some(pc));
-        (pc, can_be_skipped) = (next, instruction.is_skip());
+fn only_way_in(plan: &Plan, marker: u32) -> Option<u32> {
+    let function = &plan.firmware.functions.at(marker).range;
+    let before = plan.firmware.list(plan.booted(), function.start..marker);
+    if before.last().is_none_or(|last| last.falls_through && last.pc + last.len == marker) {
+        return None;
     }
-    jumps.pop().filter(|_| jumps.is_empty() && marker != function.start)
+    let all = plan.firmware.list(plan.booted(), function.clone());
+    let mut jumps = all.iter().filter(|listed| listed.target == Some(marker));
+    let is_only = jumps.clone().count() == 1 && !all.iter().any(|listed| listed.jumps_indirectly);
+    jumps.next().filter(|_| is_only).map(|jump| jump.pc)
 }

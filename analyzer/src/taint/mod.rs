@@ -5,12 +5,44 @@
 //! values only, in which the secret bits read as zero, so no rule can lean on this run's secret.
 
 pub(crate) mod allow;
-pub(crate) mod avr;
+mod avr;
+mod boundary;
 mod cell;
 pub(crate) mod marker;
 mod memory;
 mod observation;
+mod release;
+mod rules;
+mod tracker;
 mod value;
+
+use avrct_sim::Architecture;
+
+use crate::runner::{Inputs, Plan};
+use crate::{Error, Result};
+use tracker::{Analysis, Tracker};
 
 pub(crate) use cell::Origin;
 pub(crate) use observation::{Observation, Obstacle, Proof, Releaser, Secrecy, Sighting, Site};
+pub(crate) use rules::Rules;
+
+/// Analyzes every step of one run, which must be one that does not fault.
+pub(crate) fn analyze(plan: &Plan, rules: &Rules, inputs: &Inputs) -> Result<Vec<Observation>> {
+    match plan.firmware.architecture {
+        Architecture::Avr => analyze_as::<avr::Avr>(plan, rules, inputs),
+        Architecture::CortexM => unreachable!("a build that cannot run the firmware does not load it"),
+    }
+}
+
+fn analyze_as<A: Analysis>(plan: &Plan, rules: &Rules, inputs: &Inputs) -> Result<Vec<Observation>> {
+    let (mut tracker, mut state) = Tracker::<A>::start(plan, rules, inputs);
+    let mut observations = Vec::new();
+    for index in 0..plan.steps.len() {
+        let failed = |fault| {
+            Error::input(format!("internal error: the analysis met a fault that the run did not: {fault}"))
+        };
+        state = tracker.step(state, index).map_err(failed)?;
+        observations.push(std::mem::take(&mut tracker.observation));
+    }
+    Ok(observations)
+}

@@ -139,6 +139,12 @@ impl Observation {
         self.sites.values().all(|sighting| sighting.proof.is_uniform())
     }
 
+    /// The secrets that decide anything, unless the step is proved.
+    pub fn doubt(&self) -> Option<Origin> {
+        let origins = self.sites.values().map(|sighting| sighting.origin);
+        origins.reduce(|a, b| a | b).filter(|_| !self.is_proved())
+    }
+
     /// Takes in the same step of another run.
     pub fn absorb(&mut self, other: &Self) {
         for (site, later) in &other.sites {

@@ -56,7 +56,7 @@ fn bits_up_to(number: u32) -> u32 {
 }
 
 impl<const BITS: u32> Value<BITS> {
-    pub const MASK: u32 = (1 << BITS) - 1;
+    pub const MASK: u32 = u32::MAX >> (32 - BITS);
     pub const SIGN: u32 = 1 << (BITS - 1);
     pub const UNKNOWN: Self = Self { ones: 0, secret: Self::MASK, start: 0, span: Self::MASK };
 
@@ -85,7 +85,7 @@ impl<const BITS: u32> Value<BITS> {
             return self;
         }
         let start = start & Self::MASK;
-        let end = (start + span) & Self::MASK;
+        let end = start.wrapping_add(span) & Self::MASK;
         let (mut low, mut high) = (self.min(), self.max());
         let wraps = end < start;
         if wraps && low <= end && high >= start {
@@ -115,7 +115,8 @@ impl<const BITS: u32> Value<BITS> {
     pub fn join(self, other: Self) -> Self {
         let bits = Self::from_bits(self.ones, self.secret | other.secret | (self.ones ^ other.ones));
         let cover = |first: Self, second: Self| {
-            (first.span.max((second.start.wrapping_sub(first.start) & Self::MASK) + second.span), first.start)
+            let gap = second.start.wrapping_sub(first.start) & Self::MASK;
+            (first.span.max(gap.saturating_add(second.span)), first.start)
         };
         let (span, start) = cover(self, other).min(cover(other, self));
         bits.within(start, span)
@@ -138,13 +139,13 @@ impl<const BITS: u32> Value<BITS> {
 
     pub fn members(self) -> impl Iterator<Item = u32> + Clone {
         (0..=self.span)
-            .map(move |offset| (self.start + offset) & Self::MASK)
+            .map(move |offset| self.start.wrapping_add(offset) & Self::MASK)
             .filter(move |&value| self.contains(value))
     }
 
     #[inline(always)]
     fn wraps(self) -> bool {
-        self.start + self.span > Self::MASK
+        u64::from(self.start) + u64::from(self.span) > u64::from(Self::MASK)
     }
 
     /// No member is smaller.
@@ -194,7 +195,7 @@ impl<const BITS: u32> Value<BITS> {
     #[inline(always)]
     pub fn not(self) -> Self {
         let ones = !self.ones & !self.secret & Self::MASK;
-        Self { ones, start: !(self.start + self.span) & Self::MASK, ..self }
+        Self { ones, start: !self.start.wrapping_add(self.span) & Self::MASK, ..self }
     }
 }
 
@@ -216,4 +217,22 @@ impl Word {
         Byte::from_bits(self.ones >> 8, self.secret >> 8)
             .within(self.start >> 8, ((self.start & 0xff) + self.span) >> 8)
     }
+}
+
+/// Only a public 0 makes a bit of an AND public.
+#[inline(always)]
+pub(crate) fn and<const BITS: u32>(a: Value<BITS>, b: Value<BITS>) -> Value<BITS> {
+    let ones = a.ones & b.ones;
+    let bits = Value::from_bits(ones, (a.ones | a.secret) & (b.ones | b.secret) & !ones);
+    bits.within(0, a.max().min(b.max()))
+}
+
+#[inline(always)]
+pub(crate) fn or<const BITS: u32>(a: Value<BITS>, b: Value<BITS>) -> Value<BITS> {
+    and(a.not(), b.not()).not()
+}
+
+#[inline(always)]
+pub(crate) fn xor<const BITS: u32>(a: Value<BITS>, b: Value<BITS>) -> Value<BITS> {
+    Value::from_bits(a.ones ^ b.ones, a.secret | b.secret)
 }

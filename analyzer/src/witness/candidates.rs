@@ -218,7 +218,7 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
     }
     for (&key, seed) in inputs {
         let is_secret =
-            key.input == Input::Adc || matches!(key.input, Input::Stub(stub) if plan.stubs[stub].secret);
+            key.input == Input::Noise || matches!(key.input, Input::Stub(stub) if plan.stubs[stub].secret);
         if is_secret && key.step <= Some(case.step) {
             knobs.push(Knob {
                 key,

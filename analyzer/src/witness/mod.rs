@@ -2,14 +2,14 @@
 
 mod candidates;
 mod histogram;
+mod probe;
 mod replay;
 
 use indexmap::IndexMap;
 
 use crate::report::{Witness, WitnessSide};
 use crate::runner::{Input, Inputs, Plan};
-use crate::taint::avr::Rules;
-use crate::taint::{Observation, Site};
+use crate::taint::{Observation, Rules, Site};
 use candidates::Candidates;
 pub(crate) use histogram::histogram;
 use replay::{Replayer, Trace};
@@ -37,8 +37,8 @@ pub(crate) struct Case<'a> {
     pub run: u64,
     pub step: usize,
     pub observation: &'a Observation,
-    /// Whether this step or an earlier one reads the ADC's noise.
-    pub reads_adc: bool,
+    /// Whether this step or an earlier one reads the chip's noise.
+    pub reads_noise: bool,
     /// The sites that are not uniform, each with the index of its finding.
     pub suspects: &'a IndexMap<Site, usize>,
 }
@@ -47,7 +47,7 @@ impl Case<'_> {
     /// The inputs that matter to the run.
     fn inputs(&self) -> Inputs {
         let mut inputs = self.plan.inputs(self.run);
-        inputs.retain(|key, _| self.reads_adc || key.input != Input::Adc);
+        inputs.retain(|key, _| self.reads_noise || key.input != Input::Noise);
         inputs
     }
 }

@@ -1,9 +1,11 @@
 //! Running one step under other secrets, with everything public held the same.
 
-use avrct_sim::avr::{Instruction, Machine, Op, Upcoming};
-use avrct_sim::{Space, Stop, Target};
+use std::ops::ControlFlow;
+
+use avrct_sim::{Chip, Space, Stop, Target, Transfer, dispatch};
 
 use super::Case;
+use super::probe::{Decided, Probe};
 use crate::call_stack::CallStack;
 use crate::profile::Stopwatch;
 use crate::report::Kind;
@@ -74,7 +76,7 @@ pub(super) fn run_up_to<'r>(
     step: usize,
     limit: u64,
     spent: &mut u64,
-) -> Option<(Run<'r>, Machine)> {
+) -> Option<(Run<'r>, Chip)> {
     let (mut run, mut machine) = plan.start(inputs);
     let began = machine.cycle();
     let finished = plan.steps[..step].iter().enumerate().all(|(index, earlier)| {
@@ -95,7 +97,7 @@ pub(super) struct Replayer<'a> {
     inputs: &'a Inputs,
     /// The analyzed run when the step starts.
     run: Run<'a>,
-    machine: Machine,
+    machine: Chip,
     /// The most cycles for the earlier steps, and for this one.
     limit: u64,
     /// For each word of the program: whether a suspect or an allowed site is there.
@@ -111,7 +113,7 @@ impl<'a> Replayer<'a> {
         case.suspects
             .keys()
             .chain(&case.observation.allowed)
-            .for_each(|site| watched[site.pc as usize / 2] = true);
+            .for_each(|site| watched[case.plan.firmware.word_index(site.pc)] = true);
         let mut replayer = Self { case, inputs, run, machine, limit: u64::MAX, watched };
         let trace = replayer.trace(replayer.run.clone(), replayer.machine.clone(), &mut spent)?;
         replayer.limit = spent.saturating_mul(CYCLE_FACTOR).saturating_add(CYCLE_ALLOWANCE);
@@ -139,7 +141,7 @@ impl<'a> Replayer<'a> {
     }
 
     /// An entry with its secret bits from `other` and its public bits from the analyzed run.
-    fn blend(&self, other: &Machine, entry: usize) -> Vec<u8> {
+    fn blend(&self, other: &Chip, entry: usize) -> Vec<u8> {
         let plan = self.case.plan;
         let bytes =
             plan.read(&self.machine, &plan.whole(entry)).iter().zip(plan.read(other, &plan.whole(entry)));
@@ -150,7 +152,7 @@ impl<'a> Replayer<'a> {
     }
 
     /// Writes the entries whose contents differ, and gives the inputs that would do the same.
-    fn set_entries(&self, machine: &mut Machine, contents: &[Vec<u8>]) -> Inputs {
+    fn set_entries(&self, machine: &mut Chip, contents: &[Vec<u8>]) -> Inputs {
         let plan = self.case.plan;
         let mut inputs = Inputs::new();
         for (index, (entry, bytes)) in plan.entries.iter().zip(contents).enumerate() {
@@ -162,10 +164,9 @@ impl<'a> Replayer<'a> {
         inputs
     }
 
-    fn has_same_public_sram(&self, other: &Machine) -> bool {
+    fn has_same_public_sram(&self, other: &Chip) -> bool {
         let masks = &self.case.observation.secrecy.sram;
-        let sram =
-            |machine| Machine::read(machine, Space::Data, self.case.plan.device.sram_start, masks.len());
+        let sram = |machine| Chip::read(machine, Space::Data, self.case.plan.device.sram_start, masks.len());
         sram(&self.machine)
             .iter()
             .zip(sram(other))
@@ -186,14 +187,14 @@ impl<'a> Replayer<'a> {
     }
 
     /// `None` if the step faults or runs too long.
-    fn trace(&self, mut run: Run, mut machine: Machine, spent: &mut u64) -> Option<Trace> {
+    fn trace(&self, mut run: Run, mut machine: Chip, spent: &mut u64) -> Option<Trace> {
         let began = machine.cycle();
-        let trace = self.trace_step(&mut run, &mut machine);
+        let trace = dispatch!(&mut machine, machine => self.trace_step(&mut run, machine));
         *spent += machine.cycle() - began;
         trace
     }
 
-    fn trace_step(&self, run: &mut Run, machine: &mut Machine) -> Option<Trace> {
+    fn trace_step(&self, run: &mut Run, machine: &mut impl Probe) -> Option<Trace> {
         let Case { plan, rules, suspects, observation, .. } = *self.case;
         let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
         run.begin_call(machine, step).ok()?;
@@ -208,33 +209,33 @@ impl<'a> Replayer<'a> {
             let (pc, cycle) = (machine.pc(), machine.cycle());
             if rules.is_marked(pc) {
                 let here = rules.markers.iter().filter(|marker| marker.pc == pc);
-                releases.extend(here.map(|marker| (cycle - began, pc, marker.released.bytes(machine))));
+                releases.extend(
+                    here.map(|marker| (cycle - began, pc, marker.released.bytes(&plan.device, machine))),
+                );
             }
-            let retired = match machine.upcoming().ok()? {
-                Upcoming::Stop(Stop::Returned) => {
+            let is_watched = self.watched.get(plan.firmware.word_index(pc)) == Some(&true);
+            let mut decided = Decided::default();
+            let retired = match machine.probe(&mut distance, is_watched.then_some(&mut decided)).ok()? {
+                ControlFlow::Break(Stop::Returned) => {
                     return Some(Trace { cycles: stopwatch.read(cycle)?, releases, decisions });
                 }
-                Upcoming::Stop(Stop::Trap) => run.call_stub(machine).ok()?.retired,
-                Upcoming::Interrupt => machine.enter_interrupt().ok()?,
-                Upcoming::Instruction(instruction) => {
-                    distance = distance_after(machine, instruction, distance);
-                    let operands = self.watched[pc as usize / 2].then(|| machine.cpu.clone());
-                    let retired = machine.run_instruction().ok()?;
-                    for (kind, cpu) in operands
-                        .iter()
-                        .flat_map(|cpu| [Kind::Branch, Kind::Address, Kind::Latency].map(|kind| (kind, cpu)))
-                    {
+                ControlFlow::Break(Stop::Trap) => run.call_stub(machine).ok()?.retired,
+                ControlFlow::Continue(retired) if !is_watched || retired.transfer == Transfer::Interrupt => {
+                    retired
+                }
+                ControlFlow::Continue(retired) => {
+                    // Code addresses are even.
+                    let way = retired.next | u32::from(decided.skipped);
+                    for (kind, released) in [
+                        (Kind::Branch, way),
+                        (Kind::Address, decided.address),
+                        (Kind::Latency, decided.setting),
+                    ] {
                         let site = Site::new(kind, pc, &stack, &rules.library);
                         if let Some(index) = suspects.get_index_of(&site) {
-                            decisions[index]
-                                .add(retired.next << 4 | (retired.cycle - cycle) as u32, distance);
+                            decisions[index].add(way << 4 | (retired.cycle - cycle) as u32, distance);
                         }
                         if observation.allowed.contains(&site) {
-                            let released = match kind {
-                                Kind::Branch => retired.next,
-                                Kind::Address => cpu.pair(instruction.r).into(),
-                                Kind::Latency => cpu.get(instruction.d).into(),
-                            };
                             releases.push((cycle - began, pc, released.to_le_bytes().into()));
                         }
                     }
@@ -249,31 +250,9 @@ impl<'a> Replayer<'a> {
 }
 
 /// The machine at the start of the run, or of a step.
-pub(super) fn contents_at(plan: &Plan, inputs: &Inputs, step: Option<usize>) -> Option<Machine> {
+pub(super) fn contents_at(plan: &Plan, inputs: &Inputs, step: Option<usize>) -> Option<Chip> {
     match step {
         None => Some(plan.start(inputs).1),
         Some(step) => run_up_to(plan, inputs, step, u64::MAX, &mut 0).map(|(_, machine)| machine),
     }
-}
-
-/// The bits by which the latest comparison is off from equal, over all its bytes. Lowering it
-/// leads the search to a secret that random values never hit.
-#[inline(always)]
-fn distance_after(machine: &Machine, Instruction { op, d, r, k }: Instruction, distance: u32) -> u32 {
-    let cpu = &machine.cpu;
-    let apart = |other: u8| (cpu.get(d) ^ other).count_ones();
-    match op {
-        // Testing a boolean says nothing new: the comparison that made it still counts.
-        Op::Cpi if k == 0 && cpu.get(d) <= 1 => distance,
-        Op::Cp | Op::Cpse | Op::And if cpu.get(d) | cpu.get(r) <= 1 => distance,
-        Op::Cp | Op::Sub | Op::Eor | Op::Cpse => apart(cpu.get(r)),
-        Op::Cpi | Op::Subi => apart(k as u8),
-        Op::Cpc | Op::Sbc => distance + apart(cpu.get(r)),
-        Op::Sbci => distance + apart(k as u8),
-        Op::Sbiw => (cpu.pair(d) ^ k as u16).count_ones(),
-        Op::Or => (cpu.get(d) | cpu.get(r)).count_ones(),
-        Op::And => (cpu.get(d) & cpu.get(r)).count_ones(),
-        _ => distance,
-    }
-    .min(u16::MAX.into())
 }

@@ -2,7 +2,7 @@
 #![no_main]
 
 use avrct_analyzer::session::Session;
-use avrct_sim::avr::DEVICES;
+use avrct_sim::Device;
 use avrct_sim::firmware::Firmware;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -13,8 +13,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         firmware.debug.frames(function.range.start);
         firmware.debug.prototype(function.range.start);
     }
-    if let Some(device) = DEVICES.iter().find(|device| firmware.check_device(device).is_ok()) {
-        let mut session = Session::new(&firmware, *device, 0);
+    if let Some(device) = Device::all().find(|device| firmware.check_device(device).is_ok()) {
+        let Ok(mut session) = Session::new(&firmware, device, 0) else { return };
         if let Err(fault) = session.run_slice(500) {
             assert!(!session.describe(&fault).to_string().is_empty());
         }

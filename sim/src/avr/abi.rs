@@ -1,10 +1,11 @@
 //! Calls by avr-gcc's C ABI, which clang follows, and the rest of [`Target`].
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::machine::OuterCall;
-use super::{Instruction, Machine, Op};
-use crate::{Fault, Observer, Retired, Space, Stop, Target};
+use super::{Instruction, Machine, Op, Upcoming};
+use crate::{Fault, Observer, Retired, Space, Stop, Target, UNMODELLED};
 
 /// Arguments fill the registers below R26, down to R8.
 const ARGUMENT_REGISTERS: std::ops::Range<usize> = 8..26;
@@ -14,9 +15,6 @@ pub const ZERO_REGISTER: u8 = 1;
 
 /// The registers that a function must leave as it found them.
 pub const CALL_SAVED: [u8; 18] = [2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 28, 29];
-
-/// How the caveat for unmodelled registers starts. Their names follow.
-pub const UNMODELLED: &str = "I/O that is not modelled was taken to act as plain memory";
 
 /// Where an argument's low byte goes. Its other bytes follow upwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +70,19 @@ impl Target for Machine {
         self.cpu.sp.into()
     }
 
+    fn set_sp(&mut self, sp: u32) {
+        self.cpu.sp = sp as u16;
+    }
+
+    #[inline]
+    fn register(&self, number: u8) -> u32 {
+        self.cpu.get(number).into()
+    }
+
+    fn status(&self) -> u32 {
+        self.cpu.sreg().into()
+    }
+
     #[inline]
     fn read(&self, space: Space, address: u32, len: usize) -> &[u8] {
         match space {
@@ -114,6 +125,10 @@ impl Target for Machine {
         self.system.peripherals.change(&self.device, |units| units.noise.reseed(seed));
     }
 
+    fn has_drawn_noise(&self) -> bool {
+        self.system.peripherals.has_drawn_noise()
+    }
+
     fn limit_stack(&mut self, address: u32) {
         self.system.stack.limit = address;
     }
@@ -138,6 +153,14 @@ impl Target for Machine {
 
     fn run<O: Observer>(&mut self, observer: &mut O, limit: u64) -> Result<Stop, Fault> {
         self.run_until(observer, limit)
+    }
+
+    fn step(&mut self) -> Result<ControlFlow<Stop, Retired>, Fault> {
+        match self.upcoming()? {
+            Upcoming::Stop(stop) => Ok(ControlFlow::Break(stop)),
+            Upcoming::Interrupt => self.enter_interrupt().map(ControlFlow::Continue),
+            Upcoming::Instruction(_) => self.run_instruction().map(ControlFlow::Continue),
+        }
     }
 
     fn end_call(&mut self) -> u32 {

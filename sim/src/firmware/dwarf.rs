@@ -35,7 +35,11 @@ pub struct DebugInfo {
 }
 
 impl DebugInfo {
-    pub(super) fn read<'a>(section: impl Fn(&str) -> &'a [u8], symbols: &[Symbol]) -> Self {
+    pub(super) fn read<'a>(
+        section: impl Fn(&str) -> &'a [u8],
+        symbols: &[Symbol],
+        pointer_bytes: usize,
+    ) -> Self {
         let load =
             |id: gimli::SectionId| Ok::<_, gimli::Error>(Reader::new(section(id.name()), LittleEndian));
         let mut info = Self::default();
@@ -46,8 +50,9 @@ impl DebugInfo {
         let outcome = gimli::Dwarf::load(load).and_then(|dwarf| {
             let mut headers = dwarf.units();
             while let Some(header) = headers.next()? {
-                let outcome =
-                    dwarf.unit(header).and_then(|unit| info.read_unit(unit.unit_ref(&dwarf), &code));
+                let outcome = dwarf
+                    .unit(header)
+                    .and_then(|unit| info.read_unit(unit.unit_ref(&dwarf), &code, pointer_bytes));
                 info.note_damage(outcome);
             }
             Ok(())
@@ -63,7 +68,12 @@ impl DebugInfo {
         }
     }
 
-    fn read_unit(&mut self, unit: Unit, code: &HashMap<&str, Vec<u32>>) -> gimli::Result<()> {
+    fn read_unit(
+        &mut self,
+        unit: Unit,
+        code: &HashMap<&str, Vec<u32>>,
+        pointer_bytes: usize,
+    ) -> gimli::Result<()> {
         let files = self.lines.add_files(unit);
         // What to add to the address of each function and label, which may have lost its top bits.
         let mut pages = HashMap::new();
@@ -79,7 +89,8 @@ impl DebugInfo {
                 }
                 gimli::DW_TAG_subprogram | gimli::DW_TAG_label => {
                     let Some(low) = entry.attr_value(gimli::DW_AT_low_pc) else { continue };
-                    let low = unit.attr_address(low)?.unwrap_or(0) as u32;
+                    // Some assemblers leave the Thumb bit in.
+                    let low = unit.attr_address(low)?.unwrap_or(0) as u32 & !1;
                     let mut candidates =
                         name(unit, entry).and_then(|name| code.get(&*name)).into_iter().flatten();
                     let wrapped =
@@ -88,7 +99,9 @@ impl DebugInfo {
                     pages.insert(low, address - low);
                     if entry.tag() == gimli::DW_TAG_subprogram {
                         page = (address != 0).then_some(address - low);
-                        if let Some(prototype) = prototypes::read(unit, entry).filter(|_| address != 0) {
+                        if let Some(prototype) =
+                            prototypes::read(unit, entry, pointer_bytes).filter(|_| address != 0)
+                        {
                             self.prototypes.insert(address, prototype);
                         }
                     }

@@ -1,15 +1,16 @@
-//! Reading AVR ELF files.
+//! Reading ELF files.
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use object::elf::{self, FileHeader32};
 use object::read::elf::{ElfFile32, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 
 use super::demangle::demangle;
-use super::memories::{DATA_START, EEPROM_START, Memories};
+use super::memories::{DATA_START, Memories, flash_start, locate};
 use super::{DebugInfo, Firmware, Functions, LoadError, Symbol, SymbolKind};
-use crate::Space;
+use crate::{Architecture, Device, Space};
 
 type Elf<'a> = ElfFile32<'a, LE>;
 
@@ -18,19 +19,30 @@ fn damaged(part: impl Display, cause: impl Display) -> LoadError {
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
-    check_header(bytes)?;
+    let architecture = check_header(bytes)?;
+    let is_avr = architecture == Architecture::Avr;
     let file = Elf::parse(bytes).map_err(|error| damaged("the header tables", error))?;
-    let Memories { flash, eeprom } = load_segments(&file, bytes)?;
+    let Memories { flash, eeprom } = load_segments(architecture, &file, bytes)?;
     let (flash_bytes, image) = (flash.loaded_bytes(), flash.bytes);
-    let symbols = read_symbols(&file);
+    let (mappings, symbols): (Vec<_>, Vec<_>) = read_symbols(architecture, &file)
+        .into_iter()
+        .partition(|symbol| !is_avr && symbol.name.starts_with('$'));
+    let flash_start = flash_start(architecture);
     let section = |name: &str| file.section_by_name(name).and_then(|section| section.data().ok());
-    let debug = DebugInfo::read(|name| section(name).unwrap_or_default(), &symbols);
+    let debug =
+        DebugInfo::read(|name| section(name).unwrap_or_default(), &symbols, architecture.pointer_bytes());
     Ok(Firmware {
-        functions: Functions::find(&symbols, &image),
-        static_data: static_data(&file),
-        device_name: section(".note.gnu.avr.deviceinfo").and_then(device_name),
+        architecture,
+        flash_start,
+        literals: literals(mappings, flash_start + image.len() as u32),
+        functions: Functions::find(architecture, &symbols, &image),
+        static_data: static_data(architecture, &file),
+        device_name: match architecture {
+            Architecture::Avr => section(".note.gnu.avr.deviceinfo").and_then(device_name),
+            Architecture::CortexM => Some(Device::STM32F407.name.into()),
+        },
         compiler: debug.clang.clone().or_else(|| section(".comment").and_then(compiler)),
-        architecture: Some((bytes[E_FLAGS] & 0x7f).into()),
+        family: is_avr.then(|| (bytes[E_FLAGS] & 0x7f).into()),
         eeprom: eeprom.bytes,
         image,
         flash_bytes,
@@ -44,7 +56,7 @@ const E_TYPE: usize = 16;
 const E_MACHINE: usize = 18;
 const E_FLAGS: usize = 36;
 
-fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
+fn check_header(bytes: &[u8]) -> Result<Architecture, LoadError> {
     if !bytes.starts_with(b"\x7fELF") {
         return Err(if bytes.starts_with(b":") { LoadError::NoSymbols } else { LoadError::NotElf });
     }
@@ -53,20 +65,21 @@ fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
     }
     let half = |offset: usize| u16::from_le_bytes([bytes[offset], bytes[offset + 1]]);
     let other = match half(E_MACHINE) {
-        83 if half(E_TYPE) == 1 => return Err(LoadError::NotLinked),
-        83 => return Ok(()),
+        40 if !Architecture::CortexM.is_built_in() => return Err(LoadError::NeedsCortexM),
+        40 | 83 if half(E_TYPE) == 1 => return Err(LoadError::NotLinked),
+        40 => return Ok(Architecture::CortexM),
+        83 => return Ok(Architecture::Avr),
         3 => "x86".into(),
-        40 => "ARM".into(),
         62 => "x86-64".into(),
         183 => "AArch64".into(),
         243 => "RISC-V".into(),
         number => format!("machine {number}"),
     };
-    Err(LoadError::NotAvr(other))
+    Err(LoadError::OtherProcessor(other))
 }
 
 /// Segments load by physical address: `.data` runs in SRAM but is stored in flash.
-fn load_segments(file: &Elf, bytes: &[u8]) -> Result<Memories, LoadError> {
+fn load_segments(architecture: Architecture, file: &Elf, bytes: &[u8]) -> Result<Memories, LoadError> {
     let mut memories = Memories::default();
     let headers = file.elf_header().program_headers(LE, bytes);
     for (index, segment) in headers.map_err(|error| damaged("the program headers", error))?.iter().enumerate()
@@ -76,28 +89,40 @@ fn load_segments(file: &Elf, bytes: &[u8]) -> Result<Memories, LoadError> {
         }
         let contents = segment.data(LE, bytes).map_err(|_| "it lies beyond the end of the file".to_owned());
         contents
-            .and_then(|contents| memories.load(segment.p_paddr(LE), contents))
+            .and_then(|contents| memories.load(architecture, segment.p_paddr(LE), contents))
             .map_err(|cause| damaged(format!("segment {index}"), cause))?;
     }
-    if memories.flash.bytes.is_empty() { Err(LoadError::NoCode) } else { Ok(memories) }
+    match architecture {
+        _ if !memories.flash.bytes.is_empty() => Ok(memories),
+        Architecture::Avr => Err(LoadError::NoCode),
+        Architecture::CortexM => Err(LoadError::OtherArmChip),
+    }
 }
 
-fn static_data(file: &Elf) -> Vec<std::ops::Range<u32>> {
+fn static_data(architecture: Architecture, file: &Elf) -> Vec<Range<u32>> {
     let mut ranges: Vec<_> = file
         .elf_section_table()
         .iter()
         .filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC) && section.sh_size(LE) > 0)
-        .filter(|section| (DATA_START..EEPROM_START).contains(&section.sh_addr(LE)))
-        .map(|section| {
-            let start = section.sh_addr(LE) - DATA_START;
-            start..start + section.sh_size(LE).min(EEPROM_START - DATA_START)
+        .filter_map(|section| match locate(architecture, section.sh_addr(LE))? {
+            (Space::Data, start) => Some(start..start + section.sh_size(LE).min(DATA_START)),
+            (Space::Flash, _) => None,
         })
         .collect();
     ranges.sort_by_key(|range| range.start);
     ranges
 }
 
-fn read_symbols(file: &Elf) -> Vec<Symbol> {
+/// ARM's mapping symbols: `$d` starts data, and `$t` starts code.
+fn literals(mut mappings: Vec<Symbol>, image_end: u32) -> Vec<Range<u32>> {
+    mappings.retain(|symbol| symbol.space == Space::Flash);
+    mappings.sort_by_key(|symbol| (symbol.address, symbol.name.starts_with("$t")));
+    let ends = mappings.iter().skip(1).map(|symbol| symbol.address).chain([image_end]);
+    let data = mappings.iter().zip(ends).filter(|(symbol, _)| symbol.name.starts_with("$d"));
+    data.map(|(symbol, end)| symbol.address..end).collect()
+}
+
+fn read_symbols(architecture: Architecture, file: &Elf) -> Vec<Symbol> {
     let symbols = file.symbols().filter_map(|symbol| {
         let section = file.section_by_index(symbol.section_index()?).ok()?;
         if !section.elf_section_header().sh_flags(LE).contains(elf::SHF_ALLOC) {
@@ -109,11 +134,8 @@ fn read_symbols(file: &Elf) -> Vec<Symbol> {
             elf::STT_NOTYPE => SymbolKind::Label,
             _ => return None,
         };
-        let (space, address) = match symbol.address() as u32 {
-            address @ ..DATA_START => (Space::Flash, address),
-            address @ DATA_START..EEPROM_START => (Space::Data, address - DATA_START),
-            _ => return None,
-        };
+        let thumb_bit = u32::from(architecture == Architecture::CortexM && kind == SymbolKind::Function);
+        let (space, address) = locate(architecture, symbol.address() as u32 & !thumb_bit)?;
         let name = String::from_utf8_lossy(symbol.name_bytes().ok()?).into_owned();
         let size = (symbol.size() as u32).min(DATA_START);
         (!name.is_empty()).then_some(Symbol {

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::memories::flash_start;
 use super::{Symbol, SymbolKind};
-use crate::Space;
-use crate::avr::call_targets;
+use crate::{Architecture, Space, avr};
 
 /// A stretch of code with one name.
 #[derive(Clone, Debug)]
@@ -22,14 +22,20 @@ pub struct Functions {
     list: Vec<Function>,
     /// The index into `list` for each 16-bit word of the image.
     by_word: Vec<u32>,
+    /// The address of the first word.
+    start: u32,
 }
 
 impl Functions {
     /// A symbol with a size owns its bytes. Assembly often gives no size, so elsewhere a function
     /// starts at each global symbol and at each label that is called.
-    pub(super) fn find(symbols: &[Symbol], image: &[u8]) -> Self {
-        let image_end = (image.len() as u32).next_multiple_of(2);
-        let called: HashSet<u32> = call_targets(image).collect();
+    pub(super) fn find(architecture: Architecture, symbols: &[Symbol], image: &[u8]) -> Self {
+        let first = flash_start(architecture);
+        let image_end = first + (image.len() as u32).next_multiple_of(2);
+        let called: HashSet<u32> = match architecture {
+            Architecture::Avr => avr::call_targets(image).collect(),
+            Architecture::CortexM => thumb_call_targets(first, image).collect(),
+        };
         let is_entry = |symbol: &Symbol| {
             symbol.kind != SymbolKind::Label
                 || symbol.global
@@ -49,7 +55,7 @@ impl Functions {
         });
         candidates.dedup_by_key(|symbol| symbol.address);
 
-        let mut starts = vec![(0, None)];
+        let mut starts = vec![(first, None)];
         let mut owned_to = 0;
         for symbol in candidates {
             if symbol.address < owned_to && symbol.size == 0 && symbol.kind == SymbolKind::Label {
@@ -71,10 +77,10 @@ impl Functions {
             let end = starts.get(index + 1).map_or(image_end, |&(next, _)| next);
             let name = name.map_or_else(|| format!("{start:#06x}"), str::to_owned);
             list.push(Function { name, range: start..end });
-            by_word.resize(end as usize / 2, index as u32);
+            by_word.resize((end - first) as usize / 2, index as u32);
         }
         list.push(Function { name: "(empty flash)".into(), range: image_end..u32::MAX });
-        Self { list, by_word }
+        Self { list, by_word, start: first }
     }
 
     /// Every function, in address order.
@@ -85,7 +91,10 @@ impl Functions {
     /// The index into [`Self::all`] of the function at a byte address.
     #[inline]
     pub fn index_at(&self, address: u32) -> u32 {
-        self.by_word.get(address as usize / 2).copied().unwrap_or(self.list.len() as u32 - 1)
+        self.by_word
+            .get(address.wrapping_sub(self.start) as usize / 2)
+            .copied()
+            .unwrap_or(self.list.len() as u32 - 1)
     }
 
     /// The function at a byte address.
@@ -93,4 +102,14 @@ impl Functions {
     pub fn at(&self, address: u32) -> &Function {
         &self.list[self.index_at(address) as usize]
     }
+}
+
+/// The target of everything that looks like a BL.
+fn thumb_call_targets(start: u32, image: &[u8]) -> impl Iterator<Item = u32> {
+    (start..).step_by(2).zip(image.windows(4).step_by(2)).filter_map(|(pc, bytes)| {
+        let [first, second] = [0, 2].map(|at| u32::from(u16::from_le_bytes([bytes[at], bytes[at + 1]])));
+        // Within 4 MB, which is more than any image, both J bits are set.
+        let offset = ((first << 21 | (second & 0x7ff) << 10) as i32) >> 9;
+        (first >> 11 == 0b11110 && second >> 11 == 0b11111).then(|| (pc + 4).wrapping_add_signed(offset))
+    })
 }

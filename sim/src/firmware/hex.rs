@@ -2,8 +2,9 @@
 
 use ihex::Record;
 
-use super::memories::Memories;
+use super::memories::{Memories, locate};
 use super::{DebugInfo, Firmware, Functions, LoadError};
+use crate::{Architecture, Space};
 
 pub(super) fn parse(text: &str) -> Result<Firmware, LoadError> {
     let mut memories = Memories::default();
@@ -20,7 +21,9 @@ pub(super) fn parse(text: &str) -> Result<Firmware, LoadError> {
         last_line = line;
         match Record::from_record_string(record).map_err(|cause| refuse(cause.to_string()))? {
             Record::Data { offset, value } => {
-                memories.load(base.saturating_add(offset.into()), &value).map_err(refuse)?;
+                memories
+                    .load(Architecture::Avr, base.saturating_add(offset.into()), &value)
+                    .map_err(refuse)?;
             }
             Record::ExtendedSegmentAddress(segment) => base = u32::from(segment) << 4,
             Record::ExtendedLinearAddress(page) => base = u32::from(page) << 16,
@@ -36,10 +39,14 @@ pub(super) fn parse(text: &str) -> Result<Firmware, LoadError> {
         });
     }
     if memories.flash.bytes.is_empty() {
-        return Err(LoadError::NoCode);
+        let is_arm = matches!(locate(Architecture::CortexM, base), Some((Space::Flash, _)));
+        return Err(if is_arm { LoadError::ArmHex } else { LoadError::NoCode });
     }
     Ok(Firmware {
-        functions: Functions::find(&[], &memories.flash.bytes),
+        architecture: Architecture::Avr,
+        flash_start: 0,
+        literals: Vec::new(),
+        functions: Functions::find(Architecture::Avr, &[], &memories.flash.bytes),
         flash_bytes: memories.flash.loaded_bytes(),
         image: memories.flash.bytes,
         eeprom: memories.eeprom.bytes,
@@ -48,6 +55,6 @@ pub(super) fn parse(text: &str) -> Result<Firmware, LoadError> {
         compiler: None,
         symbols: Vec::new(),
         debug: DebugInfo::default(),
-        architecture: None,
+        family: None,
     })
 }

@@ -17,8 +17,8 @@ pub use lines::{SourceFrame, SourceLine};
 pub use memories::{DATA_START, EEPROM_START};
 pub use prototypes::{Prototype, ValueType};
 
-use crate::Space;
-use crate::avr::{Core, Device};
+use crate::avr::Core;
+use crate::{Architecture, Device, Space};
 
 /// Why a file cannot be used as firmware.
 #[derive(Debug, thiserror::Error)]
@@ -27,8 +27,11 @@ pub enum LoadError {
     #[error("not an ELF file: it does not start with the bytes 7f 45 4c 46")]
     NotElf,
     /// The file is for another processor.
-    #[error("not AVR firmware: the ELF header names {0}")]
-    NotAvr(String),
+    #[error("not AVR or Cortex-M firmware: the ELF header names {0}")]
+    OtherProcessor(String),
+    /// The file is for a Cortex-M, which this build leaves out.
+    #[error("ARM firmware needs the feature `cortex-m`, which this avrct lacks; {}", crate::CORTEX_M_ADVICE)]
+    NeedsCortexM,
     /// The file has not been linked.
     #[error("an object file, not linked firmware; link it, or list its sources under [build]")]
     NotLinked,
@@ -54,6 +57,12 @@ pub enum LoadError {
     /// Nothing in the file goes to flash.
     #[error("nothing in the file loads into flash")]
     NoCode,
+    /// Intel HEX for a Cortex-M does not tell code from literals, nor where functions are.
+    #[error("it loads where an STM32 has its flash, and ARM firmware is only read from an ELF file")]
+    ArmHex,
+    /// An ARM program is laid out for some other chip.
+    #[error("nothing in the file loads into the STM32F407's flash, which starts at 0x08000000")]
+    OtherArmChip,
     /// The file cannot run on the device.
     #[error("it cannot run on the {device}: {cause}")]
     WrongDevice {
@@ -103,8 +112,14 @@ impl Symbol {
 
 /// A linked program.
 pub struct Firmware {
-    /// Flash from address 0, with 0xFF in the gaps.
+    /// The instruction set.
+    pub architecture: Architecture,
+    /// The address of the image's first byte.
+    pub flash_start: u32,
+    /// Flash from its start, with 0xFF in the gaps.
     pub image: Vec<u8>,
+    /// The literal pools and jump tables that lie among the code, in order.
+    pub literals: Vec<Range<u32>>,
     /// The bytes that are loaded into flash, gaps left out.
     pub flash_bytes: u32,
     /// The EEPROM from address 0, as far as the file fills it.
@@ -122,7 +137,7 @@ pub struct Firmware {
     /// Source lines and prototypes. Empty when the file has no DWARF.
     pub debug: DebugInfo,
     /// The family number from the ELF header, such as 51 for avr51.
-    architecture: Option<u32>,
+    family: Option<u32>,
 }
 
 impl Firmware {
@@ -134,6 +149,23 @@ impl Firmware {
     /// Reads Intel HEX, which has no symbols and names no device.
     pub fn parse_hex(text: &str) -> Result<Self, LoadError> {
         hex::parse(text)
+    }
+
+    /// The address after the image.
+    pub fn image_end(&self) -> u32 {
+        self.flash_start + self.image.len() as u32
+    }
+
+    /// The number of the image's 16-bit word at an address. Outside the image, a larger one.
+    #[inline(always)]
+    pub fn word_index(&self, address: u32) -> usize {
+        address.wrapping_sub(self.flash_start) as usize / 2
+    }
+
+    /// The bytes of the image at some addresses, as far as it has them.
+    pub fn bytes(&self, addresses: Range<u32>) -> &[u8] {
+        let offset = |address: u32| (address.wrapping_sub(self.flash_start) as usize).min(self.image.len());
+        self.image.get(offset(addresses.start)..offset(addresses.end)).unwrap_or_default()
     }
 
     /// The size of `.data` and `.bss`.
@@ -149,25 +181,33 @@ impl Firmware {
     /// Checks that the program was built for a part like this one, and fits it.
     pub fn check_device(&self, device: &Device) -> Result<(), LoadError> {
         let refuse = |cause| Err(LoadError::WrongDevice { device: device.name, cause });
-        let differs = |&architecture: &u32| {
-            let core = if architecture > 100 { Core::Xmega } else { Core::Mega };
-            let pc_bytes = if matches!(architecture, 6 | 106 | 107) { 3 } else { 2 };
-            (core, pc_bytes) != (device.core, device.pc_bytes())
+        match (self.architecture, device.architecture()) {
+            (Architecture::Avr, Architecture::CortexM) => return refuse("it is AVR firmware".into()),
+            (Architecture::CortexM, Architecture::Avr) => return refuse("it is ARM firmware".into()),
+            _ => {}
+        }
+        let differs = |&family: &u32| {
+            let core = if family > 100 { Core::Xmega } else { Core::Mega };
+            let pc_bytes = if matches!(family, 6 | 106 | 107) { 3 } else { 2 };
+            device.avr().is_some_and(|part| (core, pc_bytes) != (part.core, part.pc_bytes()))
         };
-        if let Some(architecture) = self.architecture.filter(differs) {
-            let family = format!("architecture {architecture}");
+        if let Some(family) = self.family.filter(differs) {
+            let family = format!("architecture {family}");
             let built_for = self.device_name.as_ref().unwrap_or(&family);
             return refuse(format!("it was built for {built_for}, whose core or return addresses differ"));
         }
         for (name, needed, size) in [
             ("flash", self.image.len(), device.flash_bytes),
-            ("EEPROM", self.eeprom.len(), device.eeprom_bytes),
+            ("EEPROM", self.eeprom.len(), device.avr().map_or(0, |part| part.eeprom_bytes)),
         ] {
             if needed > size as usize {
                 return refuse(format!("it needs {needed} bytes of {name}, and there are {size}"));
             }
         }
-        let outside = |range: &&Range<u32>| range.start < device.sram_start || range.end > device.sram_end();
+        let outside = |range: &&Range<u32>| {
+            let within = |memory: Range<u32>| memory.start <= range.start && range.end <= memory.end;
+            !within(device.sram_start..device.sram_end()) && !within(Device::CCM)
+        };
         match self.static_data.iter().find(outside) {
             Some(range) => refuse(format!(
                 "it has static data at {:#06x} to {:#06x}, and SRAM is {:#06x} to {:#06x}",

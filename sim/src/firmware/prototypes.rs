@@ -43,14 +43,14 @@ pub struct Prototype {
 }
 
 /// `None` when the entry does not say everything, as for assembly.
-pub(super) fn read<'a>(unit: Unit<'_, 'a>, function: &Entry<'a>) -> Option<Prototype> {
+pub(super) fn read<'a>(unit: Unit<'_, 'a>, function: &Entry<'a>, pointer_bytes: usize) -> Option<Prototype> {
     let root = unit.entry(unit.header.root_offset()).ok()?;
     if root.attr_value(gimli::DW_AT_language) == Some(AttributeValue::Language(gimli::DW_LANG_Mips_Assembler))
     {
         return None;
     }
     let returns = match inherited(unit, function, gimli::DW_AT_type) {
-        Some(reference) => Some(value_type(unit, follow(unit, reference)?)?),
+        Some(reference) => Some(value_type(unit, follow(unit, reference)?, pointer_bytes)?),
         None => None,
     };
     let convention = inherited(unit, function, gimli::DW_AT_calling_convention);
@@ -64,7 +64,7 @@ pub(super) fn read<'a>(unit: Unit<'_, 'a>, function: &Entry<'a>) -> Option<Proto
         match child.entry().tag() {
             gimli::DW_TAG_formal_parameter => {
                 let reference = inherited(unit, child.entry(), gimli::DW_AT_type)?;
-                prototype.parameters.push(value_type(unit, follow(unit, reference)?)?);
+                prototype.parameters.push(value_type(unit, follow(unit, reference)?, pointer_bytes)?);
             }
             gimli::DW_TAG_unspecified_parameters => prototype.variadic = true,
             _ => {}
@@ -75,7 +75,7 @@ pub(super) fn read<'a>(unit: Unit<'_, 'a>, function: &Entry<'a>) -> Option<Proto
     (!says_nothing || inherited(unit, function, gimli::DW_AT_prototyped).is_some()).then_some(prototype)
 }
 
-fn value_type<'a>(unit: Unit<'_, 'a>, mut entry: Entry<'a>) -> Option<ValueType> {
+fn value_type<'a>(unit: Unit<'_, 'a>, mut entry: Entry<'a>, pointer_bytes: usize) -> Option<ValueType> {
     for _ in 0..MAX_REFERENCES {
         let size = entry.attr_value(gimli::DW_AT_byte_size).and_then(|size| size.udata_value());
         let size = size.map(|size| size as usize);
@@ -84,7 +84,7 @@ fn value_type<'a>(unit: Unit<'_, 'a>, mut entry: Entry<'a>) -> Option<ValueType>
             gimli::DW_TAG_pointer_type
             | gimli::DW_TAG_reference_type
             | gimli::DW_TAG_rvalue_reference_type => {
-                return Some(ValueType::Pointer(size.unwrap_or(2)));
+                return Some(ValueType::Pointer(size.unwrap_or(pointer_bytes)));
             }
             gimli::DW_TAG_base_type => {
                 let AttributeValue::Encoding(encoding) = entry.attr_value(gimli::DW_AT_encoding)? else {

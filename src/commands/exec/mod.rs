@@ -25,7 +25,7 @@ struct Bench<'a> {
 
 pub fn run(exec: &Exec, json: bool) -> Result<()> {
     let (firmware, device) = session::load(&exec.file.firmware, exec.file.device.as_deref())?;
-    let mut session = Session::new(&firmware, device, exec.seed);
+    let mut session = Session::new(&firmware, device, exec.seed)?;
     if exec.no_stack_check {
         session.machine.limit_stack(device.sram_start);
     }

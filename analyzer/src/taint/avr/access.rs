@@ -301,7 +301,7 @@ impl Tracker<'_> {
             self.report(path, kind, Proof::Stopped(obstacle), cell.origin, settings.count_ones());
         }
         let Register::Aes(offset) = register else { return None };
-        self.used_aes = true;
+        self.own.used_aes = true;
         Some(AesAccess::Write { offset, cell })
     }
 
@@ -349,7 +349,7 @@ impl Tracker<'_> {
                 let operands = addresses.map(|address| {
                     self.flash.get(address).with(state.machine.read(Space::Flash, address, 1)[0])
                 });
-                (Proof::InFlash, *self.tables.entry((page, pointer)).or_insert_with(|| gather(operands)))
+                (Proof::InFlash, *self.own.tables.entry((page, pointer)).or_insert_with(|| gather(operands)))
             } else {
                 (Proof::Stopped(Obstacle::Reach(ends.0, ends.1)), (Byte::UNKNOWN, Origin::NONE))
             };

@@ -4,7 +4,7 @@ use avrct_sim::avr::Machine;
 use avrct_sim::avr::peripherals::aes::{Effect, KEY};
 
 use crate::taint::Origin;
-use crate::taint::cell::{Cell, Numbers};
+use crate::taint::cell::{Cell, Numbers, secrets};
 use crate::taint::value::Byte;
 
 type Memory = [Cell; 16];
@@ -13,11 +13,6 @@ type Memory = [Cell; 16];
 pub(super) struct AesShadow {
     state: Memory,
     key: Memory,
-}
-
-/// The origin of a memory's secrets, if it has any.
-pub(super) fn secrets(cells: &[Cell]) -> Option<Origin> {
-    cells.iter().filter(|cell| cell.is_secret()).map(|cell| cell.origin).reduce(|a, b| a | b)
 }
 
 impl AesShadow {

@@ -2,12 +2,11 @@
 
 use avrct_sim::avr::{Flag, Instruction, Op};
 
-use super::aes::secrets;
 use super::products::Product;
 use super::rules::{self, CARRY, HALF_CARRY, RESULT_FLAGS, ZERO, mask};
 use super::state::{LowHalf, State};
 use crate::taint::Origin;
-use crate::taint::cell::{Cell, Operand};
+use crate::taint::cell::{Cell, Operand, secrets};
 use crate::taint::value::{Bit, Byte, Word};
 
 const ARITHMETIC_FLAGS: u8 = CARRY | RESULT_FLAGS | HALF_CARRY;

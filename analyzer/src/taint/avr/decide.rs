@@ -46,7 +46,7 @@ impl State {
 
     /// `None` for an instruction that has only one way on.
     #[inline(always)]
-    pub fn decision(&self, instruction: Instruction) -> Option<Decision> {
+    pub(super) fn decision(&self, instruction: Instruction) -> Option<Decision> {
         use Op::*;
         let Instruction { op, d, r, .. } = instruction;
         let (is_secret, origin) = match op {

@@ -7,11 +7,11 @@ use std::collections::HashMap;
 
 use avrct_sim::avr::{Instruction, Upcoming};
 use avrct_sim::{Fault, Target};
-use indexmap::IndexMap;
 
 use super::{Path, Tracker};
 use crate::report::Kind;
-use crate::taint::{Obstacle, Origin, Proof, Sighting, Site};
+use crate::taint::tracker::Exploration;
+use crate::taint::{Obstacle, Origin, Proof};
 
 /// The most instructions, over all arms, that one branch may take to merge.
 const MAX_INSTRUCTIONS: usize = 20_000_000;
@@ -19,13 +19,6 @@ const MAX_INSTRUCTIONS: usize = 20_000_000;
 const MAX_ARMS: usize = 300;
 /// Arms that passed the same place on different cycles get this many instructions to make up for it.
 const GRACE_INSTRUCTIONS: usize = 2_000;
-
-/// What is held back while arms are apart, because it only counts if they merge.
-#[derive(Default)]
-pub(super) struct Exploration {
-    pub sightings: IndexMap<Site, Sighting>,
-    pub obstacle: Option<Obstacle>,
-}
 
 struct Arm {
     path: Path,

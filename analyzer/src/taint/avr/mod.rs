@@ -8,7 +8,6 @@ mod decide;
 mod merge;
 mod peripherals;
 mod products;
-mod release;
 mod rules;
 mod state;
 #[cfg(test)]
@@ -19,70 +18,15 @@ use std::collections::HashMap;
 use avrct_sim::avr::{Instruction, Op, Upcoming};
 use avrct_sim::{Fault, Retired, Stop, Target, Transfer};
 
-use super::allow::Allow;
-use super::marker::{self, Marker};
-use super::memory::ShadowMemory;
+use super::release::Arrival;
 use super::value::{Byte, Word};
-use super::{Observation, Origin, Proof, Releaser, Sighting, Site};
-use crate::call_stack::CallStack;
+use super::{Origin, Proof, Sighting};
 use crate::report::Kind;
-use crate::runner::{Inputs, Plan, Run};
-use crate::source::library_functions;
-use crate::{Error, Result};
-use merge::Exploration;
-use release::Arrival;
 use state::State;
-
-/// What all runs of a plan share: the things that release secrets, and whom to blame.
-pub(crate) struct Rules {
-    pub markers: Vec<Marker>,
-    pub allows: Vec<Allow>,
-    /// See [`library_functions`].
-    pub library: Vec<bool>,
-    /// For each word of the program: whether it has a marker or a `between` label.
-    marked: Vec<bool>,
-    /// The same, or whether a function starts there.
-    notable: Vec<bool>,
-}
-
-impl Rules {
-    pub fn new(plan: &Plan) -> Result<Self> {
-        let markers = marker::find(&plan.firmware, plan.booted())?;
-        let mut marked = vec![false; plan.firmware.image.len() / 2 + 1];
-        for pc in markers
-            .iter()
-            .map(|marker| marker.pc)
-            .chain(plan.steps.iter().filter_map(|step| step.between).flatten())
-        {
-            if let Some(word) = marked.get_mut(pc as usize / 2) {
-                *word = true;
-            }
-        }
-        let mut notable = marked.clone();
-        plan.firmware.functions.all().iter().for_each(|function| {
-            if let Some(word) = notable.get_mut(function.range.start as usize / 2) {
-                *word = true;
-            }
-        });
-        Ok(Self {
-            markers,
-            marked,
-            notable,
-            allows: Allow::resolve_all(plan)?,
-            library: library_functions(&plan.firmware),
-        })
-    }
-
-    /// Whether an address has a marker or a `between` label.
-    #[inline(always)]
-    pub fn is_marked(&self, pc: u32) -> bool {
-        self.marked.get(pc as usize / 2) == Some(&true)
-    }
-}
 
 /// Something that arms must do alike, and on the same cycle, to merge.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Visible {
+pub(super) enum Visible {
     Read {
         address: u32,
     },
@@ -99,63 +43,22 @@ enum Visible {
     Label(u32),
 }
 
-/// One way through the program.
-struct Path {
-    state: State,
-    stack: CallStack,
-    arrival: Arrival,
-    /// What it has done since it parted from the others, with the cycle of each.
-    shown: Vec<(u64, Visible)>,
-}
+type Path = super::tracker::Path<Avr>;
+type Tracker<'a> = super::tracker::Tracker<'a, Avr>;
 
-/// One run under analysis.
-struct Tracker<'a> {
-    plan: &'a Plan<'a>,
-    rules: &'a Rules,
-    run: Run<'a>,
-    flash: ShadowMemory,
+/// What the proof keeps for AVR code alone.
+#[derive(Default)]
+pub(super) struct Avr {
     /// What a load can give from each set of flash addresses, by page and pointer.
     tables: HashMap<(Byte, Word), (Byte, Origin)>,
-    allowed: HashMap<Site, Option<usize>>,
-    /// For each data address: whether this step may have written it.
-    written: Vec<bool>,
-    /// For each entry: whether an earlier step may have written it.
-    rewritten: Vec<bool>,
     used_aes: bool,
     doubts: peripherals::Doubts,
-    /// This step's `between` labels.
-    labels: Vec<u32>,
-    observation: Observation,
-    /// Present while the arms of a secret branch are apart.
-    exploration: Option<Exploration>,
-}
-
-/// Analyzes every step of one run, which must be one that does not fault.
-pub(crate) fn analyze(plan: &Plan, rules: &Rules, inputs: &Inputs) -> Result<Vec<Observation>> {
-    let (mut tracker, mut state) = Tracker::start(plan, rules, inputs);
-    let mut observations = Vec::new();
-    for index in 0..plan.steps.len() {
-        let failed = |fault| {
-            Error::input(format!("internal error: the analysis met a fault that the run did not: {fault}"))
-        };
-        state = tracker.step(state, index).map_err(failed)?;
-        observations.push(std::mem::take(&mut tracker.observation));
-    }
-    Ok(observations)
 }
 
 impl Tracker<'_> {
     /// Runs a function that has been entered until it returns.
-    fn follow(&mut self, state: State) -> std::result::Result<State, Fault> {
-        let machine = &state.machine;
-        let stack = CallStack::new(
-            &self.plan.firmware.functions,
-            machine.pc(),
-            machine.sp(),
-            machine.cycle(),
-            &mut (),
-        );
-        let mut path = Path { state, stack, arrival: Arrival::Through, shown: Vec::new() };
+    fn follow(&mut self, state: State) -> Result<State, Fault> {
+        let mut path = self.path_from(state);
         loop {
             if path.arrival != Arrival::Indifferent {
                 self.pass_markers(&mut path);
@@ -183,7 +86,7 @@ impl Tracker<'_> {
         path: &mut Path,
         instruction: Instruction,
         origin: Origin,
-    ) -> std::result::Result<(), Fault> {
+    ) -> Result<(), Fault> {
         let site = self.site(path, Kind::Branch);
         if self.release(path, site, 1) {
             return self.released_branch(path, instruction);
@@ -216,11 +119,7 @@ impl Tracker<'_> {
     }
 
     #[inline(never)]
-    fn released_branch(
-        &mut self,
-        path: &mut Path,
-        instruction: Instruction,
-    ) -> std::result::Result<(), Fault> {
+    fn released_branch(&mut self, path: &mut Path, instruction: Instruction) -> Result<(), Fault> {
         let pc = path.state.machine.pc();
         self.execute(path, instruction)?;
         self.observation.note_released_branch(pc, path.state.machine.pc(), false);
@@ -229,7 +128,7 @@ impl Tracker<'_> {
 
     /// Steps the shadow and then the machine. A decision goes the way that the machine takes.
     #[inline(never)]
-    fn execute(&mut self, path: &mut Path, instruction: Instruction) -> std::result::Result<(), Fault> {
+    fn execute(&mut self, path: &mut Path, instruction: Instruction) -> Result<(), Fault> {
         let later = if path.state.compute(instruction) { None } else { self.access(path, instruction) };
         let retired = path.state.machine.run_instruction()?;
         if let Some(access) = later {
@@ -239,7 +138,7 @@ impl Tracker<'_> {
         Ok(())
     }
 
-    fn enter_interrupt(&mut self, path: &mut Path) -> std::result::Result<(), Fault> {
+    fn enter_interrupt(&mut self, path: &mut Path) -> Result<(), Fault> {
         self.push_return_address(&mut path.state);
         let retired = path.state.machine.enter_interrupt()?;
         self.retire(path, &retired);
@@ -260,53 +159,28 @@ impl Tracker<'_> {
     fn retire_notable(&mut self, path: &mut Path, retired: Retired) {
         path.stack.follow(&self.plan.firmware.functions, &retired, &mut ());
         if self.rules.is_marked(retired.next) {
-            self.arrive(path, &retired);
+            self.arrive_at_mark(path, &retired);
         }
+    }
+
+    /// Notes how control got to an address that has a marker or a `between` label.
+    #[inline(never)]
+    fn arrive_at_mark(&mut self, path: &mut Path, retired: &Retired) {
+        if self.labels.contains(&retired.next) {
+            self.show(path, Visible::Label(retired.next));
+        }
+        let from = path.state.machine.instruction_at(retired.pc);
+        path.arrival = match retired.transfer {
+            // The markers were dealt with before the interrupt.
+            Transfer::Return if from.is_some_and(|from| from.op == Op::Reti) => Arrival::Indifferent,
+            Transfer::Jump if from.is_some_and(|from| from.is_skip()) => Arrival::Through,
+            _ => self.arrival(path, retired),
+        };
     }
 
     fn show(&self, path: &mut Path, visible: Visible) {
         if self.exploration.is_some() {
             path.shown.push((path.state.machine.cycle(), visible));
         }
-    }
-
-    fn site(&self, path: &Path, kind: Kind) -> Site {
-        Site::new(kind, path.state.machine.pc(), &path.stack, &self.rules.library)
-    }
-
-    /// Releases the decision at a site if an `[[allow]]` covers it. Its operands stay secret.
-    fn release(&mut self, path: &Path, site: Site, bits: u32) -> bool {
-        if self.rules.allows.is_empty() || self.exploration.is_some() {
-            return false;
-        }
-        let find = || Allow::find(&self.rules.allows, self.plan, site, &path.stack.call_sites());
-        let Some(allow) = *self.allowed.entry(site).or_insert_with(find) else { return false };
-        self.observation.releases.entry(Releaser::Allow(allow)).or_insert((0, site.pc)).0 += u64::from(bits);
-        if !self.observation.allowed.contains(&site) {
-            self.observation.allowed.push(site);
-        }
-        true
-    }
-
-    /// Notes that `bits` secret bits decide something at the next instruction.
-    fn report(&mut self, path: &Path, kind: Kind, proof: Proof, origin: Origin, bits: u32) {
-        let site = self.site(path, kind);
-        if self.release(path, site, bits) {
-            return;
-        }
-        let is_known = self.observation.sites.contains_key(&site) && proof.is_uniform();
-        let call_sites = if is_known { Vec::new() } else { path.stack.call_sites() };
-        let sighting = Sighting { proof, origin, count: 1, call_sites };
-        match &mut self.exploration {
-            Some(exploration) if proof.is_uniform() => {
-                Sighting::add_to(&mut exploration.sightings, site, sighting)
-            }
-            Some(exploration) => exploration.obstacle = Some(super::Obstacle::ArmUnprovable(site.pc)),
-            None => self.record(site, sighting),
-        }
-    }
-
-    fn record(&mut self, site: Site, sighting: Sighting) {
-        Sighting::add_to(&mut self.observation.sites, site, sighting);
     }
 }

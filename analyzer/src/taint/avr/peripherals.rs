@@ -29,7 +29,7 @@ impl Tracker<'_> {
         let Register::Unit(unit, offset) = register else { return state.memory.get(address) };
         self.watch_schedule(state);
         let noise = matches!(unit, Unit::Adc(_)) && adc::gives_noise(offset);
-        self.doubtful_cell(state, noise.then(|| Origin::of(self.plan, Input::Adc)))
+        self.doubtful_cell(state, noise.then(|| Origin::of(self.plan, Input::Noise)))
     }
 
     pub(super) fn read_peripheral(&mut self, path: &mut Path, register: Register, address: u32) -> Cell {
@@ -62,7 +62,7 @@ impl Tracker<'_> {
             Register::Unit(unit, offset) => {
                 self.watch_schedule(&path.state);
                 if matches!(unit, Unit::Adc(_)) && adc::compares_results(offset, value.ones as u8) {
-                    let origin = Origin::of(self.plan, Input::Adc);
+                    let origin = Origin::of(self.plan, Input::Noise);
                     self.observation.read |= origin;
                     self.report(path, Kind::Latency, Proof::Stopped(Obstacle::ComparesNoise), origin, 1);
                 }
@@ -80,21 +80,22 @@ impl Tracker<'_> {
 
     /// The shadow of a byte from a unit, which is public unless it has secrets of its `own` or is in doubt.
     pub(super) fn doubtful_cell(&self, state: &State, own: Option<Origin>) -> Cell {
-        let origin = own.into_iter().chain(self.doubts.origin).reduce(|a, b| a | b);
+        let origin = own.into_iter().chain(self.own.doubts.origin).reduce(|a, b| a | b);
         origin.map(|origin| state.numbers.cell(Byte::UNKNOWN, origin)).unwrap_or_default()
     }
 
     /// Called before each access to a unit and at the end of a step, so it sees every setting.
     fn watch_schedule(&mut self, state: &State) {
-        if self.doubts.origin.is_some() {
-            self.doubts.was_armed |= state.machine.peripherals().may_interrupt(state.machine.device());
+        if self.own.doubts.origin.is_some() {
+            self.own.doubts.was_armed |= state.machine.peripherals().may_interrupt(state.machine.device());
         }
     }
 
     /// After a step: it is not proved if interrupts could come on a schedule that secrets have shifted.
     pub(super) fn judge_schedule(&mut self, state: &State, step: &Step) {
         self.watch_schedule(state);
-        if let (Some(origin), true) = (self.doubts.origin, std::mem::take(&mut self.doubts.was_armed)) {
+        if let (Some(origin), true) = (self.own.doubts.origin, std::mem::take(&mut self.own.doubts.was_armed))
+        {
             let proof = Proof::Stopped(Obstacle::DoubtfulPeripheral);
             let site = Site { kind: Kind::Latency, pc: step.address, caller: None };
             self.record(site, Sighting { proof, origin, count: 1, call_sites: Vec::new() });
@@ -102,6 +103,6 @@ impl Tracker<'_> {
     }
 
     pub(super) fn distrust_peripherals(&mut self, origin: Origin) {
-        *self.doubts.origin.get_or_insert_default() |= origin;
+        *self.own.doubts.origin.get_or_insert_default() |= origin;
     }
 }

@@ -3,6 +3,7 @@
 use avrct_sim::avr::Flag;
 
 use crate::taint::value::{Bit, Byte, Value, Word};
+pub(super) use crate::taint::value::{and, or, xor};
 
 /// A flag's bit in SREG, if `secret`.
 #[inline(always)]
@@ -100,24 +101,6 @@ pub(super) fn shift_right(a: Byte, top: Bit) -> (Byte, u8) {
         | mask(Flag::V, carry || top.is_secret())
         | mask(Flag::S, carry);
     (result, flags)
-}
-
-/// Only a public 0 makes a bit of an AND public.
-#[inline(always)]
-pub(super) fn and(a: Byte, b: Byte) -> Byte {
-    let ones = a.ones & b.ones;
-    let bits = Byte::from_bits(ones, (a.ones | a.secret) & (b.ones | b.secret) & !ones);
-    bits.within(0, a.max().min(b.max()))
-}
-
-#[inline(always)]
-pub(super) fn or(a: Byte, b: Byte) -> Byte {
-    and(a.not(), b.not()).not()
-}
-
-#[inline(always)]
-pub(super) fn xor(a: Byte, b: Byte) -> Byte {
-    Byte::from_bits(a.ones ^ b.ones, a.secret | b.secret)
 }
 
 #[inline(always)]

@@ -23,20 +23,20 @@ pub(super) struct LowHalf {
 }
 
 #[derive(Clone)]
-pub(super) struct State {
+pub(in crate::taint) struct State {
     pub machine: Machine,
     pub registers: [Cell; 32],
     /// The secret bits of SREG.
     secret_flags: u8,
     flag_origins: [Origin; 8],
-    pub low_half: Option<LowHalf>,
+    pub(super) low_half: Option<LowHalf>,
     /// RAMPD, RAMPX, RAMPY, RAMPZ and EIND.
     pub extensions: [Cell; 5],
     /// SRAM and the scratch I/O registers, by data address.
     pub memory: ShadowMemory,
-    pub aes: AesShadow,
+    pub(super) aes: AesShadow,
     pub numbers: Numbers,
-    pub products: Products,
+    pub(super) products: Products,
 }
 
 impl State {

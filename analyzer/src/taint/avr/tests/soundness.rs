@@ -7,8 +7,8 @@ use super::programs::{SHARED, Writer};
 use super::{Dice, State, excluded};
 use crate::runner::{Input, Inputs, Key, Options, Plan, generator};
 use crate::scenario::Scenario;
-use crate::taint::Proof;
-use crate::taint::avr::{Rules, Tracker};
+use crate::taint::avr::Tracker;
+use crate::taint::{Proof, Rules};
 
 /// Programs in one firmware; it must stay within the first 64 KB of flash.
 const PROGRAMS: usize = 120;
@@ -31,7 +31,7 @@ fn run_alone(plan: &Plan, inputs: &Inputs, step: usize) -> Option<Machine> {
     let (step, limit) = (&plan.steps[step], machine.cycle() + plan.cycle_limit);
     run.begin_call(&mut machine, step).and_then(|()| run.finish_call(&mut machine, &mut (), limit)).ok()?;
     run.end_step(&mut machine, step);
-    Some(machine)
+    machine.into_avr()
 }
 
 fn other_secrets(plan: &Plan, base: &Inputs, dice: &mut Dice, number: u32) -> Inputs {

@@ -1,0 +1,98 @@
+//! Applying declassification markers.
+
+use avrct_sim::{Device, Retired, Target, Transfer};
+
+use super::cell::Cell;
+use super::marker::{Length, Released};
+use super::tracker::{Analysis, Path, Shadowed, Tracker};
+use super::{Origin, Releaser};
+
+/// Whether control has just gone through the markers at its address. A marker has no size, so a
+/// jump to its address may have gone to a label before it or to one after it.
+/// When arms merge, the later of these holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Arrival {
+    /// There is no marker here, or nothing secret that it could release.
+    Indifferent,
+    Through,
+    Doubtful,
+}
+
+fn secret_bits<S: Shadowed>(state: &S, device: &Device, released: &Released) -> u32 {
+    match released {
+        Released::Registers(registers) => {
+            registers.iter().map(|&register| state.secret_mask(register).count_ones()).sum()
+        }
+        Released::Flag(flag) => state.is_flag_secret(*flag).into(),
+        Released::Memory(..) => released
+            .addresses(device, state.machine())
+            .map(|address| state.memory().get(S::slot(address)).secret.count_ones())
+            .sum(),
+    }
+}
+
+/// Whether it is public which bytes a marker means.
+fn can_release(state: &impl Shadowed, released: &Released) -> bool {
+    let is_public = |registers: &[u8]| registers.iter().all(|&register| state.secret_mask(register) == 0);
+    match released {
+        Released::Memory(pointer, Length::Registers(length)) => is_public(pointer) && is_public(length),
+        Released::Memory(pointer, Length::Constant(_)) => is_public(pointer),
+        _ => true,
+    }
+}
+
+fn release<S: Shadowed>(state: &mut S, device: &Device, released: &Released) {
+    match released {
+        Released::Registers(registers) => {
+            registers.iter().for_each(|&register| state.release_register(register))
+        }
+        Released::Flag(flag) => state.release_flag(*flag),
+        Released::Memory(..) => released
+            .addresses(device, state.machine())
+            .for_each(|address| state.memory_mut().set(S::slot(address), Cell::public(Origin::RELEASED))),
+    }
+}
+
+impl<A: Analysis> Tracker<'_, A> {
+    /// How an instruction has brought a path to an address that may have markers.
+    pub(super) fn arrival(&self, path: &Path<A>, retired: &Retired) -> Arrival {
+        let (state, functions) = (&path.state, &self.plan.firmware.functions);
+        let markers = || self.rules.markers.iter().filter(|marker| marker.pc == retired.next);
+        match retired.transfer {
+            Transfer::Next | Transfer::Return => Arrival::Through,
+            _ if functions.at(retired.next).range.start == retired.next
+                && !functions.at(retired.next).range.contains(&retired.pc) =>
+            {
+                Arrival::Through
+            }
+            _ if markers().all(|marker| marker.passing_jump == Some(retired.pc)) => Arrival::Through,
+            _ if markers().all(|marker| secret_bits(state, &self.plan.device, &marker.released) == 0) => {
+                Arrival::Indifferent
+            }
+            _ => Arrival::Doubtful,
+        }
+    }
+
+    /// Applies the markers at which a path stands. Arms that are apart never come here: what one of
+    /// them would release is not this run's value.
+    #[inline(never)]
+    pub(super) fn pass_markers(&mut self, path: &mut Path<A>) {
+        let (state, arrival) = (&mut path.state, std::mem::replace(&mut path.arrival, Arrival::Indifferent));
+        let pc = state.machine().pc();
+        for (index, marker) in self.rules.markers.iter().enumerate().filter(|(_, marker)| marker.pc == pc) {
+            if arrival == Arrival::Through && can_release(state, &marker.released) {
+                let bits = secret_bits(state, &self.plan.device, &marker.released);
+                // Unrolling and inlining make copies of one marker.
+                let first = self.rules.markers.iter().position(|other| other.reason == marker.reason);
+                self.observation
+                    .releases
+                    .entry(Releaser::Marker(first.unwrap_or(index)))
+                    .or_insert((0, pc))
+                    .0 += u64::from(bits);
+                release(state, &self.plan.device, &marker.released);
+            } else {
+                self.observation.doubtful_markers.insert(index);
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What the proofs of all runs share.
+
+use super::allow::Allow;
+use super::marker::{self, Marker};
+use crate::Result;
+use crate::runner::Plan;
+use crate::source::library_functions;
+
+/// What all runs of a plan share: the things that release secrets, and whom to blame.
+pub(crate) struct Rules {
+    pub markers: Vec<Marker>,
+    pub allows: Vec<Allow>,
+    /// See [`library_functions`].
+    pub library: Vec<bool>,
+    /// For each word of the program: whether it has a marker or a `between` label.
+    marked: Vec<bool>,
+    /// The same, or whether a function starts there.
+    pub(super) notable: Vec<bool>,
+    flash_start: u32,
+}
+
+impl Rules {
+    pub fn new(plan: &Plan) -> Result<Self> {
+        let markers = marker::find(plan)?;
+        let mut marked = vec![false; plan.firmware.image.len() / 2 + 1];
+        for pc in markers
+            .iter()
+            .map(|marker| marker.pc)
+            .chain(plan.steps.iter().filter_map(|step| step.between).flatten())
+        {
+            if let Some(word) = marked.get_mut(plan.firmware.word_index(pc)) {
+                *word = true;
+            }
+        }
+        let mut notable = marked.clone();
+        plan.firmware.functions.all().iter().for_each(|function| {
+            if let Some(word) = notable.get_mut(plan.firmware.word_index(function.range.start)) {
+                *word = true;
+            }
+        });
+        Ok(Self {
+            markers,
+            marked,
+            notable,
+            flash_start: plan.firmware.flash_start,
+            allows: Allow::resolve_all(plan)?,
+            library: library_functions(&plan.firmware),
+        })
+    }
+
+    /// Whether an address has a marker or a `between` label.
+    #[inline(always)]
+    pub fn is_marked(&self, pc: u32) -> bool {
+        self.marked.get(pc.wrapping_sub(self.flash_start) as usize / 2) == Some(&true)
+    }
+}

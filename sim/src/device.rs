@@ -1,0 +1,174 @@
+//! What devices of every architecture have in common.
+
+use std::ops::Range;
+
+use crate::avr;
+
+/// What a build without the feature says of anything for a Cortex-M.
+pub const CORTEX_M_ADVICE: &str =
+    "build avrct with the feature: `cargo install --locked --path . --features cortex-m`";
+
+/// An instruction set, with its C ABI.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    /// The 8-bit AVR, with avr-gcc's ABI.
+    Avr,
+    /// ARMv7E-M, with the AAPCS.
+    CortexM,
+}
+
+impl Architecture {
+    /// Whether this build can run it.
+    pub fn is_built_in(self) -> bool {
+        self == Self::Avr || cfg!(feature = "cortex-m")
+    }
+
+    /// The size of a data pointer, and of an `int`.
+    pub fn pointer_bytes(self) -> usize {
+        match self {
+            Self::Avr => 2,
+            Self::CortexM => 4,
+        }
+    }
+
+    /// The alignment of an integer or a pointer of this size.
+    pub fn alignment(self, size: usize) -> usize {
+        match self {
+            Self::Avr => 1,
+            Self::CortexM => size.next_power_of_two().min(8),
+        }
+    }
+
+    /// The registers that a function must leave as it found them.
+    pub fn kept_registers(self) -> Vec<u8> {
+        match self {
+            Self::Avr => std::iter::once(avr::abi::ZERO_REGISTER).chain(avr::abi::CALL_SAVED).collect(),
+            Self::CortexM => (4..=11).chain([13]).collect(),
+        }
+    }
+
+    /// The lowest byte that the stack holds. An AVR's stack pointer is just below it.
+    pub fn stack_start(self, sp: u32) -> u32 {
+        sp + u32::from(self == Self::Avr)
+    }
+}
+
+/// One microcontroller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// The name that scenarios give.
+    pub name: &'static str,
+    /// The highest rated clock. It never changes a cycle count.
+    pub clock_hz: u32,
+    /// The first address of flash.
+    pub flash_start: u32,
+    /// The size of flash.
+    pub flash_bytes: u32,
+    /// The first address of SRAM.
+    pub sram_start: u32,
+    /// The size of SRAM.
+    pub sram_bytes: u32,
+    avr: Option<&'static avr::Device>,
+}
+
+impl Device {
+    /// The one Cortex-M4 part.
+    pub const STM32F407: Self = Self {
+        name: "stm32f407",
+        clock_hz: 168_000_000,
+        flash_start: 0x0800_0000,
+        flash_bytes: 1024 * 1024,
+        sram_start: 0x2000_0000,
+        sram_bytes: 128 * 1024,
+        avr: None,
+    };
+
+    /// The STM32F407's core-coupled memory, which holds data only.
+    pub const CCM: Range<u32> = 0x1000_0000..0x1001_0000;
+
+    /// Every device, whether this build can run it or not.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        let avr = avr::DEVICES.iter().map(|part| Self {
+            name: part.name,
+            clock_hz: part.clock_hz,
+            flash_start: 0,
+            flash_bytes: part.flash_bytes,
+            sram_start: part.sram_start,
+            sram_bytes: part.sram_bytes,
+            avr: Some(part),
+        });
+        avr.chain([Self::STM32F407])
+    }
+
+    /// Finds a device by its name, in any case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|device| device.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The same device with more or less SRAM.
+    pub fn with_sram(self, sram_bytes: u32) -> Self {
+        Self { sram_bytes, ..self }
+    }
+
+    /// Its instruction set.
+    pub fn architecture(&self) -> Architecture {
+        if self.avr.is_some() { Architecture::Avr } else { Architecture::CortexM }
+    }
+
+    /// All that is known of it, if it is an AVR.
+    pub fn avr(&self) -> Option<avr::Device> {
+        self.avr.map(|part| avr::Device { sram_bytes: self.sram_bytes, ..*part })
+    }
+
+    /// The name of its CPU core.
+    pub fn core(&self) -> &'static str {
+        match self.avr.map(|part| part.core) {
+            Some(avr::Core::Mega) => "AVRe+",
+            Some(avr::Core::Xmega) => "AVRxm",
+            None => "Cortex-M4",
+        }
+    }
+
+    /// The address after the last byte of SRAM.
+    pub fn sram_end(&self) -> u32 {
+        self.sram_start + self.sram_bytes
+    }
+
+    /// The data memory that holds an address, I/O aside.
+    pub fn data_memory_at(&self, address: u32) -> Option<Range<u32>> {
+        let ccm = self.avr.is_none().then_some(Self::CCM);
+        std::iter::once(self.sram_start..self.sram_end()).chain(ccm).find(|memory| memory.contains(&address))
+    }
+
+    /// The most SRAM that the model can give it.
+    pub fn max_sram_bytes(&self) -> u32 {
+        self.avr.map_or(1024 * 1024, avr::Device::max_sram_bytes)
+    }
+
+    /// The address to which calls from outside the firmware return: the last word of flash.
+    pub fn return_address(&self) -> u32 {
+        self.flash_start + self.flash_bytes - 2
+    }
+
+    /// The stack bytes that a call instruction takes.
+    pub fn call_bytes(&self) -> u32 {
+        self.avr.map_or(0, avr::Device::pc_bytes)
+    }
+
+    /// The name of its own source of noise, if that is modelled.
+    pub fn noise_source(&self) -> Option<&'static str> {
+        self.avr.map_or(Some("rng"), |part| (part.core == avr::Core::Xmega).then_some("adc"))
+    }
+
+    /// An I/O register's name, or else its address.
+    pub fn describe_register(&self, address: u32) -> String {
+        self.avr.map_or_else(|| format!("{address:#010x}"), |part| part.describe_register(address))
+    }
+
+    /// Why its cycle counts are not exact, if they are not.
+    pub fn estimate(&self) -> Option<&'static str> {
+        self.avr
+            .is_none()
+            .then_some("Cortex-M4 cycles are an estimate, from the manual's table at zero wait states")
+    }
+}
