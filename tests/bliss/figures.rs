@@ -9,7 +9,7 @@ use avrct_sim::Space;
 use crate::batches::{Record, batch, key_maker, mean, profile};
 use crate::device::{CONSTANT_TIME, FIXED, HUFFMAN, SCHEMES, plan};
 use crate::samplers::VARIANTS;
-use crate::support::repository;
+use crate::support::figures::{refresh, row};
 use crate::verdicts::passed;
 
 fn mean_of(scheme: usize, figure: impl Fn(&Record) -> u64) -> f64 {
@@ -27,10 +27,6 @@ fn the_means_over_200_runs_stay_within_budget() {
 
 fn whole(value: f64) -> String {
     thousands(value.round() as u64)
-}
-
-fn row(cells: &[String]) -> String {
-    format!("| {} |\n", cells.join(" | "))
 }
 
 fn cycles_row(scheme: usize) -> String {
@@ -104,39 +100,27 @@ fn sampler_row(variant: usize) -> String {
     row(&[name, whole(cycles), whole(cycles / 512.0), thousands(timed.flash_bytes), verdict.to_string()])
 }
 
-/// The page with new rows in the table whose first heading is `heading`.
-fn with_rows(page: &str, heading: &str, rows: &str) -> String {
-    let table = page.split("\n\n").find(|block| block.starts_with(&format!("| {heading} |"))).unwrap();
-    let head: String = table.split_inclusive('\n').take(2).collect();
-    page.replace(table, (head + rows).trim_end())
-}
+const CYCLES_HEAD: &str = "| Mean cycles | keygen | sign | verify | Attempts (theory) \
+                           | Keccak permutations in sign, verify |\n|---|--:|--:|--:|--:|--:|\n";
+const MEMORY_HEAD: &str = "| Bytes | Signature | Flash | Static RAM | Stack of sign | Stack of verify \
+                           | All RAM |\n|---|--:|--:|--:|--:|--:|--:|\n";
+const PARTS_HEAD: &str =
+    "| Cycles per attempt | [2], Table II | `bliss-i/fixed` | `bliss-i-ct` |\n|---|--:|--:|--:|\n";
+const SAMPLERS_HEAD: &str =
+    "| `sampler-bliss` | Cycles | Per sample | Flash | Verdict |\n|---|--:|--:|--:|---|\n";
 
 #[test]
 fn the_manual_has_todays_figures() {
     let (permutations, cycles) = profile(&batch(FIXED)[0].verify, "keccak_permute");
-    let keccak = format!("| Keccak-f[1600], once | | {0} | {0} |", thousands(cycles / permutations));
-    let tables: [(&str, String); 4] = [
-        ("Mean cycles", (0..SCHEMES.len()).map(cycles_row).collect()),
-        ("Bytes", (0..SCHEMES.len()).map(memory_row).collect()),
-        ("Cycles per attempt", PARTS.map(part_row).concat() + &keccak),
-        ("`sampler-bliss`", (0..VARIANTS).map(sampler_row).collect()),
+    let keccak = format!("| Keccak-f[1600], once | | {0} | {0} |\n", thousands(cycles / permutations));
+    let table = |head: &str, rows, row: fn(usize) -> String| {
+        head.to_owned() + &(0..rows).map(row).collect::<String>()
+    };
+    let sections = [
+        ("cycles", table(CYCLES_HEAD, SCHEMES.len(), cycles_row)),
+        ("memory", table(MEMORY_HEAD, SCHEMES.len(), memory_row)),
+        ("parts", table(PARTS_HEAD, PARTS.len(), |part| part_row(PARTS[part])) + &keccak),
+        ("samplers", table(SAMPLERS_HEAD, VARIANTS, sampler_row)),
     ];
-    let path = repository("docs/bliss.md");
-    let written = std::fs::read_to_string(&path).unwrap();
-    let measured =
-        tables.iter().fold(written.clone(), |page, (heading, rows)| with_rows(&page, heading, rows));
-    let compiler = SCHEMES[FIXED].plan.firmware.compiler.as_deref().unwrap();
-    if std::env::var_os("UPDATE_FIGURES").is_some() {
-        let named = written.lines().find_map(|line| line.strip_prefix("Compiler: ")).unwrap();
-        std::fs::write(path, measured.replace(named, compiler)).unwrap();
-    } else {
-        // With another compiler the numbers move, and only the words must stay.
-        let words = |page: &str| page.replace(|c: char| !c.is_alphabetic(), "");
-        let is_current = if written.contains(compiler) {
-            written == measured
-        } else {
-            words(&written) == words(&measured)
-        };
-        assert!(is_current, "stale; rerun with UPDATE_FIGURES=1 to get:\n{tables:#?}");
-    }
+    refresh("docs/bliss.md", SCHEMES[FIXED].plan.firmware.compiler.as_deref().unwrap(), &sections);
 }

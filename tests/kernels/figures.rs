@@ -2,42 +2,16 @@
 
 use std::sync::LazyLock;
 
-use avrct_analyzer::report::{Kind, ScenarioReport, StepReport, Verdict};
-use avrct_analyzer::runner::{Options, Plan};
-use avrct_analyzer::text::thousands;
-use avrct_analyzer::{Depth, check_agreement, evaluate};
-use rayon::prelude::*;
+use avrct_analyzer::report::ScenarioReport;
 
 use crate::chip::{RINGS, load_variants};
-use crate::support::repository;
+use crate::support::figures::{check_variants, comparison, refresh, verdict};
 
 const FAMILIES: [&str; 4] = ["rlwe", "ntt", "sampler", "modmul"];
 
 /// Every variant's report, by family and ring.
-static REPORTS: LazyLock<[[Vec<ScenarioReport>; 2]; 4]> = LazyLock::new(|| {
-    let check =
-        |scenario| evaluate(&Plan::new(scenario, &Options::default()).unwrap(), Depth::Check).unwrap();
-    FAMILIES.map(|family| {
-        RINGS.map(|ring| {
-            let mut variants: Vec<_> = load_variants(family, ring).par_iter().map(check).collect();
-            check_agreement(&mut variants);
-            variants
-        })
-    })
-});
-
-fn has_secret_addresses(step: &StepReport) -> bool {
-    step.analysis.as_ref().unwrap().findings.iter().any(|finding| finding.kind == Kind::Address)
-}
-
-fn verdict(step: &StepReport) -> &'static str {
-    match step.analysis.as_ref().unwrap().verdict {
-        Verdict::ConstantTime if has_secret_addresses(step) => "addresses",
-        Verdict::ConstantTime => "constant-time",
-        Verdict::Leak => "leak",
-        Verdict::Unproven => "unproven",
-    }
-}
+static REPORTS: LazyLock<[[Vec<ScenarioReport>; 2]; 4]> =
+    LazyLock::new(|| FAMILIES.map(|family| RINGS.map(|ring| check_variants(load_variants(family, ring)))));
 
 #[test]
 fn every_variant_meets_its_budgets_verdicts_and_agreements() {
@@ -81,62 +55,9 @@ fn tuned_is_the_fastest_and_takes_a_third_of_the_best_published_count() {
     }
 }
 
-fn cycles_cell(step: &StepReport) -> String {
-    let mark = if step.cycles.min == step.cycles.max { "" } else { "~" };
-    let published = step.published.iter().map(|figure| format!(" ({})", thousands(figure.cycles)));
-    format!("{mark}{}{}", thousands(step.cycles.mean.round() as u64), published.collect::<String>())
-}
-
-fn row(report: &ScenarioReport) -> String {
-    let stack = report.steps.iter().map(|step| step.stack_bytes).max().unwrap();
-    let mut verdicts: Vec<_> = report.steps.iter().map(verdict).collect();
-    if verdicts.iter().all(|verdict| *verdict == verdicts[0]) {
-        verdicts.truncate(1);
-    }
-    format!(
-        "| `{}` | {} | {} | {} | {} |\n",
-        report.variant.as_deref().unwrap(),
-        report.steps.iter().map(cycles_cell).collect::<Vec<_>>().join(" | "),
-        thousands(report.flash_bytes + report.flash_buffer_bytes),
-        thousands(report.ram_bytes + report.buffer_bytes + stack),
-        verdicts.join(", "),
-    )
-}
-
-fn table(variants: &[ScenarioReport]) -> String {
-    let steps = &variants[0].steps;
-    let headings: String = steps.iter().map(|step| format!(" {} (published) |", step.name)).collect();
-    format!(
-        "| `{}` |{headings} Flash | RAM | Verdict |\n|---|{}---|\n{}",
-        variants[0].name,
-        "--:|".repeat(steps.len() + 2),
-        variants.iter().map(row).collect::<String>(),
-    )
-}
-
-fn with_section(page: &str, name: &str, contents: &str) -> String {
-    let marker = format!("<!-- figures: {name} -->\n");
-    let (before, rest) = page.split_once(&marker).unwrap();
-    format!("{before}{marker}{contents}{}", &rest[rest.find("<!-- end -->").unwrap()..])
-}
-
 #[test]
 fn the_manual_has_todays_figures() {
-    let path = repository("docs/kernels.md");
-    let page = std::fs::read_to_string(&path).unwrap();
-    let compiler = REPORTS[0][0][0].compiler.as_deref().unwrap_or("an unnamed compiler");
-    let compiler = format!("The C parts were compiled by {compiler}.\n");
-    let mut current = page.clone();
-    for (family, [ia, iia]) in FAMILIES.iter().zip(&*REPORTS) {
-        current = with_section(&current, family, &format!("{}\n{}", table(ia), table(iia)));
-    }
-    if std::env::var_os("UPDATE_FIGURES").is_some() {
-        return std::fs::write(path, with_section(&current, "compiler", &compiler)).unwrap();
-    }
-    // Another compiler changes the numbers, but not the variants or their verdicts.
-    let is_compared = |character: &char| page.contains(&compiler) || character.is_alphabetic();
-    for (written, measured) in page.lines().zip(current.lines()) {
-        let is_same = written.chars().filter(is_compared).eq(measured.chars().filter(is_compared));
-        assert!(is_same, "stale; rerun with UPDATE_FIGURES=1\n{written}\n{measured}");
-    }
+    let tables = |[ia, iia]: &[Vec<ScenarioReport>; 2]| format!("{}\n{}", comparison(ia), comparison(iia));
+    let sections: Vec<_> = FAMILIES.into_iter().zip(REPORTS.iter().map(tables)).collect();
+    refresh("docs/kernels.md", REPORTS[0][0][0].compiler.as_deref().unwrap(), &sections);
 }

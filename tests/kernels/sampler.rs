@@ -1,13 +1,12 @@
 //! Each sampler against its model, bit for bit, and against the distribution that it is meant to have.
 
-use std::collections::BTreeMap;
-
 use avrct_kernels::ring::Ring;
 use avrct_kernels::stream::Stream;
 use avrct_kernels::{gaussian, sampler};
 use rayon::prelude::*;
 
 use crate::chip::{Chip, Dice, RINGS, polys};
+use crate::support::distribution::{assert_fits, bell, noise_sigma};
 
 fn model(ring: Ring, variant: &str, stream: &mut Stream) -> Vec<i32> {
     match variant {
@@ -100,28 +99,6 @@ fn cdt_low_is_right_for_every_draw() {
     }
 }
 
-/// Values beyond this are counted with it, which keeps every expected count above 50.
-const LAST_BIN: i32 = 14;
-
-/// With 28 degrees of freedom, a right sampler exceeds this once in a million times.
-const CHI_SQUARE_LIMIT: f64 = 79.0;
-
-fn chi_square(samples: &[i32], weight: impl Fn(i32) -> f64) -> f64 {
-    let total: f64 = (-60..=60).map(&weight).sum();
-    let mut bins = BTreeMap::<i32, (f64, f64)>::new();
-    for x in -60..=60 {
-        bins.entry(x.clamp(-LAST_BIN, LAST_BIN)).or_default().0 += weight(x) / total * samples.len() as f64;
-    }
-    for x in samples {
-        bins.entry(*x.clamp(&-LAST_BIN, &LAST_BIN)).or_default().1 += 1.0;
-    }
-    bins.values().map(|(expected, seen)| (seen - expected).powi(2) / expected).sum()
-}
-
-fn bell(sigma: f64) -> impl Fn(i32) -> f64 {
-    move |x| (-f64::from(x * x) / (2.0 * sigma * sigma)).exp()
-}
-
 /// C(2k, k + x) over C(2k, k).
 fn binomial(k: i32) -> impl Fn(i32) -> f64 {
     move |x| (0..x.abs()).map(|i| f64::from((k - i).max(0)) / f64::from(k + i + 1)).product()
@@ -133,16 +110,11 @@ fn every_sampler_has_its_distribution_and_not_one_three_percent_off() {
         let (ring, mut dice) = (chip.ring, Dice::new(7));
         let coefficients = (0..(1 << 18) / ring.n).flat_map(|_| sample(chip, &dice.bytes(16)));
         let samples: Vec<i32> = coefficients.map(|value| ring.centre(value)).collect();
-        let (sigma, fit) = if chip.variant() == "binomial" {
+        if chip.variant() == "binomial" {
             let k = if ring.n == 256 { 41 } else { 48 };
-            ((f64::from(k) / 2.0).sqrt(), chi_square(&samples, binomial(k)))
+            assert_fits(&chip.title(), &samples, (f64::from(k) / 2.0).sqrt(), binomial(k));
         } else {
-            let sigma = if ring.n == 256 { 4.5120 } else { 4.8591 };
-            (sigma, chi_square(&samples, bell(sigma)))
-        };
-        assert!(fit < CHI_SQUARE_LIMIT, "{}: {fit}", chip.title());
-        for wrong in [0.97 * sigma, 1.03 * sigma] {
-            assert!(chi_square(&samples, bell(wrong)) > CHI_SQUARE_LIMIT, "{}: {wrong}", chip.title());
+            assert_fits(&chip.title(), &samples, noise_sigma(ring), bell(noise_sigma(ring)));
         }
     });
 }

@@ -1,6 +1,8 @@
 //! What the test binaries and the benchmark share.
 #![allow(dead_code, reason = "each binary uses a part of it")]
 
+pub mod distribution;
+pub mod figures;
 pub mod manual;
 pub mod simavr;
 pub mod third_party;
