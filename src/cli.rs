@@ -9,6 +9,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 use clap_complete::Shell;
 
+use crate::commands::profile::Profile;
+use crate::commands::trace::Trace;
+
 const EXIT_STATUSES: &str = "Exit status: 0 all passed, 1 a gate failed, 2 bad input, 3 the firmware faulted.
 
 Example: avrct check rlwe-ia";
@@ -41,6 +44,12 @@ pub enum Command {
     /// Do all that `check` does, and write it up as a web page and as Markdown, with plots
     #[command(after_help = "Example: avrct report rlwe-ia ntt-256 -o report")]
     Report(Publish),
+    /// Show where one run's cycles go: by function, source line, instruction class or instruction
+    #[command(after_help = "Example: avrct profile rlwe-ia --variant tuned --step encrypt")]
+    Profile(Profile),
+    /// Record every instruction of a run, show it, or find where two runs part
+    #[command(subcommand, after_help = "Example: avrct trace record rlwe-ia -o rlwe.trace")]
+    Trace(Trace),
     /// Run a whole firmware from reset, with its serial port on standard input and output
     #[command(after_help = "Example: echo hello | avrct exec sketch.hex --device atmega328p")]
     Exec(Exec),
@@ -194,7 +203,7 @@ pub struct Init {
     pub output: PathBuf,
 }
 
-fn parse_seed(text: &str) -> Result<u64, &'static str> {
+pub fn parse_seed(text: &str) -> Result<u64, &'static str> {
     parse_integer(text).and_then(|seed| seed.try_into().ok()).ok_or("a seed is an integer from 0 to 2^64 - 1")
 }
 

@@ -12,6 +12,8 @@ use std::process::ExitCode;
 use avrct_analyzer::report::Report;
 use avrct_analyzer::{Error, Result};
 use clap::Parser;
+use cli::Command;
+use commands::trace::Trace;
 
 const GATE_FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -41,7 +43,12 @@ fn main() -> ExitCode {
         Ok(false) => ExitCode::from(GATE_FAILED),
         Err(error) => {
             if cli.json {
-                _ = print(&render::json(&Report::of_error(&error)));
+                let report = Report::of_error(&error);
+                _ = print(&match cli.command {
+                    // It may follow JSON lines, so it has to be one.
+                    Command::Trace(Trace::Show(_)) => format!("{}\n", serde_json::json!(report)),
+                    _ => render::json(&report),
+                });
             }
             _ = writeln!(anstream::stderr(), "{}", render::error(&error));
             ExitCode::from(if matches!(error, Error::Fault(_)) { FIRMWARE_FAULT } else { BAD_INPUT })
@@ -49,13 +56,16 @@ fn main() -> ExitCode {
     }
 }
 
-/// Writes results. A reader that has left, as `head` does, is no error.
+/// Writes results.
 fn print(text: &str) -> Result<()> {
     let mut output = anstream::stdout().lock();
-    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::input(format!("cannot write the results: {error}")))
-        }
-        _ => Ok(()),
+    output.write_all(text.as_bytes()).and_then(|()| output.flush()).or_else(output_failed)
+}
+
+/// A reader that has left, as `head` does, is no error.
+fn output_failed(error: io::Error) -> Result<()> {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(Error::input(format!("cannot write the results: {error}"))),
     }
 }

@@ -26,7 +26,7 @@ pub struct Breakdown {
     pub cycles: u64,
     /// What `run` reports: the same, unless the step has `between`.
     pub counted_cycles: u64,
-    /// The instructions that ran.
+    /// The instructions that ran. An interrupt's entry and a stub count as one each.
     pub instructions: u64,
     /// By function.
     pub functions: Vec<FunctionCycles>,
@@ -169,6 +169,7 @@ impl<'a> Counter<'a> {
             by_line.insert(("(interrupt entry)", None, None, None), self.interrupts);
             by_class.insert(INTERRUPT, self.interrupts);
         }
+        let instructions = by_class.values().map(|cost| cost.count).sum();
         let lines = by_line.into_iter().map(|((function, file, line, source), cost)| LineCycles {
             function: function.to_owned(),
             file: file.cloned(),
@@ -186,7 +187,7 @@ impl<'a> Counter<'a> {
             name: name.to_owned(),
             cycles,
             counted_cycles: cycles,
-            instructions: listing.iter().map(|row| row.cost.count).sum(),
+            instructions,
             functions: Vec::new(),
             lines: costliest_first(lines, |line| line.cost.cycles),
             classes: costliest_first(classes, |class| class.cost.cycles),

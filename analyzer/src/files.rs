@@ -50,18 +50,26 @@ pub fn decode_text(bytes: &[u8]) -> std::result::Result<String, String> {
 
 /// Writes a file, and any folders above it, so that no reader ever sees a part of it.
 pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
-    let attempt = || -> io::Result<()> {
+    write_with(path, |file| file.write_all(contents))
+}
+
+/// The same for contents that are made as they are written.
+pub fn write_with<T>(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<T>) -> Result<T> {
+    let attempt = || {
         // Renaming would replace a link, or a device such as /dev/stdout.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         if fs::metadata(&path).is_ok_and(|existing| !existing.is_file()) {
-            return fs::write(path, contents);
+            return fill(&mut fs::File::create(path)?);
         }
         let folder = folder_of(&path);
         fs::create_dir_all(folder)?;
-        // A file made by `tempfile` itself would be private to its owner.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        file.write_all(contents)?;
-        file.persist(path).map(drop).map_err(|error| error.error)
+        // A file made by `tempfile` itself would be private to its owner, and hidden if a kill left it.
+        let mut file = tempfile::Builder::new()
+            .prefix("avrct-")
+            .suffix(".part")
+            .make_in(folder, |path| fs::File::create_new(path))?;
+        let filled = fill(file.as_file_mut())?;
+        file.persist(path).map(|_| filled).map_err(|error| error.error)
     };
     attempt().map_err(|error| Error::file("write", path, error))
 }

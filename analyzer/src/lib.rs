@@ -21,6 +21,7 @@ pub mod session;
 mod source;
 mod taint;
 pub mod text;
+pub mod trace;
 mod verdict;
 mod witness;
 

@@ -42,6 +42,16 @@ impl Listed {
         self.inlined.first().unwrap_or(&self.function)
     }
 
+    /// Every function that it is in, innermost first.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.inlined.iter().chain([&self.function]).map(String::as_str)
+    }
+
+    /// Whether it is in one of these functions.
+    pub fn is_in_any(&self, names: &[String]) -> bool {
+        self.functions().any(|function| names.iter().any(|name| name == function))
+    }
+
     /// The address after it.
     pub fn end(&self) -> u32 {
         self.pc + self.bytes.len() as u32 / 2

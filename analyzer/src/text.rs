@@ -1,5 +1,9 @@
 //! Small pieces of wording that messages and reports share.
 
+use indexmap::IndexSet;
+
+use crate::{Error, Result};
+
 /// A number with thousands separators.
 pub fn thousands(number: impl Into<u64>) -> String {
     let digits = number.into().to_string();
@@ -26,6 +30,19 @@ pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     match known.iter().min_by_key(|candidate| distance(candidate))? {
         nearest if distance(nearest) <= name.len().div_ceil(3) => Some(format!("did you mean `{nearest}`?")),
         _ => (known.len() <= 24).then(|| format!("the choices are {}", quoted_list(known))),
+    }
+}
+
+/// Fails on the first of `wanted` that is not `known`, with `problem` before its name, and with advice.
+pub fn require_known<'a>(
+    wanted: &[String],
+    known: impl IntoIterator<Item = &'a str>,
+    problem: &str,
+) -> Result<()> {
+    let known: IndexSet<_> = known.into_iter().collect();
+    match wanted.iter().find(|name| !known.contains(name.as_str())) {
+        Some(name) => Err(Error::input(format!("{problem} `{name}`")).help(suggest(name, known))),
+        None => Ok(()),
     }
 }
 

@@ -6,8 +6,11 @@ mod exec;
 mod init;
 mod list;
 mod measure;
+mod one_run;
+pub mod profile;
 mod report;
 mod select;
+pub mod trace;
 
 use avrct_analyzer::{Error, Result};
 
@@ -24,6 +27,8 @@ pub fn run(cli: &Cli) -> Result<bool> {
         Command::Check(check) => Request::check(check).serve(cli.json),
         Command::Compare(compare) => Request::compare(compare).serve(cli.json),
         Command::Report(publish) => Request::publish(publish).serve(cli.json),
+        Command::Profile(profile) => profile::run(profile, cli.json).map(|()| true),
+        Command::Trace(trace) => trace::run(trace, cli.json),
         Command::Build(build) => build::run(build, cli.json).map(|()| true),
         Command::Exec(exec) => exec::run(exec, cli.json).map(|()| true),
         Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(|()| true),

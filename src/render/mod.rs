@@ -3,11 +3,14 @@
 mod compare;
 mod diagnostics;
 mod document;
+pub mod events;
 mod junit;
 mod page;
+pub mod profile;
 mod sarif;
 pub mod table;
 mod text;
+pub mod trace;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -42,6 +45,11 @@ pub fn json(value: &impl serde::Serialize) -> String {
 /// The stream drops the colours when they are not wanted.
 fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
+}
+
+/// Text from a user's file, kept to one line and unable to steer a terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 fn painted_verdict(verdict: Verdict) -> String {

@@ -13,6 +13,7 @@ mod memory;
 mod observation;
 mod release;
 mod rules;
+pub(crate) mod trace;
 mod tracker;
 mod value;
 

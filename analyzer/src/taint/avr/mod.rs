@@ -5,6 +5,7 @@ mod aes;
 mod boundary;
 mod compute;
 mod decide;
+mod effects;
 mod merge;
 mod peripherals;
 mod products;
@@ -12,6 +13,7 @@ mod rules;
 mod state;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use std::collections::HashMap;
 
@@ -20,7 +22,7 @@ use avrct_sim::{Fault, Retired, Stop, Target, Transfer};
 
 use super::release::Arrival;
 use super::value::{Byte, Word};
-use super::{Origin, Proof, Sighting};
+use super::{Origin, Proof, Sighting, Site};
 use crate::report::Kind;
 use state::State;
 
@@ -91,31 +93,31 @@ impl Tracker<'_> {
         if self.release(path, site, 1) {
             return self.released_branch(path, instruction);
         }
+        match self.merge_arms(path, site, instruction, origin) {
+            Some(merged) => *path = merged,
+            None => self.execute(path, instruction)?,
+        }
+        Ok(())
+    }
+
+    /// Records a secret branch, and gives the path on which its arms meet if they do so in step.
+    fn merge_arms(&mut self, path: &Path, site: Site, branch: Instruction, origin: Origin) -> Option<Path> {
         // One failure voids the proof, so trying again would only cost time.
         if let Some(sighting) =
             self.observation.sites.get_mut(&site).filter(|sighting| !sighting.proof.is_uniform())
         {
             sighting.count += 1;
             sighting.origin |= origin;
-            return self.execute(path, instruction);
+            return None;
         }
         self.report(path, Kind::Branch, Proof::Balanced, origin, 1);
-        match self.merge(path, instruction, origin) {
-            Ok(merged) => *path = merged,
-            Err(obstacle) => {
-                self.record(
-                    site,
-                    Sighting {
-                        proof: Proof::Stopped(obstacle),
-                        origin,
-                        count: 0,
-                        call_sites: path.stack.call_sites(),
-                    },
-                );
-                self.execute(path, instruction)?;
-            }
-        }
-        Ok(())
+        let stopped = |obstacle| Sighting {
+            proof: Proof::Stopped(obstacle),
+            origin,
+            count: 0,
+            call_sites: path.stack.call_sites(),
+        };
+        self.merge(path, branch, origin).map_err(|obstacle| self.record(site, stopped(obstacle))).ok()
     }
 
     #[inline(never)]

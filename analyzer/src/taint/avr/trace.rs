@@ -1,0 +1,102 @@
+//! A trace of AVR code, which goes through the one real arm of each branch that the proof merges.
+
+use avrct_sim::avr::{Instruction, Upcoming};
+use avrct_sim::{Fault, Stop, Target};
+
+use super::effects::{self, Before};
+use super::state::State;
+use super::{Avr, Path, Tracker};
+use crate::report::Kind;
+use crate::taint::Origin;
+use crate::taint::release::Arrival;
+use crate::taint::trace::{Traced, Tracer};
+use crate::taint::tracker::Exploration;
+use crate::trace::{EventKind, Register};
+
+impl Traced for Avr {
+    fn registers() -> Vec<Register> {
+        effects::registers()
+    }
+
+    fn trace(tracer: &mut Tracer, tracker: &mut Tracker, mut path: Path) -> Result<State, Fault> {
+        tracker.judge_trace(tracer, &path);
+        loop {
+            if path.arrival != Arrival::Indifferent {
+                tracker.pass_markers(&mut path);
+            }
+            let cycle = path.state.machine.cycle();
+            let upcoming = path.state.machine.upcoming()?;
+            if upcoming == Upcoming::Stop(Stop::Returned) {
+                return Ok(path.state);
+            }
+            tracer.go_on(cycle, path.state.machine.pc())?;
+            let merged = secret_decision(&path.state, upcoming).and_then(|(branch, origin)| {
+                let site = tracker.site(&path, Kind::Branch);
+                if tracker.release(&path, site, 1) {
+                    None
+                } else {
+                    tracker.merge_arms(&path, site, branch, origin)
+                }
+            });
+            tracker.trace_event(tracer, &mut path, upcoming)?;
+            if let Some(merged) = merged {
+                tracker.trace_arm(tracer, &mut path, merged.state.machine.cycle())?;
+                path = merged;
+            }
+        }
+    }
+}
+
+impl Tracker<'_> {
+    /// Goes through this run's arm of a branch that has been merged, up to the cycle of the meeting.
+    fn trace_arm(&mut self, tracer: &mut Tracer, path: &mut Path, meeting: u64) -> Result<(), Fault> {
+        // What the arm finds has been counted, and is dropped with this.
+        self.exploration = Some(Exploration::default());
+        while path.state.machine.cycle() < meeting {
+            tracer.go_on(path.state.machine.cycle(), path.state.machine.pc())?;
+            let upcoming = path.state.machine.upcoming()?;
+            self.trace_event(tracer, path, upcoming)?;
+        }
+        self.exploration = None;
+        Ok(())
+    }
+
+    fn trace_event(&mut self, tracer: &mut Tracer, path: &mut Path, upcoming: Upcoming) -> Result<(), Fault> {
+        let (pc, was_steered) = (path.state.machine.pc(), tracer.is_void || self.exploration.is_some());
+        let event = &mut tracer.event;
+        event.secret_branch = secret_decision(&path.state, upcoming).is_some();
+        let before = Before::new(self, &mut path.state, upcoming);
+        event.kind = match upcoming {
+            Upcoming::Instruction(instruction) => {
+                self.execute(path, instruction).map(|()| EventKind::Instruction)
+            }
+            Upcoming::Interrupt => self.enter_interrupt(path).map(|()| EventKind::Interrupt),
+            Upcoming::Stop(_) => self.call_stub(path).map(|()| EventKind::Stub),
+        }?;
+        before.describe(&path.state, event);
+
+        // Going through the findings takes time, so it is left out where there cannot be a new one.
+        let sram = path.state.machine.device().sram_start;
+        let is_notable = event.secret_branch
+            || event.kind == EventKind::Stub
+            || event.accesses.iter().any(|access| access.secret_address || access.address < sram);
+        if is_notable && !tracer.is_void {
+            self.judge_trace(tracer, path);
+        }
+        tracer.emit(pc, path, was_steered);
+        Ok(())
+    }
+
+    /// After a step that was not proved, secrets have also shifted the times of all interrupts.
+    fn judge_trace(&self, tracer: &mut Tracer, path: &Path) {
+        let machine = &path.state.machine;
+        tracer.is_void = !self.observation.is_proved()
+            || tracer.was_void && machine.peripherals().may_interrupt(machine.device());
+    }
+}
+
+fn secret_decision(state: &State, upcoming: Upcoming) -> Option<(Instruction, Origin)> {
+    let Upcoming::Instruction(instruction) = upcoming else { return None };
+    let decision = state.decision(instruction).filter(|decision| decision.is_secret)?;
+    Some((instruction, decision.origin))
+}

@@ -1,0 +1,195 @@
+//! Recording one run: a plain run first, for its length and its faults, and then one under the proof.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::Path;
+
+use avrct_sim::Target;
+
+use super::event::{Event, Header, Note, StepEnd};
+use super::writer::Writer;
+use crate::listing::Listing;
+use crate::runner::{Inputs, Plan};
+use crate::taint::{Rules, trace};
+use crate::text::require_known;
+use crate::{Error, Result, files};
+
+/// Takes the events of a run from the proof.
+pub(crate) trait Tap {
+    /// Whether the run should go on from this cycle.
+    fn wants_more(&self, cycle: u64) -> bool;
+
+    /// Takes the event at `pc`, which ended on `cycle`, and fills in its instruction and its cycles.
+    fn take(&mut self, pc: u32, cycle: u64, event: &mut Event);
+
+    /// Hears that a step has returned, and says whether the next should run.
+    fn end_step(&mut self) -> bool;
+}
+
+/// A run that is ready to be recorded.
+pub struct Recorder<'a> {
+    plan: &'a Plan<'a>,
+    rules: Rules,
+    inputs: Inputs,
+    header: Header,
+    /// Up to the last that is recorded, or the one that faults.
+    steps: Vec<Rehearsed>,
+}
+
+/// A step of the plain run.
+struct Rehearsed {
+    is_recorded: bool,
+    cycles: Range<u64>,
+    counted_cycles: Result<u64>,
+}
+
+/// What was written.
+pub struct Recording {
+    /// Each recorded step's name and end.
+    pub steps: Vec<(String, StepEnd)>,
+    /// The size of the file.
+    pub bytes: u64,
+    /// The fault at which the trace ends.
+    pub fault: Option<Error>,
+}
+
+impl<'a> Recorder<'a> {
+    /// Prepares one run, numbered from 0. It records the steps in `wanted`, or all if that is empty.
+    pub fn new(plan: &'a Plan, run: u64, wanted: &[String]) -> Result<Self> {
+        let names = || plan.steps.iter().map(|step| step.name.as_str());
+        require_known(wanted, names(), &format!("{} has no step", plan.scenario.title()))?;
+        let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
+        let needed = plan.steps.iter().rposition(|step| is_wanted(&step.name)).map_or(0, |last| last + 1);
+
+        let inputs = plan.inputs(run);
+        let (mut rehearsal, mut machine) = plan.start(&inputs);
+        let mut steps = Vec::new();
+        for (index, name) in names().enumerate().take(needed) {
+            let (began, is_recorded) = (machine.cycle(), is_wanted(name));
+            let counted_cycles = match rehearsal.step(&mut machine, index) {
+                Err(error) if !is_recorded || !matches!(error, Error::Fault(_)) => return Err(error),
+                outcome => outcome.map(|outcome| outcome.cycles),
+            };
+            let has_faulted = counted_cycles.is_err();
+            steps.push(Rehearsed { is_recorded, cycles: began..machine.cycle(), counted_cycles });
+            if has_faulted {
+                break;
+            }
+        }
+        let header = Header {
+            scenario: plan.scenario.name.clone(),
+            variant: plan.scenario.variant.clone(),
+            device: plan.device.name.to_owned(),
+            firmware: hex::encode(files::digest([&plan.firmware.image])),
+            seed: plan.seed,
+            run: run + 1,
+            set: inputs.iter().map(|(&key, bytes)| (plan.key_name(key), hex::encode(bytes))).collect(),
+            registers: trace::registers(plan),
+            steps: names().filter(|name| is_wanted(name)).map(str::to_owned).collect(),
+        };
+        Ok(Self { plan, rules: Rules::new(plan)?, inputs, header, steps })
+    }
+
+    /// The cycles that recording has to go through.
+    pub fn cycles(&self) -> u64 {
+        self.steps.iter().map(|step| step.cycles.end - step.cycles.start).sum()
+    }
+
+    /// Writes the file whole or not at all, and tells `progress` the cycles so far.
+    pub fn write(&self, path: &Path, progress: impl FnMut(u64)) -> Result<Recording> {
+        files::write_with(path, |output| self.stream(output, progress))
+    }
+
+    fn stream(&self, output: impl Write, progress: impl FnMut(u64)) -> io::Result<Recording> {
+        let mut scribe = Scribe {
+            recorder: self,
+            writer: Writer::new(output, self.header.clone())?,
+            outcome: Ok(()),
+            listing: Listing::new(self.plan),
+            step: 0,
+            cycle: self.steps[0].cycles.start,
+            events: 0,
+            ends: Vec::new(),
+            progress,
+        };
+        let fault = self.steps.last().and_then(|step| step.counted_cycles.clone().err());
+        if let Err(met) = trace::run(self.plan, &self.rules, &self.inputs, &mut scribe) {
+            if fault.is_none() || scribe.step + 1 < self.steps.len() {
+                scribe.fail(&met.to_string());
+            }
+            scribe.end_step();
+        }
+        scribe.outcome?;
+        let steps = self.header.steps.iter().cloned().zip(scribe.ends).collect();
+        Ok(Recording { steps, bytes: scribe.writer.finish()?, fault })
+    }
+}
+
+struct Scribe<'a, W, P> {
+    recorder: &'a Recorder<'a>,
+    writer: Writer<W>,
+    /// The first failure, after which nothing more is written.
+    outcome: io::Result<()>,
+    listing: Listing<'a>,
+    step: usize,
+    /// The cycle on which the last event ended.
+    cycle: u64,
+    /// The step's events so far.
+    events: u64,
+    ends: Vec<StepEnd>,
+    progress: P,
+}
+
+impl<W: Write, P> Scribe<'_, W, P> {
+    fn write(&mut self, write: impl FnOnce(&mut Writer<W>) -> io::Result<()>) {
+        if self.outcome.is_ok() {
+            self.outcome = write(&mut self.writer);
+        }
+    }
+
+    fn fail(&mut self, cause: &str) {
+        self.write(|_| Err(io::Error::other(format!("internal error: the trace left the run: {cause}"))));
+    }
+}
+
+impl<W: Write, P: FnMut(u64)> Tap for Scribe<'_, W, P> {
+    fn wants_more(&self, cycle: u64) -> bool {
+        // This stops it just before an instruction that faults, which the proof need not survive.
+        self.outcome.is_ok() && cycle < self.recorder.steps[self.step].cycles.end
+    }
+
+    fn take(&mut self, pc: u32, cycle: u64, event: &mut Event) {
+        event.cycles = cycle - std::mem::replace(&mut self.cycle, cycle);
+        (self.progress)(cycle - self.recorder.steps[0].cycles.start);
+        if !self.recorder.steps[self.step].is_recorded {
+            return;
+        }
+        let known = self.listing.listed.len();
+        event.instruction = self.listing.number(pc);
+        if event.instruction == known {
+            let note = Note::Instruction(self.listing.listed[known].clone());
+            self.write(|writer| writer.note(&note));
+        }
+        self.write(|writer| writer.event(event));
+        self.events += 1;
+    }
+
+    fn end_step(&mut self) -> bool {
+        let step = &self.recorder.steps[self.step];
+        if step.counted_cycles.is_ok() && self.cycle != step.cycles.end {
+            self.fail("their cycles differ");
+        }
+        if step.is_recorded {
+            let end = StepEnd {
+                instructions: std::mem::take(&mut self.events),
+                cycles: self.cycle - step.cycles.start,
+                counted_cycles: step.counted_cycles.as_ref().ok().copied(),
+                fault: step.counted_cycles.as_ref().err().map(Error::to_string),
+            };
+            self.write(|writer| writer.note(&Note::StepEnd(end.clone())));
+            self.ends.push(end);
+        }
+        self.step += 1;
+        self.outcome.is_ok() && self.step < self.recorder.steps.len()
+    }
+}

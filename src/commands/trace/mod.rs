@@ -1,0 +1,121 @@
+//! `trace`: every instruction of a run, recorded, shown and compared.
+
+mod show;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use avrct_analyzer::report::SCHEMA;
+use avrct_analyzer::runner::Plan;
+use avrct_analyzer::trace::{Recorder, compare};
+use avrct_analyzer::{Error, Result};
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::one_run::OneRun;
+use crate::progress::Progress;
+use crate::render;
+
+#[derive(Subcommand)]
+pub enum Trace {
+    /// Write every instruction of one run to a file, with its results, memory accesses and secret bits
+    #[command(after_help = "Example: avrct trace record rlwe-ia --step decrypt -o decrypt.trace")]
+    Record(Record),
+    /// Print a trace as text, CSV or JSON lines
+    #[command(after_help = "Example: avrct trace show decrypt.trace --cycles 1000..2000 --format csv")]
+    Show(show::Show),
+    /// Find where two runs part and meet again, and the cycles gained or lost
+    #[command(after_help = "Example: avrct trace diff fast.trace slow.trace")]
+    Diff(Diff),
+}
+
+#[derive(Args)]
+pub struct Record {
+    #[command(flatten)]
+    run: OneRun,
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// A trace
+    #[arg(value_name = "A")]
+    first: PathBuf,
+    /// A trace of the same steps
+    #[arg(value_name = "B")]
+    second: PathBuf,
+    /// Show this many differences of each step: the first, and the costliest
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+    /// Exit with status 1 if the traces differ
+    #[arg(long)]
+    exit_code: bool,
+}
+
+/// Says whether every gate passed.
+pub fn run(trace: &Trace, json: bool) -> Result<bool> {
+    match trace {
+        Trace::Record(arguments) => record(arguments, json).map(|()| true),
+        Trace::Show(arguments) => show::run(arguments, json).map(|()| true),
+        Trace::Diff(arguments) => diff(arguments, json),
+    }
+}
+
+fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
+    let scenarios = run.scenarios()?;
+    let ([variants], ..=1) = (&scenarios[..], run.selection.variants.len()) else {
+        return Err(Error::input("a trace holds one run, so name one scenario and at most one variant"));
+    };
+    let plan = Plan::new(&variants[0], &run.options())?;
+    let recorder = Recorder::new(&plan, run.index(), &run.steps)?;
+    if let (Some(name), 2..) = (&variants[0].variant, variants.len()) {
+        _ = writeln!(std::io::stderr(), "recording the first variant, `{name}`; --variant picks another");
+    }
+    let recording = recorder.write(output, meter("recording", recorder.cycles()))?;
+    if let Some(fault) = recording.fault {
+        _ = writeln!(std::io::stderr(), "wrote {} up to the fault", output.display());
+        return Err(fault);
+    }
+    crate::print(&if json {
+        let steps = recording.steps.iter().map(|(name, end)| {
+            json!({ "name": name, "instructions": end.instructions, "cycles": end.cycles, "counted_cycles": end.counted_cycles })
+        });
+        render::json(&json!({
+            "schema": SCHEMA,
+            "passed": true,
+            "files": [output.to_string_lossy()],
+            "bytes": recording.bytes,
+            "steps": steps.collect::<Vec<_>>(),
+        }))
+    } else {
+        render::trace::recording(output, &recording)
+    })
+}
+
+fn diff(Diff { first, second, top, exit_code }: &Diff, json: bool) -> Result<bool> {
+    let paths = [first.as_path(), second];
+    let bytes: u64 = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
+    let comparison = compare(paths, meter("comparing", 2 * bytes))?;
+    let passed = comparison.same || !exit_code;
+    crate::print(&if json {
+        let (same, traces, steps) = (comparison.same, &comparison.traces, &comparison.steps);
+        render::json(
+            &json!({ "schema": SCHEMA, "passed": passed, "same": same, "traces": traces, "steps": steps }),
+        )
+    } else {
+        render::trace::comparison(paths, &comparison, *top)
+    })?;
+    Ok(passed)
+}
+
+/// A progress bar for a count that is told very often. It goes when the closure does.
+fn meter(label: &'static str, total: u64) -> impl FnMut(u64) {
+    let (progress, mut shown) = (Progress::new(label, 1), 0);
+    move |done| {
+        if done > shown + total / 1000 {
+            progress.advance((done - std::mem::replace(&mut shown, done)) as f64 / total as f64);
+        }
+    }
+}
