@@ -63,7 +63,10 @@ impl<'a> Request<'a> {
     /// Prints the results, and says whether every gate passed.
     pub fn serve(&self, json: bool) -> Result<bool> {
         // The files say so too when the command stops, or CI would publish those of an earlier run.
-        let report = self.report().inspect_err(|error| _ = self.write_files(&Report::of_error(error)))?;
+        let report = self
+            .report()
+            .map_err(blame_call)
+            .inspect_err(|error| _ = self.write_files(&Report::of_error(error)))?;
         self.write_files(&report)?;
         crate::print(&match (self.folder, self.depth) {
             (Some(folder), _) => super::report::publish(&report, folder, json)?,
@@ -148,6 +151,16 @@ impl<'a> Request<'a> {
             options.into_iter().filter_map(|(option, value)| Some([option.to_owned(), value.clone()?]));
         std::iter::once(argument.to_owned()).chain(given.flatten()).collect()
     }
+}
+
+/// `--call` becomes a scenario whose text the user has never seen, so an error must not point into it.
+fn blame_call(mut error: Error) -> Error {
+    if let Error::Input(input) = &mut error
+        && input.place.take_if(|place| place.file == "--call").is_some()
+    {
+        input.message.insert_str(0, "--call: ");
+    }
+    error
 }
 
 /// A baseline knows a scenario by its name alone.

@@ -5,8 +5,10 @@ mod building;
 mod built_in;
 mod calls;
 mod manual;
+mod report;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;
 
 use support::Project;
 

@@ -39,7 +39,7 @@ fn blocks(list: &[Block]) -> String {
         Block::Figure(_, panels) => {
             let panels = panels.iter().map(|panel| {
                 format!(
-                    "<svg viewBox=\"0 0 {WIDTH} {}\" role=\"img\" aria-label=\"{}\">\n{}</svg>\n",
+                    "<svg viewBox=\"0 0 {WIDTH} {}\" preserveAspectRatio=\"xMidYMin\" role=\"img\" aria-label=\"{}\">\n{}</svg>\n",
                     panel.height,
                     escape(&panel.label),
                     panel.elements

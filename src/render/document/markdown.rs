@@ -96,6 +96,7 @@ fn text(text: &Text) -> String {
         Style::Code if !words.contains(['`', '|', '<']) => format!("`{words}`"),
         Style::Plain | Style::Code => escape(words),
         Style::Strong | Style::Badge(_) => format!("**{}**", escape(words)),
+        Style::Aside if text.0.len() == 1 => escape(words),
         Style::Aside => format!(" ({})", escape(words)),
     });
     spans.collect()

@@ -83,8 +83,8 @@ pub fn bars(caption: &Caption, bars: &[Bar]) -> Panel {
 /// The upward axis is logarithmic. The labels stand in a column, so that near points cannot hide them.
 pub fn scatter(caption: &Caption, points: &[Point]) -> Panel {
     let mut points: Vec<_> = points.iter().collect();
-    points.sort_by(|a, b| b.y.total_cmp(&a.y));
-    let height = (LINE * points.len() as i32).max(150);
+    points.sort_by(|a, b| b.y.total_cmp(&a.y).then(b.x.total_cmp(&a.x)));
+    let height = (LINE * points.len() as i32).max(170);
     let (left, right) = (MARGIN + 38, WIDTH - MARGIN - widest(points.iter().map(|point| &point.label)) - 18);
     let ticks = round_numbers_around(points[points.len() - 1].y, points[0].y);
     let furthest = points.iter().map(|point| point.x).fold(1.0, f64::max);
@@ -107,8 +107,8 @@ pub fn scatter(caption: &Caption, points: &[Point]) -> Panel {
         let mut label_y = TOP - LINE;
         for (below, point) in (0..points.len() as i32).rev().zip(&points) {
             let (x, y) = chart.backend_coord(&(point.x, point.y.max(1.0)));
-            label_y = y.min(TOP + height - below * LINE).max(label_y + LINE);
-            let leader = [(x, y), (right, y), (right + 14, label_y)];
+            label_y = y.min(TOP + height + 4 - below * LINE).max(label_y + LINE);
+            let leader = [(x, y), (right + 14, label_y)];
             area.draw(&PathElement::new(leader, colour(point.tone).mix(0.4)))?;
             area.draw(&Circle::new((x, y), 4, colour(point.tone).filled()))?;
             let label = shortened(&point.label, MAX_LABEL_LETTERS);

@@ -1,11 +1,11 @@
 //! What the steps cost: against each other, the published figures and flash, and where.
 
 use avrct_analyzer::breakdown::{Breakdown, LineCycles};
-use avrct_analyzer::report::{Analysis, FunctionCycles, ScenarioReport, StepReport, Verdict};
+use avrct_analyzer::report::{FunctionCycles, ScenarioReport, StepReport, Verdict};
 use avrct_analyzer::text::thousands;
 
-use super::{Part, Plot, badge, tone, verdict_name, verdict_of};
-use crate::render::compare::{self, by_step, marked_cycles, remark, variant_name};
+use super::{Part, Plot, badge_with_remark, tone, verdict_name, verdict_of};
+use crate::render::compare::{self, by_step, marked_cycles, variant_name};
 use crate::render::document::plots::{self, Bar, Caption, Panel, Point};
 use crate::render::document::{Block, Style, Text, Tone};
 use crate::render::{PUBLISHED, text};
@@ -17,15 +17,16 @@ const PROFILE_BARS: usize = 7;
 type Group<'a> = [(&'a ScenarioReport, &'a StepReport)];
 
 pub fn cycles(part: &Part) -> Vec<Block> {
-    let verdict = |analysis: &Analysis| {
-        badge(Some(analysis.verdict)).then(Style::Aside, remark(analysis).unwrap_or_default())
-    };
     let ((table, sources), sizes) = match part.variants {
-        [only] => (text::summary(only, verdict), text::sizes(only) + "."),
-        variants => (compare::side_by_side(variants, verdict), compare::table_notes(variants)),
+        [only] => (text::summary(only, badge_with_remark), text::sizes(only) + "."),
+        variants => (compare::side_by_side(variants, badge_with_remark), compare::table_notes(variants)),
     };
     let panels = by_step(part.variants).iter().filter_map(|group| ranking(part, group)).collect();
-    let mut blocks = part.figure(Plot::Cycles, "Shorter is faster.", panels);
+    let mut blocks = part.figure(
+        Plot::Cycles,
+        "Each step from the fastest down, with any published figures in grey.",
+        panels,
+    );
     blocks.extend([Block::Table(table), Block::Note(sizes.into())]);
     let cited: Vec<_> = sources.numbered().collect();
     blocks.extend(
@@ -51,7 +52,7 @@ fn ranking(part: &Part, group: &Group) -> Option<Panel> {
     }
     legend.extend((bars.len() > group.len()).then(|| (Tone::Faint, "published".into())));
     bars.sort_by(|a, b| a.value.total_cmp(&b.value));
-    let subtitle = format!("{}: {}, simulated", group[0].0.name, part.unit());
+    let subtitle = format!("{}: {}, ours simulated", group[0].0.name, part.unit());
     let caption = Caption { title: group[0].1.name.clone(), subtitle, legend, ..Caption::default() };
     (bars.len() > 1).then(|| plots::bars(&caption, &bars))
 }
@@ -65,7 +66,7 @@ pub fn against_flash(part: &Part) -> Vec<Block> {
             y: step.cycles.mean,
             tone: tone(verdict_of(step)),
         });
-        let subtitle = format!("{} (log scale) over bytes of flash", part.unit());
+        let subtitle = format!("{} (log scale) against bytes of flash", part.unit());
         let caption =
             Caption { title: group[0].1.name.clone(), subtitle, legend: legend(group), ..Caption::default() };
         plots::scatter(&caption, &points.collect::<Vec<_>>())

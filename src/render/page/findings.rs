@@ -44,27 +44,26 @@ pub fn findings(part: &Part) -> Vec<Block> {
                 blocks: vec![Block::Commands(commands)],
             });
         }
-        let summary = summary(part, variant, step, analysis).then(Style::Plain, format!(" {count}"));
+        let summary = summary(part, variant, step, analysis).then(Style::Plain, format!(": {count}"));
         Some(Block::Fold { summary, is_open: are_few || !step.passed, blocks })
     });
     folds.collect()
 }
 
 pub fn premises(part: &Part) -> Vec<Block> {
-    let folds = analyzed(part).map(|(variant, step, analysis)| {
+    let is_alone = part.variants.len() == 1;
+    let folds = analyzed(part).filter_map(|(variant, step, analysis)| {
         let notes = analysis_notes(analysis, shared_location);
-        let notes: Vec<_> = notes
-            .map(|(label, note)| Text::new(Style::Strong, label).then_prose(&format!(" {note}")))
-            .collect();
-        let mut blocks =
-            vec![Block::Paragraph(Text::prose(format!("In these runs {}.", secrets_read(analysis))))];
-        let count = match notes.len() as u64 {
-            0 => " no assumptions".into(),
-            count => format!(" {}", counted(count, "note")),
-        };
-        blocks.extend((!notes.is_empty()).then_some(Block::List(notes)));
-        let summary = summary(part, variant, step, analysis).then(Style::Plain, count);
-        Block::Fold { summary, is_open: part.variants.len() == 1, blocks }
+        let notes = notes.map(|(kind, note)| Text::new(Style::Strong, kind).then_prose(&format!(" {note}")));
+        let notes: Vec<_> = notes.collect();
+        let summary =
+            summary(part, variant, step, analysis).then_prose(&format!(": {}", secrets_read(analysis)));
+        if notes.is_empty() {
+            return is_alone
+                .then(|| Block::Paragraph(summary.then(Style::Plain, ", and assumes nothing more.")));
+        }
+        let summary = summary.then(Style::Plain, format!("; {}", counted(notes.len() as u64, "note")));
+        Some(Block::Fold { summary, is_open: is_alone, blocks: vec![Block::List(notes)] })
     });
     // A step with no verdict can still have been counted inexactly.
     let caveats = part.steps().filter(|(_, step)| step.analysis.is_none()).flat_map(|(variant, step)| {
@@ -77,10 +76,7 @@ pub fn premises(part: &Part) -> Vec<Block> {
 }
 
 fn summary(part: &Part, variant: &ScenarioReport, step: &StepReport, analysis: &Analysis) -> Text {
-    badge(Some(analysis.verdict))
-        .then(Style::Plain, " ")
-        .then(Style::Strong, part.title(variant, step))
-        .then(Style::Plain, ",")
+    badge(Some(analysis.verdict)).then(Style::Plain, " ").then(Style::Strong, part.title(variant, step))
 }
 
 fn card(finding: &Finding) -> Block {

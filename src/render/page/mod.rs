@@ -5,10 +5,10 @@ mod findings;
 mod secrets;
 mod verdicts;
 
-use avrct_analyzer::report::{Report, ScenarioReport, StepReport, Verdict};
+use avrct_analyzer::report::{Analysis, Report, ScenarioReport, StepReport, Verdict};
 use avrct_analyzer::text::counted;
 
-use super::compare::by_scenario;
+use super::compare::{by_scenario, remark};
 use super::document::plots::Panel;
 use super::document::{Block, Document, Style, Text, Tone};
 
@@ -74,7 +74,7 @@ impl<'a> Part<'a> {
     /// A step's name, after its variant's if there are several.
     fn title(&self, variant: &ScenarioReport, step: &StepReport) -> String {
         let variant = variant.variant.as_ref().filter(|_| self.variants.len() > 1);
-        variant.map_or_else(|| step.name.clone(), |variant| format!("{variant}: {}", step.name))
+        variant.map_or_else(|| step.name.clone(), |variant| format!("{variant}, {}", step.name))
     }
 
     /// "cycles", or "estimated cycles" on a device whose timing is not exact.
@@ -118,4 +118,8 @@ fn verdict_name(verdict: Option<Verdict>) -> String {
 
 fn badge(verdict: Option<Verdict>) -> Text {
     Text::new(Style::Badge(tone(verdict)), verdict_name(verdict))
+}
+
+fn badge_with_remark(analysis: &Analysis) -> Text {
+    badge(Some(analysis.verdict)).then(Style::Aside, remark(analysis).unwrap_or_default())
 }

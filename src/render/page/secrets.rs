@@ -26,7 +26,7 @@ pub fn histograms(part: &Part) -> Vec<Block> {
             title: part.title(variant, step),
             subtitle: format!(
                 "{}: {spread} {}",
-                counted(histogram.secrets.values().sum::<u64>(), "secret"),
+                counted(histogram.secrets.values().sum::<u64>(), "sample"),
                 part.unit()
             ),
             notes: notes(analysis, histogram),

@@ -3,8 +3,8 @@
 use avrct_analyzer::report::{Report, ScenarioReport, StepReport, Verdict};
 use avrct_analyzer::text::counted;
 
-use super::{Part, badge, tone, verdict_name, verdict_of};
-use crate::render::compare::{by_step, marked_cycles, mean_note, remark, variant_name};
+use super::{Part, badge, badge_with_remark, tone, verdict_name, verdict_of};
+use crate::render::compare::{by_step, marked_cycles, mean_note, variant_name};
 use crate::render::document::{Block, Style, Text, Tone};
 use crate::render::table::Align::{Left, Right};
 use crate::render::table::Table;
@@ -113,7 +113,8 @@ fn by_variant(part: &Part) -> Table<Text> {
         let cells = groups.iter().map(|group| {
             let step = variant.steps.iter().find(|step| step.name == group[0].1.name);
             step.map(|step| {
-                badge(verdict_of(step)).then(Style::Aside, format!("{} {}", marked_cycles(step), part.unit()))
+                let cycles = format!("{} {}", marked_cycles(step), part.unit());
+                qualified_badge(step).then(Style::Aside, cycles)
             })
         });
         let design =
@@ -134,13 +135,16 @@ fn by_step_alone(scenario: &ScenarioReport) -> Table<Text> {
     for step in &scenario.steps {
         table.row([
             Text::new(Style::Strong, &step.name),
-            badge(verdict_of(step))
-                .then(Style::Aside, step.analysis.as_ref().and_then(remark).unwrap_or_default()),
+            qualified_badge(step),
             marked_cycles(step).into(),
             duration(step.cycles.mean, scenario.clock_hz).into(),
         ]);
     }
     table
+}
+
+fn qualified_badge(step: &StepReport) -> Text {
+    step.analysis.as_ref().map_or_else(|| badge(None), badge_with_remark)
 }
 
 fn distinct(lines: impl Iterator<Item = String>) -> Vec<String> {
