@@ -1,0 +1,101 @@
+//! Our figures in the papers' tables. A template names each as `{SCENARIO/VARIANT STEP WHAT}`, where WHAT is:
+//!
+//! - `cycles`, `stack`, `flash`, `ram` or `verdict`, as in the scenario's report;
+//! - `mean`, the cycles over `MANY_RUNS` runs, for a step that restarts at random;
+//! - `each F`, the cycles of one call of function F in the first run, with all that it calls;
+//! - `each F: G H -I`, the cycles of G and H less those of I, for each call of F.
+
+use std::collections::HashMap;
+
+use avrct_analyzer::text::thousands;
+use serde_json::Value;
+
+use crate::support::{Project, ended, items};
+
+/// As many as docs/bliss.md takes.
+const MANY_RUNS: &str = "200";
+
+pub struct Figures {
+    clang: Option<String>,
+    /// By `SCENARIO/VARIANT`, or by the name of a scenario that has no variants.
+    variants: HashMap<String, Value>,
+}
+
+impl Figures {
+    pub fn new(clang: Option<String>) -> Self {
+        Self { clang, variants: HashMap::new() }
+    }
+
+    /// The JSON of a command that must pass.
+    pub fn avrct(&self, project: &Project, arguments: &[&str]) -> Value {
+        let mut command = project.command("avrct");
+        command.args(arguments).arg("--json").envs(self.clang.iter().map(|clang| ("AVRCT_CLANG", clang)));
+        ended(&mut command).expect(0).json()
+    }
+
+    pub fn add(&mut self, report: &Value) {
+        for variant in items(&report["scenarios"]) {
+            let title =
+                avrct_analyzer::report::title(variant["name"].as_str().unwrap(), variant["variant"].as_str());
+            self.variants.insert(title, variant.clone());
+        }
+    }
+
+    pub fn clang_version(&self) -> String {
+        let version = |variant: &Value| {
+            Some(variant["compiler"].as_str()?.split_once("clang version ")?.1.split(' ').next()?.to_owned())
+        };
+        self.variants.values().find_map(version).unwrap()
+    }
+
+    pub fn fill(&self, template: &str) -> String {
+        let mut pieces = template.split('{');
+        let start = pieces.next().unwrap().to_owned();
+        pieces.fold(start, |page, piece| {
+            let (name, text) = piece.split_once('}').unwrap();
+            page + &self.figure(name).unwrap_or_else(|| panic!("there is no figure {{{name}}}")) + text
+        })
+    }
+
+    fn figure(&self, name: &str) -> Option<String> {
+        let [title, step_name, what @ ..] = &name.split(' ').collect::<Vec<_>>()[..] else { return None };
+        let step_of = |variant: &Value| {
+            items(&variant["steps"]).iter().find(|step| step["name"] == *step_name).cloned()
+        };
+        let variant = self.variants.get(*title)?;
+        let step = step_of(variant)?;
+        let count = |value: &Value| value.as_u64().map(thousands);
+        match what {
+            ["cycles"] => cycles(&step),
+            ["stack"] => count(&step["stack_bytes"]),
+            ["flash"] => count(&variant["flash_bytes"]),
+            ["ram"] => Some(thousands(variant["ram_bytes"].as_u64()? + variant["buffer_bytes"].as_u64()?)),
+            ["verdict"] => step["verdict"].as_str().map(str::to_owned),
+            ["mean"] => {
+                let mut arguments = vec!["run", variant["name"].as_str()?, "--runs", MANY_RUNS];
+                arguments
+                    .extend(variant["variant"].as_str().into_iter().flat_map(|name| ["--variant", name]));
+                cycles(&step_of(&self.avrct(&Project::new(&[]), &arguments)["scenarios"][0])?)
+            }
+            ["each", function] => per_call(&step, function, &[function]),
+            ["each", function, terms @ ..] => per_call(&step, function.strip_suffix(':')?, terms),
+            _ => None,
+        }
+    }
+}
+
+fn cycles(step: &Value) -> Option<String> {
+    let mark = if step["cycles"]["min"] == step["cycles"]["max"] { "" } else { "~" };
+    Some(format!("{mark}{}", thousands(step["cycles"]["mean"].as_f64()?.round() as u64)))
+}
+
+fn per_call(step: &Value, called: &str, terms: &[&str]) -> Option<String> {
+    let field = |name: &str, field: &str| {
+        items(&step["functions"]).iter().find(|function| function["name"] == name)?[field].as_f64()
+    };
+    let signed = |term: &&str| match term.strip_prefix('-') {
+        Some(name) => Some(-field(name, "total_cycles")?),
+        None => field(term, "total_cycles"),
+    };
+    Some(thousands((terms.iter().map(signed).sum::<Option<f64>>()? / field(called, "calls")?).round() as u64))
+}
