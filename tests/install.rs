@@ -5,6 +5,8 @@ mod support;
 use std::path::Path;
 use std::process::Command;
 
+use rayon::prelude::*;
+use support::manual::blocks;
 use support::{Project, ended, repository, succeed};
 
 /// Optimizing would take minutes, and changes nothing that is tested here.
@@ -21,36 +23,33 @@ const SNAPSHOT: &str = r#"
 const FROM_GIT: &str = r#"
     "$CARGO" install --locked --git "file://$PWD/source" avrct --root from-git $UNOPTIMIZED"#;
 
-/// `-m` dates the files today, or Cargo would take an earlier build for theirs.
-const FROM_PACKAGES: &str = r#"
+const PACKAGE: &str = r#"
     (cd source && "$CARGO" package --workspace --locked --no-verify --target-dir ../packed)
-    for package in packed/package/*.crate; do tar -xmzf "$package"; done
-    for name in sim analyzer kernels; do
-        set -- "$@" --config "patch.crates-io.avrct-$name.path='$PWD/avrct-$name-$VERSION'"
-    done
-    "$CARGO" install --locked --path "avrct-$VERSION" --root from-packages $UNOPTIMIZED "$@""#;
+    cp packed/package/*.crate ."#;
 
 #[test]
 fn a_git_url_and_the_packages_each_install_a_working_binary() {
     // Outside the checkout, so that Cargo finds no workspace above the packages.
     let project = Project::new(&[]);
-    for script in [SNAPSHOT, FROM_GIT, FROM_PACKAGES, "rm -rf source packed avrct-*"] {
+    let from_packages = blocks("docs/install.md", "sh")[0]
+        .replace("cargo install", "\"$CARGO\" install --root from-packages $UNOPTIMIZED");
+    for script in [SNAPSHOT, FROM_GIT, PACKAGE, &from_packages, "rm -rf source packed avrct-*"] {
         let mut shell = project.command("sh");
         shell.args(["-ec", script]).env("CARGO", env!("CARGO")).env("CHECKOUT", repository(""));
-        shell.env("UNOPTIMIZED", UNOPTIMIZED).env("VERSION", env!("CARGO_PKG_VERSION"));
+        shell.env("UNOPTIMIZED", UNOPTIMIZED);
         succeed(shell.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("install")));
     }
     let check = |mut command: Command| {
         command
-            .args(["check", "rlwe-ia", "--json"])
+            .args(["check", "rlwe-ia", "--runs", "1", "--json"])
             .current_dir(project.path(""))
             .env("AVRCT_CACHE", project.path("cache"));
         ended(&mut command).expect(0).stdout
     };
-    let installed =
-        ["from-git", "from-packages"].map(|root| check(Command::new(project.path(root).join("bin/avrct"))));
     let expected = check(project.command("avrct"));
-    assert!(installed.iter().all(|results| *results == expected));
+    ["from-git", "from-packages"].par_iter().for_each(|root| {
+        assert!(check(Command::new(project.path(root).join("bin/avrct"))) == expected, "{root}");
+    });
 }
 
 #[test]

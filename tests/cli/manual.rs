@@ -3,28 +3,101 @@
 use crate::support::Project;
 use crate::support::manual::{assert_transcript, blocks};
 
-#[test]
-fn the_readmes_transcripts_are_real() {
-    let [source, scenario] = ["c", "toml"].map(|language| blocks("README.md", language).remove(0));
-    let project = Project::new(&[("reduce.c", &source), ("reduce.toml", &scenario)]);
-    let transcripts = blocks("README.md", "console");
-    assert_eq!(transcripts.len(), 2);
-    transcripts.iter().for_each(|transcript| assert_transcript(&project, transcript));
+/// A page's walk from a leak to its fix: two C files, a scenario, and the transcripts before and after the fix.
+fn follow(page: &str, [source, scenario]: [&str; 2], transcripts_before_fix: usize) -> Project {
+    let [leaking, fixed] = &blocks(page, "c")[..] else { panic!("{page} needs two C files") };
+    let project = Project::new(&[(source, leaking), (scenario, &blocks(page, "toml")[0])]);
+    let transcripts = blocks(page, "console");
+    let (before, after) = transcripts.split_at(transcripts_before_fix);
+    before.iter().for_each(|transcript| assert_transcript(&project, transcript));
+    project.write(source, fixed);
+    after.iter().for_each(|transcript| assert_transcript(&project, transcript));
+    assert!(project.read("report/index.html").contains("1 constant-time"));
+    project
 }
 
 #[test]
-fn the_ci_jobs_command_gates_the_starter_project() {
+fn the_readme_leads_from_a_leak_to_a_fix_that_gives_the_same_results() {
+    let project = follow("README.md", ["reduce.c", "reduce.toml"], 2);
+    for x in [0u16, 7680, 7681, 15361] {
+        let set = format!("x={}", hex::encode(x.to_le_bytes()));
+        let step = project.avrct(&["run", "reduce.toml", "--json", "--set", &set]).expect(0).step(0);
+        assert_eq!(step["data"]["x"], hex::encode((x % 7681).to_le_bytes()));
+    }
+}
+
+#[test]
+fn the_first_page_leads_from_a_leak_to_a_report() {
+    follow("docs/own-code.md", ["tag.c", "avrct.toml"], 1);
+}
+
+#[test]
+fn the_ci_jobs_command_gates_the_starter_project_with_and_without_a_baseline() {
     let project = Project::new(&[]);
     project.avrct(&["init"]).expect(0);
-    project.shell(&blocks("docs/ci.md", "sh")[0]).expect(0);
     let job = blocks("docs/ci.md", "yaml").remove(0);
-    let gate = job.lines().find_map(|line| line.split_once("run: avrct check")).unwrap().1;
-    project.shell(&format!("avrct check{gate}")).expect(0);
+    let gate = format!("avrct {}", job.lines().find_map(|line| line.split_once("run: avrct ")).unwrap().1);
+    project.shell(&gate).expect(0);
     project.edit(
         "example.c",
         "difference |= expected[i] ^ received[i];",
         "if (expected[i] != received[i]) return 0;",
     );
-    project.shell(&format!("avrct check{gate}")).expect(1);
-    assert!(project.read("avrct.sarif").contains("example.c"));
+    project.shell(&gate).expect(1);
+    assert!(
+        project.read("avrct.sarif").contains("example.c")
+            && project.read("report/index.html").contains("Failed")
+    );
+    project.shell(&blocks("docs/ci.md", "sh")[0]).expect(0);
+    project.shell(&format!("{gate} --baseline avrct-baseline.json")).expect(0);
+    assert!(project.read("report/index.html").contains("the baseline tolerates it"));
+}
+
+#[test]
+fn the_examples_of_scenarios_run() {
+    let [whole, variant, build] = &blocks("docs/scenarios.md", "toml")[..] else { panic!() };
+    let project = Project::new(&[
+        ("include/aes.h", "typedef unsigned char byte;\n"),
+        (
+            "aes.c",
+            "#include <aes.h>\nvoid aes128_encrypt(byte *block, const byte *key) { *block ^= key[ROUNDS]; }\n",
+        ),
+        ("sbox.S", ""),
+        ("whole.toml", whole),
+        ("aes.toml", &format!("device = \"atmega328p\"\n{}{build}", whole.replace("firmware = ", "# "))),
+        ("main.c", "#include <string.h>\nvoid *volatile kept = memcmp;\nint main(void) {}\n"),
+        ("my_ntt.S", ".global ntt_forward, ntt_inverse\nntt_forward: ret\nntt_inverse: ret\n"),
+    ]);
+    project.shell("avrct build aes.toml -o build; avrct check whole.toml").expect(0).says(&["1 proved"]);
+    project.shell("avr-gcc -mmcu=atmega328p main.c -o fw.elf; avrct init ntt-256").expect(0);
+    project.shell(&blocks("docs/scenarios.md", "sh")[0]).expect(1).says(&["memcmp has a leak"]);
+    project.write("ntt-256.toml", project.read("ntt-256.toml") + variant);
+    project.shell("avrct run ntt-256.toml --variant mine").expect(0).says(&["ntt-256/mine"]);
+}
+
+#[test]
+fn the_marker_and_the_allow_in_the_page_on_verdicts_each_release_a_branch() {
+    let [marker, allow] = ["c", "toml"].map(|language| blocks("docs/verdicts.md", language).remove(0));
+    // The branch is on the line that the `[[allow]]` names.
+    let source = format!(
+        "#include <stdint.h>\n#include \"avrct.h\"\n#define below_q(x) ((x) & 1)\nvoid sample(uint8_t candidate) {{\n{marker}\
+        #line 41\nif (accept) __asm__ volatile(\"nop\\n nop\");\n}}\n"
+    );
+    let scenario = "device = \"atmega328p\"\nbuild.sources = [\"sample.c\"]\ndata.x = { secret = true }\nstep = [{ call = \"sample(x)\" }]\n";
+    let project = Project::new(&[("sample.c", &source), ("s.toml", scenario)]);
+    let released = ["released", "a rejected candidate is thrown away"];
+    project.avrct(&["check", "s.toml"]).expect(0).says(&released);
+    project.edit("sample.c", "AVRCT_DECLASSIFY", "//");
+    project.avrct(&["check", "s.toml"]).expect(1);
+    project.write("s.toml", scenario.to_owned() + &allow);
+    project.avrct(&["check", "s.toml"]).expect(0).says(&released);
+}
+
+#[test]
+fn the_commands_of_the_other_pages_pass() {
+    for (page, index) in [("docs/reports.md", 0), ("docs/install.md", 1), ("docs/kernels.md", 0)] {
+        let project = Project::new(&[]);
+        project.shell(&blocks(page, "sh")[index].replace('~', "home")).expect(0);
+        assert!(project.path("").read_dir().unwrap().next().is_some(), "{page} wrote nothing");
+    }
 }
