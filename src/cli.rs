@@ -85,7 +85,7 @@ impl Cli {
 
 #[derive(Args)]
 pub struct Selection {
-    /// A scenario file, a folder of them, or a built-in name; with --call, an ELF file
+    /// A scenario file, a folder of them, or a built-in name; with --call, an ELF or source file
     #[arg(required = true, value_name = "SCENARIO")]
     pub scenarios: Vec<PathBuf>,
     /// Take only this variant; may be repeated
@@ -100,7 +100,7 @@ pub struct Selection {
 pub struct Measure {
     #[command(flatten)]
     pub selection: Selection,
-    /// Call one function of an ELF file, with secret[N], public[N], out[N] and numbers as arguments
+    /// Call one function of an ELF or source file, with secret[N], public[N], out[N] and numbers as arguments
     #[arg(long, value_name = "CALL")]
     pub call: Option<String>,
     /// The seed of the random data

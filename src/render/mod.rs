@@ -42,6 +42,14 @@ pub fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).expect("reports have only string keys") + "\n"
 }
 
+/// Each item once, in the order of first sight.
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut seen, item| {
+        seen.extend((!seen.contains(&item)).then_some(item));
+        seen
+    })
+}
+
 /// The stream drops the colours when they are not wanted.
 fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")

@@ -275,10 +275,13 @@ pub(super) fn analysis_notes(
             format!("one arm of the branch on a released value in {} never ran", name(&place.location)),
         )
     });
-    uniform
-        .chain(released)
-        .chain(one_way)
-        .chain(analysis.assumptions.iter().map(|assumption| ("assumes", assumption.clone())))
+    super::distinct(
+        uniform
+            .chain(released)
+            .chain(one_way)
+            .chain(analysis.assumptions.iter().map(|assumption| ("assumes", assumption.clone()))),
+    )
+    .into_iter()
 }
 
 fn block(heading: &str, lines: &[String]) -> String {

@@ -19,6 +19,13 @@ fn follow(page: &str, [source, scenario]: [&str; 2], transcripts_before_fix: usi
 #[test]
 fn the_readme_leads_from_a_leak_to_a_fix_that_gives_the_same_results() {
     let project = follow("README.md", ["reduce.c", "reduce.toml"], 2);
+    let first_look = blocks("README.md", "text")[0].lines().last().unwrap().to_owned();
+    project.shell(&first_look).expect(0).says(&["reduce is constant-time"]);
+    project.avrct(&["check", "reduce.c"]).expect(2).says(&["is source code", "--device atmega328p --call"]);
+    project.avrct(&["check", "reduce.c", "--call", "reduce(secret[2])"]).expect(2).says(&["--device"]);
+    project.write("reduce.c", &blocks("README.md", "c")[0]);
+    project.shell(&first_look).expect(1).says(&["reduce.c:5", "avrct run reduce.c --call"]);
+    project.write("reduce.c", &blocks("README.md", "c")[1]);
     for x in [0u16, 7680, 7681, 15361] {
         let set = format!("x={}", hex::encode(x.to_le_bytes()));
         let step = project.avrct(&["run", "reduce.toml", "--json", "--set", &set]).expect(0).step(0);

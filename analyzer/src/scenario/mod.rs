@@ -106,6 +106,12 @@ impl Scenario {
             let advice = format!("name a function to call: {label} --call 'f(secret[16], out[16])'");
             return Err(Error::input(format!("{label} is firmware, not a scenario")).help(advice));
         }
+        if one_call::is_source(path) {
+            let advice = format!(
+                "name a device and a function: {label} --device atmega328p --call 'f(secret[16], out[16])'"
+            );
+            return Err(Error::input(format!("{label} is source code, not a scenario")).help(advice));
+        }
         Self::parse(&name, label, files::folder_of(path), &files::read_text(path)?)
     }
 

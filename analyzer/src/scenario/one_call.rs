@@ -7,8 +7,14 @@ use super::call::split_call;
 use super::value::parse_integer;
 use crate::{Error, Result};
 
+/// Whether a file is named as C, C++ or assembly.
+pub(super) fn is_source(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["c", "cc", "cpp", "s", "S"].iter().any(|known| extension == *known))
+}
+
 impl Scenario {
-    /// One call into an ELF file. Each `secret[N]`, `public[N]` and `out[N]` becomes an entry of
+    /// One call into an ELF file, or into a source file that is built for it. Each `secret[N]`, `public[N]` and `out[N]` becomes an entry of
     /// that name; a second one of a kind is `secret2`, and so on.
     pub fn for_call(firmware: &Path, call: &str) -> Result<Vec<Self>> {
         let bad_call = |cause: String| Error::input(format!("--call: {cause}"));
@@ -39,9 +45,14 @@ impl Scenario {
         }
         // A JSON string is also a TOML string.
         let quote = |text: &str| serde_json::Value::from(text).to_string();
+        let path = quote(&firmware.to_string_lossy());
+        let code = if is_source(firmware) {
+            format!("build.sources = [{path}]")
+        } else {
+            format!("firmware = {path}")
+        };
         let text = format!(
-            "firmware = {}\n[data]\n{entries}[[step]]\ncall = {}\n",
-            quote(&firmware.to_string_lossy()),
+            "{code}\n[data]\n{entries}[[step]]\ncall = {}\n",
             quote(&format!("{function}({})", passed.join(", ")))
         );
         Self::parse(

@@ -46,7 +46,7 @@ fn ranking(part: &Part, group: &Group) -> Option<Panel> {
     let (mut bars, mut legend): (Vec<_>, _) = (group.iter().map(bar).collect(), legend(group));
     for figure in group.iter().flat_map(|(_, step)| &step.published) {
         let (label, value) = (figure.source.clone(), figure.cycles as f64);
-        if !bars[group.len()..].iter().any(|bar| bar.label == label && bar.value == value) {
+        if !bars[group.len()..].iter().any(|bar| bar.value == value) {
             bars.push(Bar { label, value, shown: thousands(figure.cycles), tone: Tone::Faint });
         }
     }

@@ -9,7 +9,7 @@ use crate::render::document::{Block, Style, Text, Tone};
 use crate::render::table::Align::{Left, Right};
 use crate::render::table::Table;
 use crate::render::text::{duration, short_compiler};
-use crate::render::{SCOPE, setting};
+use crate::render::{SCOPE, distinct, setting};
 
 pub fn overview(report: &Report, parts: &[Part]) -> Vec<Block> {
     let mut blocks = vec![outcome(report, parts), Block::Heading(2, "Verdicts".into())];
@@ -145,11 +145,4 @@ fn by_step_alone(scenario: &ScenarioReport) -> Table<Text> {
 
 fn qualified_badge(step: &StepReport) -> Text {
     step.analysis.as_ref().map_or_else(|| badge(None), badge_with_remark)
-}
-
-fn distinct(lines: impl Iterator<Item = String>) -> Vec<String> {
-    lines.fold(Vec::new(), |mut seen, line| {
-        seen.extend((!seen.contains(&line)).then_some(line));
-        seen
-    })
 }
