@@ -84,7 +84,7 @@ fn nonsense_under_a_good_checksum_never_panics() {
         changed[at] ^= change;
         project.write("forged", pack(&changed));
         match read_through(&forged) {
-            Ok(()) => read += usize::from(compare([&good, &forged], |_| {}).is_ok()),
+            Ok(()) => read += usize::from(compare([&good, &forged], &mut |_| {}).is_ok()),
             Err(_) => refused += 1,
         }
     }
@@ -116,6 +116,13 @@ fn what_comes_before_a_cut_is_shown_and_a_lost_block_is_noticed() {
     {
         project.shell(&format!("avrct trace show {file}")).expect(2).says(&[complaint]);
     }
+}
+
+#[test]
+fn a_trace_goes_through_a_pipe() {
+    let line =
+        "avrct trace record s.toml --set key=01 -o /dev/stdout | avrct trace show /dev/stdin --cycles ..1";
+    long_loop().shell(line).expect(0).says(&["in 131,078 instructions"]);
 }
 
 #[test]

@@ -90,7 +90,7 @@ pub struct Side {
 }
 
 /// Compares two files. `progress` is told the bytes read so far, which come to at most twice their sizes.
-pub fn compare(paths: [&Path; 2], progress: impl FnMut(u64)) -> Result<Comparison> {
+pub fn compare(paths: [&Path; 2], progress: &mut dyn FnMut(u64)) -> Result<Comparison> {
     if let Some(path) = paths.iter().find(|path| path.exists() && !path.is_file()) {
         return Err(Error::file(
             "read",
@@ -147,7 +147,7 @@ struct Shared {
     began: [u64; 2],
 }
 
-struct Walk<'a, P> {
+struct Walk<'a> {
     paths: [&'a Path; 2],
     runs: [Reader; 2],
     /// Found when the runs first part, since it takes a pass of its own.
@@ -156,7 +156,7 @@ struct Walk<'a, P> {
     open: Vec<Shared>,
     /// By kind and address.
     found: IndexMap<(Kind, u32), Difference>,
-    progress: P,
+    progress: &'a mut dyn FnMut(u64),
     /// The bytes that were read for `flow`.
     reread: u64,
 }
@@ -175,7 +175,7 @@ fn parting(first: &[Access], second: &[Access]) -> Option<[Option<u32>; 2]> {
     (0..first.len().max(second.len())).map(addresses).find(|[first, second]| first != second)
 }
 
-impl<P: FnMut(u64)> Walk<'_, P> {
+impl Walk<'_> {
     fn step(&mut self, name: &str) -> Result<()> {
         self.open.clear();
         self.skip_lone_interrupts()?;

@@ -96,11 +96,11 @@ impl<'a> Recorder<'a> {
     }
 
     /// Writes the file whole or not at all, and tells `progress` the cycles so far.
-    pub fn write(&self, path: &Path, progress: impl FnMut(u64)) -> Result<Recording> {
+    pub fn write(&self, path: &Path, progress: &mut dyn FnMut(u64)) -> Result<Recording> {
         files::write_with(path, |output| self.stream(output, progress))
     }
 
-    fn stream(&self, output: impl Write, progress: impl FnMut(u64)) -> io::Result<Recording> {
+    fn stream(&self, output: impl Write, progress: &mut dyn FnMut(u64)) -> io::Result<Recording> {
         let mut scribe = Scribe {
             recorder: self,
             writer: Writer::new(output, self.header.clone())?,
@@ -125,7 +125,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-struct Scribe<'a, W, P> {
+struct Scribe<'a, W> {
     recorder: &'a Recorder<'a>,
     writer: Writer<W>,
     /// The first failure, after which nothing more is written.
@@ -137,10 +137,10 @@ struct Scribe<'a, W, P> {
     /// The step's events so far.
     events: u64,
     ends: Vec<StepEnd>,
-    progress: P,
+    progress: &'a mut dyn FnMut(u64),
 }
 
-impl<W: Write, P> Scribe<'_, W, P> {
+impl<W: Write> Scribe<'_, W> {
     fn write(&mut self, write: impl FnOnce(&mut Writer<W>) -> io::Result<()>) {
         if self.outcome.is_ok() {
             self.outcome = write(&mut self.writer);
@@ -152,7 +152,7 @@ impl<W: Write, P> Scribe<'_, W, P> {
     }
 }
 
-impl<W: Write, P: FnMut(u64)> Tap for Scribe<'_, W, P> {
+impl<W: Write> Tap for Scribe<'_, W> {
     fn wants_more(&self, cycle: u64) -> bool {
         // This stops it just before an instruction that faults, which the proof need not survive.
         self.outcome.is_ok() && cycle < self.recorder.steps[self.step].cycles.end

@@ -3,7 +3,7 @@
 mod show;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use avrct_analyzer::report::SCHEMA;
 use avrct_analyzer::runner::Plan;
@@ -73,10 +73,14 @@ fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
     if let (Some(name), 2..) = (&variants[0].variant, variants.len()) {
         _ = writeln!(std::io::stderr(), "recording the first variant, `{name}`; --variant picks another");
     }
-    let recording = recorder.write(output, meter("recording", recorder.cycles()))?;
+    let recording = recorder.write(output, &mut meter("recording", recorder.cycles()))?;
     if let Some(fault) = recording.fault {
         _ = writeln!(std::io::stderr(), "wrote {} up to the fault", output.display());
         return Err(fault);
+    }
+    if output == Path::new("/dev/stdout") {
+        // A summary would become a part of the trace.
+        return Ok(());
     }
     crate::print(&if json {
         let steps = recording.steps.iter().map(|(name, end)| {
@@ -97,7 +101,7 @@ fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
 fn diff(Diff { first, second, top, exit_code }: &Diff, json: bool) -> Result<bool> {
     let paths = [first.as_path(), second];
     let bytes: u64 = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
-    let comparison = compare(paths, meter("comparing", 2 * bytes))?;
+    let comparison = compare(paths, &mut meter("comparing", 2 * bytes))?;
     let passed = comparison.same || !exit_code;
     crate::print(&if json {
         let (same, traces, steps) = (comparison.same, &comparison.traces, &comparison.steps);
