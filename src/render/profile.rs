@@ -146,11 +146,7 @@ fn each_step(scenarios: &[Profiled], body: impl Fn(&Breakdown) -> String) -> Str
     let steps = scenarios.iter().flat_map(|scenario| scenario.steps.iter().map(move |step| (scenario, step)));
     let sections = steps.map(|(scenario, step)| {
         let title = paint(BOLD, printable(&format!("{}, {}", scenario.title, step.name)));
-        let mut totals =
-            format!("{} in {}", counted(step.cycles, "cycle"), counted(step.instructions, "instruction"));
-        if step.counted_cycles != step.cycles {
-            _ = write!(totals, ", {} of the cycles between its labels", thousands(step.counted_cycles));
-        }
+        let totals = call_length(step.cycles, step.instructions, step.counted_cycles);
         format!(
             "{title}: {totals} ({}, seed {}, run {})\n\n{}",
             scenario.device,
@@ -160,6 +156,14 @@ fn each_step(scenarios: &[Profiled], body: impl Fn(&Breakdown) -> String) -> Str
         )
     });
     sections.collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn call_length(cycles: u64, instructions: u64, counted_cycles: u64) -> String {
+    let mut text = format!("{} in {}", counted(cycles, "cycle"), counted(instructions, "instruction"));
+    if counted_cycles != cycles {
+        _ = write!(text, ", {} of the cycles between its labels", thousands(counted_cycles));
+    }
+    text
 }
 
 fn share(cycles: u64, step: &Breakdown) -> String {

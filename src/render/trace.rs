@@ -11,6 +11,7 @@ use avrct_analyzer::trace::{
     Comparison, Detail, Difference, Header, Recording, Side, StepComparison, StepEnd,
 };
 
+use super::profile::call_length;
 use super::{BOLD, paint, printable};
 
 const SIDES: [&str; 2] = ["A", "B"];
@@ -21,14 +22,8 @@ pub(super) fn setting(header: &Header) -> String {
 }
 
 pub(super) fn totals(end: &StepEnd) -> String {
-    let totals = format!("{} in {}", counted(end.cycles, "cycle"), counted(end.instructions, "instruction"));
-    match (&end.fault, end.counted_cycles) {
-        (Some(fault), _) => format!("{totals}, and then {}", printable(fault)),
-        (_, Some(counted)) if counted != end.cycles => {
-            format!("{totals}, {} of the cycles between its labels", thousands(counted))
-        }
-        _ => totals,
-    }
+    let length = call_length(end.cycles, end.instructions, end.counted_cycles.unwrap_or(end.cycles));
+    end.fault.iter().fold(length, |length, fault| format!("{length}, and then {}", printable(fault)))
 }
 
 pub fn recording(path: &Path, recording: &Recording) -> String {
