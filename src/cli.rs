@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use avrct_analyzer::report::Kind;
-use avrct_analyzer::runner::MAX_RUNS;
+use avrct_analyzer::runner::{MAX_RUNS, Options};
 use avrct_analyzer::scenario::value::parse_integer;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
@@ -97,7 +97,7 @@ pub struct Selection {
 }
 
 #[derive(Args)]
-pub struct Measure {
+pub struct Setup {
     #[command(flatten)]
     pub selection: Selection,
     /// Call one function of an ELF or source file, with secret[N], public[N], out[N] and numbers as arguments
@@ -106,12 +106,25 @@ pub struct Measure {
     /// The seed of the random data
     #[arg(long, value_name = "N", value_parser = parse_seed)]
     pub seed: Option<u64>,
-    /// How many times to run the steps, each time with new random data
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS))]
-    pub runs: Option<u64>,
     /// Replace an entry's contents, or the seed of a stub or of `adc`: at the start, or as STEP.NAME before a step
     #[arg(long = "set", value_name = "NAME=HEX")]
     pub sets: Vec<String>,
+}
+
+impl Setup {
+    pub fn options(&self) -> Options {
+        let (device, sets) = (self.selection.device.clone(), self.sets.clone());
+        Options { seed: self.seed, device, sets, ..Options::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct Measure {
+    #[command(flatten)]
+    pub setup: Setup,
+    /// How many times to run the steps, each time with new random data
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS))]
+    pub runs: Option<u64>,
     /// Also write a JUnit report
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
@@ -203,7 +216,7 @@ pub struct Init {
     pub output: PathBuf,
 }
 
-pub fn parse_seed(text: &str) -> Result<u64, &'static str> {
+fn parse_seed(text: &str) -> Result<u64, &'static str> {
     parse_integer(text).and_then(|seed| seed.try_into().ok()).ok_or("a seed is an integer from 0 to 2^64 - 1")
 }
 

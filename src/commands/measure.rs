@@ -72,9 +72,10 @@ impl<'a> Request<'a> {
             (Some(folder), _) => super::report::publish(&report, folder, json)?,
             _ if json => render::json(&report),
             (_, Depth::Compare) => render::comparison(&report),
-            (_, depth) => {
-                render::text(&report, depth == Depth::Check && self.measure.selection.variants.is_empty())
-            }
+            (_, depth) => render::text(
+                &report,
+                depth == Depth::Check && self.measure.setup.selection.variants.is_empty(),
+            ),
         })?;
         Ok(report.passed)
     }
@@ -98,7 +99,7 @@ impl<'a> Request<'a> {
             .baseline
             .map(|path| if is_new(path) { Ok(Baseline::default()) } else { Baseline::read(path) })
             .transpose()?;
-        let selected = select(&self.measure.selection, self.measure.call.as_deref())?;
+        let selected = select(&self.measure.setup.selection, self.measure.setup.call.as_deref())?;
         let variants = selected.iter().map(|selected| selected.variants.len() as u64).sum();
         let progress = Progress::new(if self.depth == Depth::Run { "Running" } else { "Checking" }, variants);
         let results: Vec<_> =
@@ -117,14 +118,8 @@ impl<'a> Request<'a> {
     }
 
     fn evaluate_variants(&self, selected: &Selected, progress: &Progress) -> Result<Vec<ScenarioReport>> {
-        let Measure { selection, seed, runs, sets, .. } = self.measure;
-        let options = Options {
-            seed: *seed,
-            runs: *runs,
-            device: selection.device.clone(),
-            sets: sets.clone(),
-            deny: self.deny.to_vec(),
-        };
+        let options =
+            Options { runs: self.measure.runs, deny: self.deny.to_vec(), ..self.measure.setup.options() };
         let results = selected.variants.par_iter().enumerate().map(|(index, scenario)| {
             let plan = Plan::new(scenario, &options)?;
             let on_run = || progress.advance(SHARE_OF_RUNS / plan.runs as f64);
@@ -143,9 +138,9 @@ impl<'a> Request<'a> {
 
     fn invocation(&self, argument: &str, scenario: &Scenario) -> Vec<String> {
         let options = [
-            ("--call", &self.measure.call),
+            ("--call", &self.measure.setup.call),
             ("--variant", &scenario.variant),
-            ("--device", &self.measure.selection.device),
+            ("--device", &self.measure.setup.selection.device),
         ];
         let given =
             options.into_iter().filter_map(|(option, value)| Some([option.to_owned(), value.clone()?]));

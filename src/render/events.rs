@@ -83,10 +83,14 @@ impl<W: Write> Printer<W> {
                 printable(format!("{}{line}  {source}", listed.innermost()).trim_end())
             )?;
         }
-        let marks = [(event.secret_branch, " secret branch"), (event.steered, " steered")];
-        let [branch, steered] = marks.map(|(holds, mark)| if holds { mark } else { "" });
+        let marks = [
+            (event.skipped, " skipped"),
+            (event.secret_branch, " secret branch"),
+            (event.steered, " steered"),
+        ];
+        let [skipped, branch, steered] = marks.map(|(holds, mark)| if holds { mark } else { "" });
         let row = format!(
-            "{:>10} {:>2}  {:#06x}  {:22}{}{}{branch}{steered}",
+            "{:>10} {:>2}  {:#06x}  {:22}{}{}{skipped}{branch}{steered}",
             reader.cycle,
             event.cycles,
             listed.pc,
@@ -124,6 +128,7 @@ impl<W: Write> Printer<W> {
 
 fn kind(event: &Event) -> &'static str {
     match event.kind {
+        EventKind::Instruction if event.skipped => "skipped",
         EventKind::Instruction => "instruction",
         EventKind::Interrupt => "interrupt",
         EventKind::Stub => "stub",

@@ -12,6 +12,7 @@ const KINDS: [EventKind; 3] = [EventKind::Instruction, EventKind::Interrupt, Eve
 const KIND: u8 = 0x03;
 const SECRET_BRANCH: u8 = 0x04;
 const STEERED: u8 = 0x08;
+const SKIPPED: u8 = 0x10;
 const NOTE: u8 = 0x80;
 
 // The first byte of an access, which has its size less one in the low two bits.
@@ -67,7 +68,9 @@ impl Encoder {
     }
 
     pub fn event(&mut self, event: &Event, registers: &[Register]) {
-        let flags = flag(event.secret_branch, SECRET_BRANCH) | flag(event.steered, STEERED);
+        let flags = flag(event.secret_branch, SECRET_BRANCH)
+            | flag(event.steered, STEERED)
+            | flag(event.skipped, SKIPPED);
         self.shape.push(event.kind as u8 | flags);
         put_change(&mut self.shape, &mut self.previous.instruction, event.instruction as u32);
         put_number(&mut self.shape, event.cycles);
@@ -163,6 +166,7 @@ impl Decoder {
         }
         event.kind = *KINDS.get(usize::from(tag & KIND))?;
         (event.secret_branch, event.steered) = (tag & SECRET_BRANCH != 0, tag & STEERED != 0);
+        event.skipped = tag & SKIPPED != 0;
         event.instruction =
             take_change(&self.block, &mut self.shape, &mut self.previous.instruction)? as usize;
         event.cycles = self.number()?;
@@ -233,6 +237,7 @@ mod tests {
             depth: u32::MAX,
             secret_branch: true,
             steered: true,
+            skipped: true,
             registers: vec![Written { register: 0, value }],
             accesses: vec![
                 access(0x8000_0000),

@@ -83,7 +83,9 @@ pub struct Event {
     pub cycles: u64,
     /// The calls and interrupts that are open, the step's own call aside.
     pub depth: u32,
-    /// Whether a secret decides where control goes next.
+    /// Whether its condition failed, so that it only took time.
+    pub skipped: bool,
+    /// Whether a secret decides where control goes next, or whether it is skipped.
     pub secret_branch: bool,
     /// Whether a secret may have decided that it runs, so that any bit of its values may tell of one.
     pub steered: bool,

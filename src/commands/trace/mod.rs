@@ -65,7 +65,7 @@ pub fn run(trace: &Trace, json: bool) -> Result<bool> {
 
 fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
     let scenarios = run.scenarios()?;
-    let ([variants], ..=1) = (&scenarios[..], run.selection.variants.len()) else {
+    let ([variants], ..=1) = (&scenarios[..], run.setup.selection.variants.len()) else {
         return Err(Error::input("a trace holds one run, so name one scenario and at most one variant"));
     };
     let plan = Plan::new(&variants[0], &run.options())?;
