@@ -55,9 +55,11 @@ fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// Text from a user's file, kept to one line and unable to steer a terminal.
+/// Text from a user's file, kept to one line and unable to steer a terminal, to reorder the text
+/// around it or to break XML.
 fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    let is_special = |letter| matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
+    text.replace(|letter: char| letter.is_control() || is_special(letter), " ")
 }
 
 fn painted_verdict(verdict: Verdict) -> String {

@@ -6,6 +6,7 @@ mod html;
 mod markdown;
 pub mod plots;
 
+use super::printable;
 use super::table::Table;
 
 /// Every file carries this, so that a later report can tell its own files from the user's.
@@ -105,15 +106,4 @@ impl Document {
         files.extend([("index.md".into(), text), ("index.html".into(), html::write(self))]);
         files
     }
-}
-
-/// One line, without the characters that XML forbids or that reorder the text around them.
-fn printable(text: &str) -> String {
-    let shown = |letter: char| match letter {
-        '\t' | '\n' | '\r' => ' ',
-        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => '\u{fffd}',
-        _ if letter.is_control() => '\u{fffd}',
-        _ => letter,
-    };
-    text.chars().map(shown).collect()
 }
