@@ -1,8 +1,8 @@
-; A weak function in a section of its own: user code may replace it, and the linker may drop it.
+/* A weak function in a section of its own: user code may replace it, and the linker may drop it. */
 .macro function name
-    .section .text.\name, "ax", @progbits
+    .section .text.\name, "ax", %progbits
     .weak \name
-    .type \name, @function
+    .type \name, %function
 \name:
 .endm
 

@@ -4,6 +4,8 @@
 
 #define WEAK __attribute__((weak))
 
+#ifdef __AVR__
+
 /* Working on bytes keeps the compiler from calling a helper from inside itself. */
 typedef union {
     uint64_t whole;
@@ -37,6 +39,8 @@ WEAK uint64_t __muldi3(uint64_t left, uint64_t right)
 SHIFT_HELPER(__ashldi3, uint64_t, <<=)
 SHIFT_HELPER(__lshrdi3, uint64_t, >>=)
 SHIFT_HELPER(__ashrdi3, int64_t, >>=)
+
+#endif
 
 __attribute__((noinline)) static uint64_t __divide64(uint64_t bits, uint64_t divisor, uint8_t want_remainder)
 {

@@ -11,6 +11,9 @@ use crate::{Device, Fault, Observer, Retired, Space, Stop, Target, avr};
 pub enum Chip {
     /// An AVR.
     Avr(avr::Machine),
+    /// A Cortex-M4.
+#[cfg(feature = "cortex-m")]
+CortexM(crate::cortex_m::Machine),
 }
 
 /// Evaluates an expression with the machine in a [`Chip`], whichever type that has.
@@ -19,6 +22,8 @@ macro_rules! dispatch {
     ($chip:expr, $machine:pat => $body:expr) => {
         match $chip {
             $crate::Chip::Avr($machine) => $body,
+            #[cfg(feature = "cortex-m")]
+            $crate::Chip::CortexM($machine) => $body,
         }
     };
 }
@@ -32,7 +37,10 @@ impl Chip {
                 machine.program_eeprom(&firmware.eeprom);
                 Self::Avr(machine)
             }
-            None => unreachable!("a build that cannot run the firmware does not load it"),
+#[cfg(feature = "cortex-m")]
+None => Self::CortexM(crate::cortex_m::Machine::new(device, &firmware.image)),
+#[cfg(not(feature = "cortex-m"))]
+None => unreachable!("a build that cannot run the firmware does not load it"),
         }
     }
 
@@ -40,6 +48,8 @@ impl Chip {
     pub fn avr(&self) -> Option<&avr::Machine> {
         match self {
             Self::Avr(machine) => Some(machine),
+#[cfg(feature = "cortex-m")]
+Self::CortexM(_) => None,
         }
     }
 
@@ -47,6 +57,8 @@ impl Chip {
     pub fn avr_mut(&mut self) -> Option<&mut avr::Machine> {
         match self {
             Self::Avr(machine) => Some(machine),
+#[cfg(feature = "cortex-m")]
+Self::CortexM(_) => None,
         }
     }
 
@@ -54,6 +66,8 @@ impl Chip {
     pub fn into_avr(self) -> Option<avr::Machine> {
         match self {
             Self::Avr(machine) => Some(machine),
+#[cfg(feature = "cortex-m")]
+Self::CortexM(_) => None,
         }
     }
 

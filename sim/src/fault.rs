@@ -45,6 +45,30 @@ pub enum FaultKind {
     /// XCH, LAS, LAC and LAT work on SRAM only.
     #[error("read-modify-write instruction on {0:#06x}, outside SRAM")]
     ExchangeOutsideSram(u32),
+    /// A store to flash, which only its controller can write.
+    #[error("store to {0:#06x}, in flash")]
+    FlashStore(u32),
+    /// LDRD, STRD, LDM, STM and their kin need an aligned address.
+    #[error("the address {0:#06x} is not aligned, as this instruction needs")]
+    Unaligned(u32),
+    /// A jump asked for the ARM instruction set, which a Cortex-M lacks.
+    #[error("jump to {0:#06x}, whose low bit is clear: it is no address of Thumb code")]
+    NotThumb(u32),
+    /// An instruction whose work is to raise an exception.
+    #[error("`{0}` raises an exception, and exceptions are not modelled")]
+    Exception(&'static str),
+    /// An operating system is about to start a thread.
+    #[error("the switch to the process stack is not modelled")]
+    ProcessStack,
+    /// The reset vector leads nowhere.
+    #[error("flash does not start with a vector table: its second word is no address of code")]
+    NoVectorTable,
+    /// Unicorn did not start, or refused the machine's state.
+    #[error("the emulator could not be set up; it needs 1 GB of address space for each thread")]
+    NoEmulator,
+    /// Unicorn did something else than the decoded instructions say.
+    #[error("the emulator and the decoder disagree on this or an earlier instruction, which may be unpredictable")]
+    Disagreement,
     /// The stack grew into the memory below it.
     #[error("stack overflow: the stack reached {reached:#06x}, but memory below {limit:#06x} is not its own")]
     StackOverflow {

@@ -6,6 +6,8 @@
 pub mod avr;
 mod chip;
 mod class;
+#[cfg(feature = "cortex-m")]
+pub mod cortex_m;
 mod device;
 mod fault;
 pub mod firmware;

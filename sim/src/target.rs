@@ -40,7 +40,8 @@ pub struct Retired {
     pub next: u32,
     /// The cycle count after it.
     pub cycle: u64,
-    /// The stack pointer after it.
+    /// The stack pointer after it. Where calls push nothing, it is one less for each running call,
+    /// so that on every architecture a call lowers it and a return raises it.
     pub sp: u32,
     /// How control got from `pc` to `next`.
     pub transfer: Transfer,
@@ -95,7 +96,7 @@ pub trait Target: Clone + Send + Sync {
     /// Reads flash or SRAM in no time. The bytes must exist.
     fn read(&self, space: Space, address: u32, len: usize) -> &[u8];
 
-    /// Writes flash or SRAM in no time. The bytes must exist. Flash written so cannot be executed.
+    /// Writes flash or SRAM in no time. The bytes must exist.
     fn write(&mut self, space: Space, address: u32, bytes: &[u8]);
 
     /// Makes sure that observers see control arrive at each of these code addresses.

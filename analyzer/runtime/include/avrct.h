@@ -11,6 +11,8 @@
  *     avrct_declassify C, "a rejected candidate is thrown away"     ; a flag: C Z N V S H or T
  *     avrct_declassify_bytes r30, 64, "the signature is published"  ; the pointer's low register
  *
+ * On a Cortex-M a register has 32 bits, so a pointer is in one, and the flags are N Z C V and Q.
+ *
  * A reason is a string literal with no ", \ or %.
  *
  * Having no size, a marker can share its address with a jump target. The analyzer then cannot
@@ -45,7 +47,7 @@
     avrct_marker \@, "*\register:\number", "\reason"
 .endm
 
-#elif defined(__AVR__)
+#elif defined(__AVR__) || defined(__thumb__)
 
 #include <stdint.h>
 
@@ -56,6 +58,29 @@
 #endif
 
 #define AVRCT_NEEDS_REASON_(reason) (void)sizeof(char[sizeof("" reason) > 1 ? 1 : -1])
+
+#ifdef __thumb__
+
+/* Releases an integer variable of 1, 2, 4 or 8 bytes. A narrow one is extended first, so that nothing
+ * else in its register is released with it. */
+#define AVRCT_DECLASSIFY(variable, reason)                                                         \
+    do {                                                                                           \
+        uint32_t avrct_low_ = (uint32_t)(variable), avrct_high_ = (uint64_t)(variable) >> 32;      \
+        AVRCT_NEEDS_REASON_(reason);                                                               \
+        if (sizeof(variable) <= 4)                                                                 \
+            __asm__ __volatile__(AVRCT_MARKER_("%0", reason) : "+r"(avrct_low_));                  \
+        else                                                                                       \
+            __asm__ __volatile__(AVRCT_MARKER_("%0,%1", reason)                                    \
+                                 : "+r"(avrct_low_), "+r"(avrct_high_));                           \
+        (variable) = (__typeof__(variable))(                                                       \
+            sizeof(variable) <= 4 ? avrct_low_ : (uint64_t)avrct_high_ << 32 | avrct_low_);        \
+    } while (0)
+
+#define AVRCT_BYTES_OPERAND_ "*%0:%1"
+
+#else
+
+#define AVRCT_BYTES_OPERAND_ "*%A0:%A1"
 
 /* Releases an integer variable of 1, 2, 4 or 8 bytes. clang takes operands of at most 16 bits. */
 #define AVRCT_DECLASSIFY(variable, reason)                                                         \
@@ -81,13 +106,15 @@
         (variable) = avrct_.whole;                                                                 \
     } while (0)
 
+#endif
+
 /* Releases `length` bytes of SRAM. The compiler must have both operands in registers. */
 #define AVRCT_DECLASSIFY_BYTES(pointer, length, reason)                                            \
     do {                                                                                           \
         AVRCT_NEEDS_REASON_(reason);                                                               \
-        __asm__ __volatile__(AVRCT_MARKER_("*%A0:%A1", reason)                                     \
+        __asm__ __volatile__(AVRCT_MARKER_(AVRCT_BYTES_OPERAND_, reason)                           \
                              :                                                                     \
-                             : "r"((const void *)(pointer)), "r"((uint16_t)(length))               \
+                             : "r"((const void *)(pointer)), "r"((uintptr_t)(length))              \
                              : "memory");                                                          \
     } while (0)
 

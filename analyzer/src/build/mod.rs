@@ -16,7 +16,7 @@ use cache::Cache;
 /// The header with the declassification markers.
 pub const MARKER_HEADER: &str = include_str!("../../runtime/include/avrct.h");
 
-const RUNTIME: [(&str, &[u8]); 8] = [
+const RUNTIME: [(&str, &[u8]); 11] = [
     ("include/avrct.h", MARKER_HEADER.as_bytes()),
     ("libc/string.h", include_bytes!("../../runtime/libc/string.h")),
     ("function.inc", include_bytes!("../../runtime/function.inc")),
@@ -25,6 +25,9 @@ const RUNTIME: [(&str, &[u8]); 8] = [
     ("arithmetic.S", include_bytes!("../../runtime/arithmetic.S")),
     ("library.c", include_bytes!("../../runtime/library.c")),
     ("avr.ld", include_bytes!("../../runtime/avr.ld")),
+    ("cortex-m/start.S", include_bytes!("../../runtime/cortex-m/start.S")),
+    ("cortex-m/helpers.S", include_bytes!("../../runtime/cortex-m/helpers.S")),
+    ("cortex-m/stm32f407.ld", include_bytes!("../../runtime/cortex-m/stm32f407.ld")),
 ];
 
 /// Everything that decides what a build gives, apart from the contents of files.
@@ -47,6 +50,10 @@ pub struct Recipe {
 impl Recipe {
     /// Gives the ELF file, from the cache if nothing has changed.
     pub fn build(&self) -> Result<Vec<u8>> {
+        if self.toolchain == Toolchain::Gcc && self.device.avr().is_none() {
+            return Err(Error::input(format!("`toolchain = \"gcc\"` is avr-gcc, which cannot build for the {}", self.device.name))
+                .help("leave it out to use clang, or name an ELF file of your own in `firmware`".to_owned()));
+        }
         let runtime = files::unpack("runtime", &RUNTIME)?;
         let candidates = toolchain::candidates(self.toolchain)?;
         let cache = Cache::open(self, &runtime, &candidates)?;
@@ -75,9 +82,17 @@ impl Build<'_> {
         self.recipe.toolchain == Toolchain::Llvm
     }
 
+    fn is_avr(&self) -> bool {
+        self.recipe.device.avr().is_some()
+    }
+
     fn driver(&self) -> Command {
         let mut command = Command::new(self.compiler);
         command.current_dir(&self.recipe.folder).env("PWD", &self.recipe.folder);
+        if !self.is_avr() {
+            command.args(["--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-mfloat-abi=soft", "-Qunused-arguments"]);
+            return command;
+        }
         command.arg(format!("-mmcu={}", self.recipe.device.name));
         if self.is_llvm() {
             // The driver warns that it links no avr-libc, which is intended.
@@ -97,7 +112,7 @@ impl Build<'_> {
         command.arg("-idirafter").arg(self.runtime.join("include"));
         if self.is_llvm() {
             command.args(["-ffreestanding", "-nostdlibinc", "-idirafter"]).arg(self.runtime.join("libc"));
-            if let Some(headers) = toolchain::avr_libc_headers() {
+            if let Some(headers) = toolchain::avr_libc_headers().filter(|_| self.is_avr()) {
                 command.arg("-idirafter").arg(headers);
             }
         }
@@ -133,7 +148,7 @@ impl Build<'_> {
 
     /// Compiles a file of the runtime, once for each compiler and device.
     fn runtime_object(&self, name: &str) -> Result<PathBuf> {
-        let object = self.scratch.join(format!("{name}.o"));
+        let object = self.scratch.join(format!("{}.o", name.replace('/', "-")));
         let key = format!(
             "{:?}",
             (
@@ -160,8 +175,11 @@ impl Build<'_> {
     }
 
     fn compile_and_link(&self) -> Result<Vec<u8>> {
-        let runtime: &[&str] =
-            if self.is_llvm() { &["start.S", "arithmetic.S", "library.c", "main.S"] } else { &["main.S"] };
+        let (runtime, script): (&[&str], _) = match (self.is_avr(), self.is_llvm()) {
+            (true, true) => (&["start.S", "arithmetic.S", "library.c", "main.S"], Some("avr.ld")),
+            (true, false) => (&["main.S"], None),
+            (false, _) => (&["cortex-m/start.S", "cortex-m/helpers.S", "library.c"], Some("cortex-m/stm32f407.ld")),
+        };
         let mut jobs = Vec::new();
         let mut objects = Vec::new();
         for (index, source) in self.recipe.sources.iter().enumerate() {
@@ -187,10 +205,10 @@ impl Build<'_> {
         let mut linker = self.driver();
         linker.arg("-o").arg(&elf).args(objects).arg("-Wl,--gc-sections");
         linker.args(self.recipe.keep.iter().map(|symbol| format!("-Wl,-u,{symbol}")));
-        if self.is_llvm() {
+        if let Some(script) = script {
             linker
                 .args(["-nostdlib", "-fuse-ld=lld", "-Xlinker", "-T", "-Xlinker"])
-                .arg(self.runtime.join("avr.ld"));
+                .arg(self.runtime.join(script));
             linker.args(self.memory_sizes().map(|size| format!("-Wl,--defsym={size}")));
         } else {
             linker.arg(format!("-Wl,--defsym=__stack={}", self.recipe.device.sram_end() - 1));
@@ -209,6 +227,8 @@ impl Build<'_> {
         let said = String::from_utf8_lossy(&output.stderr).replace(&scratch, "");
         let advice = if said.contains("invalid linker name") || said.contains("Executable \"ld.lld\"") {
             Some(toolchain::INSTALL_LLVM)
+        } else if !self.is_avr() && said.contains("undefined symbol") {
+            Some("add the missing source; or, for a C library and floating point, link the firmware yourself")
         } else if self.is_llvm() && said.contains("undefined symbol") {
             Some("add the missing source; or, for avr-libc and floating point, set `toolchain = \"gcc\"`")
         } else {
