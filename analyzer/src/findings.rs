@@ -58,6 +58,14 @@ fn finding(plan: &Plan, site: Site, sighting: &Sighting) -> Finding {
     let (detail, help) = explain(plan, site, sighting.proof);
     Finding {
         kind: site.kind,
+        subject: match (site.kind, sighting.proof) {
+            (_, Proof::Stopped(Obstacle::Division)) => "the time of a division",
+            (_, Proof::Stopped(Obstacle::NoRule)) => "for all that is known, an instruction",
+            (_, Proof::Predicated | Proof::Stopped(Obstacle::SkipsCycles)) => "a condition",
+            (Kind::Branch, _) => "a branch",
+            (Kind::Address, _) => "an address",
+            (Kind::Latency, _) => "a hardware setting",
+        },
         timing: if sighting.proof.is_uniform() { Timing::Uniform } else { Timing::Unknown },
         place: place(plan, site.pc),
         instruction: plan
@@ -88,6 +96,9 @@ const ADDRESS_HELP: &str =
 fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static str>) {
     let obstacle = match proof {
         Proof::Balanced => return ("its arms meet again on the same cycle".into(), None),
+        Proof::Predicated => {
+            return ("it is in an IT block, and takes one cycle whether it runs or not".into(), None);
+        }
         Proof::InFlash => return ("every address in reach is in flash".into(), None),
         Proof::InOneRegion => return ("every address in reach costs the same".into(), None),
         Proof::Stopped(obstacle) => obstacle,
@@ -122,6 +133,12 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         }
         Obstacle::ComparesNoise => "it makes the ADC's flag depend on the secret result".into(),
         Obstacle::StubArguments => "the stub's pointer or length is secret".into(),
+        Obstacle::Branches => "it decides what is fetched from flash, and whether the pipeline refills".into(),
+        Obstacle::SkipsCycles => "it is in an IT block, and does not cost the same when it is skipped".into(),
+        Obstacle::FlashCache => "it reads flash, which is behind a cache that the cycle model leaves out".into(),
+        Obstacle::Alignment => "its low bits are secret, and an unaligned access takes longer".into(),
+        Obstacle::Division => "it takes from 2 to 12 cycles, by the sizes of its operands".into(),
+        Obstacle::NoRule => "the analysis has no rule for this instruction".into(),
     };
     let help = match (obstacle, site.kind) {
         _ if is_compiler_helper(&plan.firmware.functions.at(site.pc).name) && site.kind == Kind::Branch => {
@@ -132,6 +149,20 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
             "prove the earlier step, or check this one in a scenario of its own"
         }
         (Obstacle::ComparesNoise, _) => "let the channel flag every conversion",
+        (Obstacle::Branches | Obstacle::SkipsCycles, _) => {
+            "select with a mask, or with one-cycle instructions in an IT block; if the decision may be public, \
+             release it with AVRCT_DECLASSIFY or `[[allow]]`"
+        }
+        (Obstacle::FlashCache, _) => {
+            "keep the table in SRAM, which has no cache, or read all of it and select with a mask"
+        }
+        (Obstacle::Alignment, _) => "load single bytes, or make the offset a multiple of the access's size",
+        (Obstacle::Division, _) => {
+            "multiply by a reciprocal, as Barrett reduction does; compilers divide even by a constant at -Os and -Oz"
+        }
+        (Obstacle::NoRule, _) => {
+            "keep floating point and exclusive accesses out of the step, or vouch for them with `[[allow]]`"
+        }
         (_, Kind::Branch) => BRANCH_HELP,
         (_, Kind::Address) => ADDRESS_HELP,
         (_, Kind::Latency) => {

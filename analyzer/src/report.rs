@@ -351,6 +351,9 @@ pub struct CodePlace {
 /// One cause of secret-dependent behaviour, however often it runs.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    /// What depends on the secret, in words.
+    #[serde(skip)]
+    pub subject: &'static str,
     /// What the secret decides.
     pub kind: Kind,
     /// What that does to the cycle count.
@@ -392,12 +395,7 @@ impl Finding {
     pub fn headline(&self) -> String {
         let secrets =
             if self.secrets.is_empty() { "a secret".into() } else { crate::text::quoted_list(&self.secrets) };
-        let what = match self.kind {
-            Kind::Branch => "a branch",
-            Kind::Address => "an address",
-            Kind::Latency => "a hardware setting",
-        };
-        format!("{what} in `{}` depends on {secrets}", self.place.location.function)
+        format!("{} in `{}` depends on {secrets}", self.subject, self.place.location.function)
     }
 }
 

@@ -12,8 +12,8 @@ pub enum Chip {
     /// An AVR.
     Avr(avr::Machine),
     /// A Cortex-M4.
-#[cfg(feature = "cortex-m")]
-CortexM(crate::cortex_m::Machine),
+    #[cfg(feature = "cortex-m")]
+    CortexM(crate::cortex_m::Machine),
 }
 
 /// Evaluates an expression with the machine in a [`Chip`], whichever type that has.
@@ -37,10 +37,10 @@ impl Chip {
                 machine.program_eeprom(&firmware.eeprom);
                 Self::Avr(machine)
             }
-#[cfg(feature = "cortex-m")]
-None => Self::CortexM(crate::cortex_m::Machine::new(device, &firmware.image)),
-#[cfg(not(feature = "cortex-m"))]
-None => unreachable!("a build that cannot run the firmware does not load it"),
+            #[cfg(feature = "cortex-m")]
+            None => Self::CortexM(crate::cortex_m::Machine::new(device, &firmware.image)),
+            #[cfg(not(feature = "cortex-m"))]
+            None => unreachable!("a build that cannot run the firmware does not load it"),
         }
     }
 
@@ -48,8 +48,8 @@ None => unreachable!("a build that cannot run the firmware does not load it"),
     pub fn avr(&self) -> Option<&avr::Machine> {
         match self {
             Self::Avr(machine) => Some(machine),
-#[cfg(feature = "cortex-m")]
-Self::CortexM(_) => None,
+            #[cfg(feature = "cortex-m")]
+            Self::CortexM(_) => None,
         }
     }
 
@@ -57,8 +57,8 @@ Self::CortexM(_) => None,
     pub fn avr_mut(&mut self) -> Option<&mut avr::Machine> {
         match self {
             Self::Avr(machine) => Some(machine),
-#[cfg(feature = "cortex-m")]
-Self::CortexM(_) => None,
+            #[cfg(feature = "cortex-m")]
+            Self::CortexM(_) => None,
         }
     }
 
@@ -66,8 +66,8 @@ Self::CortexM(_) => None,
     pub fn into_avr(self) -> Option<avr::Machine> {
         match self {
             Self::Avr(machine) => Some(machine),
-#[cfg(feature = "cortex-m")]
-Self::CortexM(_) => None,
+            #[cfg(feature = "cortex-m")]
+            Self::CortexM(_) => None,
         }
     }
 

@@ -67,7 +67,9 @@ pub enum FaultKind {
     #[error("the emulator could not be set up; it needs 1 GB of address space for each thread")]
     NoEmulator,
     /// Unicorn did something else than the decoded instructions say.
-    #[error("the emulator and the decoder disagree on this or an earlier instruction, which may be unpredictable")]
+    #[error(
+        "the emulator and the decoder disagree on this or an earlier instruction, which may be unpredictable"
+    )]
     Disagreement,
     /// The stack grew into the memory below it.
     #[error("stack overflow: the stack reached {reached:#06x}, but memory below {limit:#06x} is not its own")]

@@ -33,13 +33,17 @@ impl Firmware {
     pub fn list(&self, chip: &Chip, range: Range<u32>) -> Vec<Decoded> {
         match chip {
             Chip::Avr(machine) => list_avr(machine, range),
-#[cfg(feature = "cortex-m")]
-Chip::CortexM(machine) => {
- let from = |start| machine.list(start, range.clone(), &self.literals);
- // Control may have entered what looks like data, or the middle of an instruction.
- let in_context = from(self.functions.at(range.start).range.start);
- if in_context.first().is_some_and(|first| first.pc == range.start) { in_context } else { from(range.start) }
-}
+            #[cfg(feature = "cortex-m")]
+            Chip::CortexM(machine) => {
+                let from = |start| machine.list(start, range.clone(), &self.literals);
+                // Control may have entered what looks like data, or the middle of an instruction.
+                let in_context = from(self.functions.at(range.start).range.start);
+                if in_context.first().is_some_and(|first| first.pc == range.start) {
+                    in_context
+                } else {
+                    from(range.start)
+                }
+            }
         }
     }
 

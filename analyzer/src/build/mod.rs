@@ -51,8 +51,11 @@ impl Recipe {
     /// Gives the ELF file, from the cache if nothing has changed.
     pub fn build(&self) -> Result<Vec<u8>> {
         if self.toolchain == Toolchain::Gcc && self.device.avr().is_none() {
-            return Err(Error::input(format!("`toolchain = \"gcc\"` is avr-gcc, which cannot build for the {}", self.device.name))
-                .help("leave it out to use clang, or name an ELF file of your own in `firmware`".to_owned()));
+            return Err(Error::input(format!(
+                "`toolchain = \"gcc\"` is avr-gcc, which cannot build for the {}",
+                self.device.name
+            ))
+            .help("leave it out to use clang, or name an ELF file of your own in `firmware`".to_owned()));
         }
         let runtime = files::unpack("runtime", &RUNTIME)?;
         let candidates = toolchain::candidates(self.toolchain)?;
@@ -90,7 +93,12 @@ impl Build<'_> {
         let mut command = Command::new(self.compiler);
         command.current_dir(&self.recipe.folder).env("PWD", &self.recipe.folder);
         if !self.is_avr() {
-            command.args(["--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-mfloat-abi=soft", "-Qunused-arguments"]);
+            command.args([
+                "--target=thumbv7em-none-eabi",
+                "-mcpu=cortex-m4",
+                "-mfloat-abi=soft",
+                "-Qunused-arguments",
+            ]);
             return command;
         }
         command.arg(format!("-mmcu={}", self.recipe.device.name));
@@ -178,7 +186,9 @@ impl Build<'_> {
         let (runtime, script): (&[&str], _) = match (self.is_avr(), self.is_llvm()) {
             (true, true) => (&["start.S", "arithmetic.S", "library.c", "main.S"], Some("avr.ld")),
             (true, false) => (&["main.S"], None),
-            (false, _) => (&["cortex-m/start.S", "cortex-m/helpers.S", "library.c"], Some("cortex-m/stm32f407.ld")),
+            (false, _) => {
+                (&["cortex-m/start.S", "cortex-m/helpers.S", "library.c"], Some("cortex-m/stm32f407.ld"))
+            }
         };
         let mut jobs = Vec::new();
         let mut objects = Vec::new();

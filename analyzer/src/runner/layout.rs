@@ -55,7 +55,9 @@ pub(super) fn place(
     for index in (0..entries.len()).filter(|&index| !is_member[index]) {
         let Entry { space, size, needs_room, mut address, .. } = entries[index];
         let (next, memory, name) = match space {
-            Space::Data if needs_room => (&mut next_data, device.sram_start..machine.sp().min(device.sram_end()), "SRAM"),
+            Space::Data if needs_room => {
+                (&mut next_data, device.sram_start..machine.sp().min(device.sram_end()), "SRAM")
+            }
             Space::Data if Device::CCM.contains(&address) => (&mut next_data, Device::CCM, "CCM"),
             Space::Data => (&mut next_data, device.sram_start..device.sram_end(), "SRAM"),
             Space::Flash if needs_room && is_avr => {

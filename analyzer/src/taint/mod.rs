@@ -13,6 +13,8 @@ mod memory;
 mod observation;
 mod release;
 mod rules;
+#[cfg(feature = "cortex-m")]
+mod thumb;
 pub(crate) mod trace;
 mod tracker;
 mod value;
@@ -31,6 +33,9 @@ pub(crate) use rules::Rules;
 pub(crate) fn analyze(plan: &Plan, rules: &Rules, inputs: &Inputs) -> Result<Vec<Observation>> {
     match plan.firmware.architecture {
         Architecture::Avr => analyze_as::<avr::Avr>(plan, rules, inputs),
+        #[cfg(feature = "cortex-m")]
+        Architecture::CortexM => analyze_as::<thumb::Thumb>(plan, rules, inputs),
+        #[cfg(not(feature = "cortex-m"))]
         Architecture::CortexM => unreachable!("a build that cannot run the firmware does not load it"),
     }
 }

@@ -29,9 +29,12 @@ impl Site {
 
 /// Why a site costs the same for every secret, or why that could not be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "cortex-m"), allow(dead_code, reason = "some are for the Cortex-M alone"))]
 pub(crate) enum Proof {
     /// The arms of a branch meet again on the same cycle.
     Balanced,
+    /// An instruction in an IT block takes one cycle whether it runs or not.
+    Predicated,
     InFlash,
     /// Every data address in reach is plain storage of the same speed.
     InOneRegion,
@@ -39,6 +42,7 @@ pub(crate) enum Proof {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "cortex-m"), allow(dead_code, reason = "some are for the Cortex-M alone"))]
 pub(crate) enum Obstacle {
     /// Two arms get to the same place after these numbers of cycles.
     Unbalanced([u64; 2]),
@@ -63,6 +67,17 @@ pub(crate) enum Obstacle {
     DoubtfulPeripheral,
     /// The ADC is told to flag a conversion according to its result.
     ComparesNoise,
+    /// A branch on a Cortex-M, where arms are not merged.
+    Branches,
+    /// An instruction in an IT block does more than compute for one cycle.
+    SkipsCycles,
+    /// The address is in flash that is read through a cache.
+    FlashCache,
+    /// Whether the address is aligned is secret.
+    Alignment,
+    Division,
+    /// The analysis has no rule for the instruction.
+    NoRule,
 }
 
 impl Proof {

@@ -18,6 +18,8 @@ use replay::{Replayer, Trace};
 const MIN_CANDIDATES: u64 = 12;
 const MAX_CANDIDATES: u64 = 8_192;
 const MAX_CYCLES: u64 = 300_000_000;
+/// A Cortex-M is simulated more slowly, so it gets fewer.
+const MAX_CORTEX_M_CYCLES: u64 = 30_000_000;
 /// Once the step is convicted, the other findings get this fraction of all three.
 const SHARE_AFTER_CONVICTION: u64 = 4;
 
@@ -59,10 +61,11 @@ impl Evidence {
         let Some((replayer, base)) = Replayer::new(case, &inputs) else { return };
         let mut candidates = Candidates::new(case, &inputs, self.distance(case, &base));
         let (mut tried, mut spent) = (0, 0);
+        let max_cycles = if case.plan.device.avr().is_some() { MAX_CYCLES } else { MAX_CORTEX_M_CYCLES };
         loop {
             let share = if self.first.is_some() { SHARE_AFTER_CONVICTION } else { 1 };
             let is_spent = tried >= MAX_CANDIDATES / share
-                || spent >= MAX_CYCLES / share && tried >= MIN_CANDIDATES / share;
+                || spent >= max_cycles / share && tried >= MIN_CANDIDATES / share;
             if is_spent || case.suspects.values().all(|finding| self.by_finding.contains_key(finding)) {
                 break;
             }

@@ -67,3 +67,56 @@ fn distance_after(machine: &Machine, Instruction { op, d, r, k }: Instruction, d
     }
     .min(u16::MAX.into())
 }
+
+#[cfg(feature = "cortex-m")]
+mod thumb {
+    use avrct_sim::cortex_m::{Alu, Machine, Op, Operand, Upcoming};
+
+    use super::{ControlFlow, Decided, Fault, Probe, Retired, Stop, Target};
+
+    impl Probe for Machine {
+        fn probe(
+            &mut self,
+            distance: &mut u32,
+            decided: Option<&mut Decided>,
+        ) -> Result<ControlFlow<Stop, Retired>, Fault> {
+            let instruction = match self.upcoming()? {
+                Upcoming::Stop(stop) => return Ok(ControlFlow::Break(stop)),
+                Upcoming::Instruction(instruction) => instruction,
+            };
+            *distance = distance_after(self, &instruction.op).unwrap_or(*distance);
+            let (began, skipped) = (self.cycle(), !self.passes());
+            let access = match &instruction.op {
+                Op::Access(access) if decided.is_some() => {
+                    Some((self.address(access), self.register(access.first)))
+                }
+                _ => None,
+            };
+            let retired = self.run_instruction(&instruction)?;
+            if let Some(decided) = decided {
+                let (address, setting) = access.unwrap_or((self.sp(), (retired.cycle - began) as u32));
+                *decided = Decided { skipped, address, setting };
+            }
+            Ok(ControlFlow::Continue(retired))
+        }
+    }
+
+    fn distance_after(machine: &Machine, op: &Op) -> Option<u32> {
+        let (function, a, b) = match *op {
+            Op::Alu { function, n, m: Operand::Constant(b) } => (function, machine.register(n), b),
+            Op::Alu { function, n, m: Operand::Shifted(m, _, 0) } => {
+                (function, machine.register(n), machine.register(m))
+            }
+            Op::BranchOnZero { n, .. } => (Alu::Sub, machine.register(n), 0),
+            _ => return None,
+        };
+        match function {
+            // Testing a boolean says nothing new: the comparison that made it still counts.
+            _ if a | b <= 1 => None,
+            Alu::Sub | Alu::Eor => Some((a ^ b).count_ones()),
+            Alu::Orr => Some((a | b).count_ones()),
+            Alu::And => Some((a & b).count_ones()),
+            _ => None,
+        }
+    }
+}

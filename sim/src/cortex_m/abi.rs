@@ -117,7 +117,9 @@ impl Target for Machine {
         loop {
             match self.upcoming()? {
                 Upcoming::Stop(stop) if self.cycle <= limit => return Ok(stop),
-                Upcoming::Instruction(next) if self.cycle < limit => observer.retire(&self.run_instruction(&next)?),
+                Upcoming::Instruction(next) if self.cycle < limit => {
+                    observer.retire(&self.run_instruction(&next)?)
+                }
                 _ => return Err(self.fault(FaultKind::CycleLimit)),
             }
         }

@@ -1,6 +1,6 @@
 //! From capstone's text to an [`Instruction`].
 
-use super::cpu::{Condition, PC, REGISTERS, SP, flag};
+use super::cpu::{Condition, FPSCR, PC, S0, SP, flag};
 use super::instruction::{Access, Alu, Form, Instruction, Lanes, Op, Operand, Reversal, Shift};
 use super::syntax::{Operands, disassemble, it_state, shift_named};
 use crate::FaultKind;
@@ -81,7 +81,9 @@ impl Source<'_> {
         let is_apsr = special < 4;
         match self.name {
             _ if it_state(first).is_some() => self.bare(Op::It(first as u8)),
-            "nop" | "yield" | "sev" | "dmb" | "dsb" | "isb" | "pld" | "pli" | "hint" => self.bare(Op::Nothing),
+            "nop" | "yield" | "sev" | "dmb" | "dsb" | "isb" | "pld" | "pli" | "hint" => {
+                self.bare(Op::Nothing)
+            }
             "wfi" | "wfe" => self.bare(Op::Refused(FaultKind::EndlessSleep)),
             "svc" => self.bare(Op::Refused(FaultKind::Exception("svc"))),
             "bkpt" => self.bare(Op::Refused(FaultKind::Exception("bkpt"))),
@@ -110,7 +112,8 @@ impl Source<'_> {
         self.bare(match (self.name, &self.operands.registers[..], &self.operands.numbers[..]) {
             ("b" | "bl", [], &[target]) => Op::Branch { target, condition: None, link: self.name == "bl" },
             (name, [], &[target]) => {
-                let code = Condition::NAMES.iter().position(|&known| Some(known) == name.strip_prefix('b'))?;
+                let code =
+                    Condition::NAMES.iter().position(|&known| Some(known) == name.strip_prefix('b'))?;
                 Op::Branch { target, condition: Some(Condition(code as u8)), link: false }
             }
             ("cbz" | "cbnz", &[n], &[target]) => Op::BranchOnZero { target, n, if_zero: self.name == "cbz" },
@@ -195,7 +198,8 @@ impl Source<'_> {
     }
 
     fn alu(&self) -> Option<Instruction> {
-        let (name, suffix) = self.name.split_at_checked(3).filter(|(_, rest)| ["", "s", "w"].contains(rest))?;
+        let (name, suffix) =
+            self.name.split_at_checked(3).filter(|(_, rest)| ["", "s", "w"].contains(rest))?;
         let (function, compares) = match name {
             "mov" | "adr" | "lsl" | "lsr" | "asr" | "ror" | "rrx" => (Alu::Mov, false),
             "mvn" => (Alu::Mvn, false),
@@ -255,19 +259,25 @@ impl Source<'_> {
     /// The instructions that move, extend or limit a part of a word.
     fn fields(&self) -> Option<Instruction> {
         let (operands, signed) = (&self.operands, self.name.starts_with('s'));
-        let field = |lowest: u32, bits: u32| u32::MAX.unbounded_shr(32u32.wrapping_sub(bits)).unbounded_shl(lowest);
+        let field =
+            |lowest: u32, bits: u32| u32::MAX.unbounded_shr(32u32.wrapping_sub(bits)).unbounded_shl(lowest);
         let extended = if self.name.ends_with('b') { 8 } else { 16 };
         let op = match (self.name, &operands.registers[..], &operands.numbers[..]) {
             ("movt", &[n], &[top]) => Op::Merge { n, m: Operand::Constant(top << 16), mask: field(16, 16) },
-            ("bfc", &[n], &[lowest, bits]) => Op::Merge { n, m: Operand::Constant(0), mask: field(lowest, bits) },
+            ("bfc", &[n], &[lowest, bits]) => {
+                Op::Merge { n, m: Operand::Constant(0), mask: field(lowest, bits) }
+            }
             ("bfi", &[n, m], &[lowest, bits]) => {
                 Op::Merge { n, m: Operand::Shifted(m, Shift::Lsl, lowest as u8), mask: field(lowest, bits) }
             }
             ("pkhbt", &[_, n, m], []) => Op::Merge { n, m: operands.shifted(m), mask: field(16, 16) },
             ("pkhtb", &[_, n, m], []) => Op::Merge { n, m: operands.shifted(m), mask: field(0, 16) },
-            ("ubfx" | "sbfx", &[_, m], &[lowest, bits @ 1..=32]) => {
-                Op::Extend { n: None, m: Operand::Shifted(m, Shift::Lsr, lowest as u8), bits: bits as u8, signed }
-            }
+            ("ubfx" | "sbfx", &[_, m], &[lowest, bits @ 1..=32]) => Op::Extend {
+                n: None,
+                m: Operand::Shifted(m, Shift::Lsr, lowest as u8),
+                bits: bits as u8,
+                signed,
+            },
             ("uxtb" | "uxth" | "sxtb" | "sxth", &[_, m], []) => {
                 Op::Extend { n: None, m: operands.shifted(m), bits: extended, signed }
             }
@@ -279,7 +289,9 @@ impl Source<'_> {
             ("rev16", &[_, m], []) => Op::Reverse { kind: Reversal::BytesOfHalves, m },
             ("revsh", &[_, m], []) => Op::Reverse { kind: Reversal::BytesOfSignedHalf, m },
             ("clz", &[_, m], []) => Op::CountZeros { m },
-            ("ssat" | "usat", &[_, m], &[bits]) => Op::Saturate { m: operands.shifted(m), bits: bits as u8, signed },
+            ("ssat" | "usat", &[_, m], &[bits]) => {
+                Op::Saturate { m: operands.shifted(m), bits: bits as u8, signed }
+            }
             _ => return None,
         };
         let mut instruction = self.computing(op, 1)?;
@@ -316,13 +328,21 @@ impl Source<'_> {
         let halves = name.as_bytes().last_chunk().and_then(|&[n, m]| Some(Lanes::Whole(half(n)?, half(m)?)));
         let stem = if halves.is_some() { &name[..name.len() - 2] } else { name.trim_end_matches(['x', 'r']) };
         let (lanes, results, saturates) = match stem {
-            _ if parallel.is_some() => (if name.ends_with('8') { Lanes::Bytes } else { Lanes::Halves }, 1, false),
+            _ if parallel.is_some() => {
+                (if name.ends_with('8') { Lanes::Bytes } else { Lanes::Halves }, 1, false)
+            }
             "sel" => (Lanes::Bytes, 1, false),
             "sxtb16" | "uxtb16" | "sxtab16" | "uxtab16" => (Lanes::Halves, 1, false),
             "ssat16" | "usat16" => (Lanes::Halves, 1, true),
-            "smul" | "smusd" | "smmul" | "smmla" | "smmls" | "usad8" | "usada8" => (halves.unwrap_or(ALL), 1, false),
-            "smla" | "smuad" | "smlad" | "smlsd" | "qadd" | "qsub" | "qdadd" | "qdsub" => (halves.unwrap_or(ALL), 1, true),
-            "umull" | "smull" | "umlal" | "smlal" | "umaal" | "smlald" | "smlsld" => (halves.unwrap_or(ALL), 2, false),
+            "smul" | "smusd" | "smmul" | "smmla" | "smmls" | "usad8" | "usada8" => {
+                (halves.unwrap_or(ALL), 1, false)
+            }
+            "smla" | "smuad" | "smlad" | "smlsd" | "qadd" | "qsub" | "qdadd" | "qdsub" => {
+                (halves.unwrap_or(ALL), 1, true)
+            }
+            "umull" | "smull" | "umlal" | "smlal" | "umaal" | "smlald" | "smlsld" => {
+                (halves.unwrap_or(ALL), 2, false)
+            }
             _ => return None,
         };
         let (n, m, accumulators) = match (results, registers) {
@@ -358,9 +378,10 @@ impl Source<'_> {
             (name, ..) if name.starts_with('v') => 1,
             _ => return None,
         };
-        // Nothing says which registers it uses, so it may use any.
-        let all = ((1 << REGISTERS) - 1) & !(1 << PC | 1 << SP);
-        let instruction = self.bare(Op::Float { cycles })?;
-        Some(Instruction { reads: all, writes: all, flags_read: flag::NZCV, flags_set: flag::NZCV, ..instruction })
+        // It may use any register of the FPU, and those of the core that it names.
+        let named = self.text.split(", ").filter_map(Operands::parse).flat_map(|word| word.registers);
+        let used = set_of(&named.chain(S0..=FPSCR).collect::<Vec<_>>());
+        let flags_set = if self.text.to_lowercase().starts_with("apsr") { flag::NZCV } else { 0 };
+        Some(Instruction { reads: used, writes: used, flags_set, ..self.bare(Op::Float { cycles })? })
     }
 }

@@ -133,7 +133,8 @@ fn before_instruction(unicorn: &mut Unicorn<Recorder>, pc: u32) {
         None => {
             recorder.has_stopped = true;
             let registers = std::array::from_fn(|register| read(unicorn, name_of(register as u8)));
-            unicorn.get_data_mut().record.end = Some((registers, read(unicorn, RegisterARM::XPSR) & flag::ALL));
+            unicorn.get_data_mut().record.end =
+                Some((registers, read(unicorn, RegisterARM::XPSR) & flag::ALL));
             _ = unicorn.emu_stop();
         }
     }
@@ -145,7 +146,11 @@ impl Engine {
         unicorn.ctl_set_cpu_model(ArmCpuModel::CORTEX_M4 as i32)?;
         unicorn.mem_map(FLASH_START.into(), FLASH_BYTES.into(), Prot::READ | Prot::EXEC)?;
         unicorn.mem_map(Device::CCM.start.into(), CCM_BYTES.into(), Prot::READ | Prot::WRITE)?;
-        unicorn.mem_map(SRAM_START.into(), Device::STM32F407.max_sram_bytes().into(), Prot::READ | Prot::WRITE)?;
+        unicorn.mem_map(
+            SRAM_START.into(),
+            Device::STM32F407.max_sram_bytes().into(),
+            Prot::READ | Prot::WRITE,
+        )?;
         // A range that ends before it starts is all of memory.
         unicorn.add_code_hook(1, 0, |unicorn, pc, _| before_instruction(unicorn, pc as u32))?;
         // Peripherals are not mapped, so the record ends with each access to one.
@@ -172,7 +177,13 @@ impl Engine {
         Ok(())
     }
 
-    fn run(&mut self, cpu: &Cpu, ram: &[u8], same_ram: Option<u64>, program: &Program) -> Result<Record, uc_error> {
+    fn run(
+        &mut self,
+        cpu: &Cpu,
+        ram: &[u8],
+        same_ram: Option<u64>,
+        program: &Program,
+    ) -> Result<Record, uc_error> {
         static RAM_NAMES: AtomicU64 = AtomicU64::new(0);
         self.load_flash(&program.flash)?;
         let unicorn = &mut self.unicorn;

@@ -51,7 +51,12 @@ impl Instruction {
         use Op::*;
         matches!(
             self.op,
-            Exclusive { .. } | ClearExclusive | ReadSpecial { .. } | WriteSpecial { .. } | SetMask { .. } | Refused(_)
+            Exclusive { .. }
+                | ClearExclusive
+                | ReadSpecial { .. }
+                | WriteSpecial { .. }
+                | SetMask { .. }
+                | Refused(_)
         )
     }
 }
@@ -112,6 +117,14 @@ pub enum Op {
     Float { cycles: u8 },
     /// Something that cannot run here.
     Refused(crate::FaultKind),
+}
+
+impl Op {
+    /// Whether it is a call, which writes LR.
+    #[inline]
+    pub fn links(&self) -> bool {
+        matches!(self, Self::Branch { link: true, .. } | Self::Jump { link: true, .. })
+    }
 }
 
 /// A function of the ALU.

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use super::Machine;
 use super::cpu::{Condition, LR, PC, SP, advance_it, it_condition};
 use super::instruction::{Alu, Instruction, Op, Operand};
 use super::program::FLASH_START;
 use super::syntax::disassemble;
 use super::timing::{self, Pipeline};
-use super::Machine;
 use crate::{Class, Decoded};
 
 impl Machine {
@@ -23,9 +23,15 @@ impl Machine {
                 (pc, it, pipeline) = (pc + len, 0, Pipeline::default());
                 continue;
             }
-            listed.extend(range.contains(&pc).then(|| self.describe(pc, instruction, it_condition(it), pipeline)));
+            listed.extend(
+                range.contains(&pc).then(|| self.describe(pc, instruction, it_condition(it), pipeline)),
+            );
             it = if let Op::It(state) = instruction.op { state } else { advance_it(it) };
-            pipeline = if instruction.op.leaves() { Pipeline::default() } else { Pipeline::after(instruction, true) };
+            pipeline = if instruction.op.leaves() {
+                Pipeline::default()
+            } else {
+                Pipeline::after(instruction, true)
+            };
             pc += u32::from(instruction.len);
         }
         listed
@@ -50,9 +56,17 @@ impl Machine {
         }
     }
 
-    fn describe(&self, pc: u32, instruction: &Instruction, condition: Option<Condition>, pipeline: Pipeline) -> Decoded {
+    fn describe(
+        &self,
+        pc: u32,
+        instruction: &Instruction,
+        condition: Option<Condition>,
+        pipeline: Pipeline,
+    ) -> Decoded {
         let (op, len) = (&instruction.op, instruction.len.into());
-        let Some((mnemonic, operands)) = disassemble(self.code(pc, len), pc) else { return self.literal(pc, len) };
+        let Some((mnemonic, operands)) = disassemble(self.code(pc, len), pc) else {
+            return self.literal(pc, len);
+        };
         let (mut name, width) = mnemonic.split_at(mnemonic.find('.').unwrap_or(mnemonic.len()));
         if instruction.flags_written(condition.is_some()) != instruction.flags_set {
             name = name.strip_suffix('s').unwrap_or(name);
@@ -62,8 +76,8 @@ impl Machine {
             Op::Branch { target, .. } | Op::BranchOnZero { target, .. } => Some(target),
             _ => None,
         };
-        let may_stay =
-            condition.is_some() || matches!(op, Op::Branch { condition: Some(_), .. } | Op::BranchOnZero { .. });
+        let may_stay = condition.is_some()
+            || matches!(op, Op::Branch { condition: Some(_), .. } | Op::BranchOnZero { .. });
         let own = pipeline.cycles(op);
         let refill = |target, len| own + timing::refill(op, target, len);
         let mut cycles = match target {
@@ -84,9 +98,7 @@ impl Machine {
             cycles,
             target,
             register: None,
-            falls_through: may_stay
-                || !op.leaves()
-                || matches!(op, Op::Branch { link: true, .. } | Op::Jump { link: true, .. }),
+            falls_through: may_stay || !op.leaves() || op.links(),
             jumps_indirectly: op.leaves() && target.is_none() && class != Class::Call,
         }
     }
@@ -97,14 +109,21 @@ impl Op {
     fn leaves(&self) -> bool {
         match self {
             Self::Access(access) => access.loaded() >> PC & 1 == 1,
-            _ => matches!(self, Self::Branch { .. } | Self::BranchOnZero { .. } | Self::Jump { .. } | Self::Table(_)),
+            _ => matches!(
+                self,
+                Self::Branch { .. } | Self::BranchOnZero { .. } | Self::Jump { .. } | Self::Table(_)
+            ),
         }
     }
 
     fn class(&self) -> Class {
         match *self {
-            Self::Alu { function: Alu::Add | Alu::Adc | Alu::Sub | Alu::Sbc | Alu::Rsb, .. } => Class::Arithmetic,
-            Self::Alu { function: Alu::Mov, m: Operand::Constant(_) | Operand::Shifted(_, _, 0), .. } => Class::Move,
+            Self::Alu { function: Alu::Add | Alu::Adc | Alu::Sub | Alu::Sbc | Alu::Rsb, .. } => {
+                Class::Arithmetic
+            }
+            Self::Alu { function: Alu::Mov, m: Operand::Constant(_) | Operand::Shifted(_, _, 0), .. } => {
+                Class::Move
+            }
             Self::Copy { .. } | Self::Merge { m: Operand::Constant(_), mask: 0xffff_0000, .. } => Class::Move,
             Self::Multiply { .. } | Self::Dsp { multiplies: true, .. } => Class::Multiply,
             Self::Dsp { .. } | Self::Saturate { .. } | Self::Extend { n: Some(_), .. } => Class::Arithmetic,
@@ -118,8 +137,14 @@ impl Op {
                 _ if access.load => Class::Load,
                 _ => Class::Store,
             },
-            Self::Branch { link: true, .. } | Self::Jump { link: true, .. } | Self::Jump { m: LR, .. } => Class::Call,
-            Self::Branch { .. } | Self::BranchOnZero { .. } | Self::Jump { .. } | Self::Table(_) | Self::It(_) => Class::Branch,
+            Self::Branch { link: true, .. } | Self::Jump { link: true, .. } | Self::Jump { m: LR, .. } => {
+                Class::Call
+            }
+            Self::Branch { .. }
+            | Self::BranchOnZero { .. }
+            | Self::Jump { .. }
+            | Self::Table(_)
+            | Self::It(_) => Class::Branch,
             _ => Class::Other,
         }
     }

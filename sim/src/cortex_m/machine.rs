@@ -142,7 +142,9 @@ impl Machine {
     pub fn address(&self, access: &Access) -> u32 {
         self.cpu.get(access.base).wrapping_add(match access.offset {
             Operand::Constant(offset) => offset,
-            Operand::Shifted(index, _, amount) | Operand::ShiftedBy(index, _, amount) => self.cpu.get(index) << amount,
+            Operand::Shifted(index, _, amount) | Operand::ShiftedBy(index, _, amount) => {
+                self.cpu.get(index) << amount
+            }
         })
     }
 
@@ -201,7 +203,7 @@ impl Machine {
                 self.take_results(instruction)?;
             }
         }
-        if target.is_some() && links(&instruction.op) {
+        if target.is_some() && instruction.op.links() {
             self.cpu.registers[usize::from(LR)] = (self.here() + u32::from(instruction.len)) | 1;
         }
         if is_recorded && self.lookahead.is_spent() && !self.lookahead.ends_as(&self.cpu) {
@@ -215,7 +217,9 @@ impl Machine {
     fn meet_record(&mut self, instruction: &Instruction) -> Result<bool, FaultKind> {
         if self.lookahead.is_spent() {
             let is_peripheral = |access| self.region(self.address(access)) == Some(Region::Peripheral);
-            if instruction.is_native() || matches!(&instruction.op, Op::Access(access) if is_peripheral(access)) {
+            if instruction.is_native()
+                || matches!(&instruction.op, Op::Access(access) if is_peripheral(access))
+            {
                 return Ok(false);
             }
             self.lookahead.extend(&self.cpu, &self.ram, &self.program).map_err(|_| FaultKind::NoEmulator)?;
@@ -292,16 +296,22 @@ impl Machine {
                 if access.load || may_store {
                     self.transfer(&access)?;
                 }
-                status.filter(|&status| status != PC).map_or(Ok(()), |status| self.set(status, (!may_store).into()))?;
+                status
+                    .filter(|&status| status != PC)
+                    .map_or(Ok(()), |status| self.set(status, (!may_store).into()))?;
             }
             Op::ReadSpecial { d, special: special::MSP } => self.set(d, self.cpu.get(SP))?,
-            Op::ReadSpecial { d, special } => self.set(d, *self.specials.get(usize::from(special)).unwrap_or(&0))?,
+            Op::ReadSpecial { d, special } => {
+                self.set(d, *self.specials.get(usize::from(special)).unwrap_or(&0))?
+            }
             Op::WriteSpecial { n, special } => match (special, self.cpu.get(n)) {
                 (special::MSP, value) => self.set(SP, value & !3)?,
                 (special::CONTROL, value) if value & SELECTS_PROCESS_STACK != 0 => {
                     return Err(FaultKind::ProcessStack);
                 }
-                (special::PRIMASK | special::FAULTMASK, value) => self.specials[usize::from(special)] = value & 1,
+                (special::PRIMASK | special::FAULTMASK, value) => {
+                    self.specials[usize::from(special)] = value & 1
+                }
                 (special::BASEPRI, value) => self.specials[usize::from(special)] = value & 0xf0,
                 (special::PSP | special::CONTROL, value) => self.specials[usize::from(special)] = value,
                 _ => {}
@@ -319,10 +329,12 @@ impl Machine {
         self.cycle += u64::from(timing::refill(&instruction.op, target, len));
         self.pipeline = Pipeline::default();
         let is_computed = matches!(instruction.op, Op::Jump { .. } | Op::Access(_));
-        let transfer = if links(&instruction.op) && self.returns.len() < MAX_CALLS {
+        let transfer = if instruction.op.links() && self.returns.len() < MAX_CALLS {
             self.returns.push(self.here() + u32::from(instruction.len));
             Transfer::Call
-        } else if let Some(depth) = is_computed.then(|| self.returns.iter().rposition(|&to| to == target)).flatten() {
+        } else if let Some(depth) =
+            is_computed.then(|| self.returns.iter().rposition(|&to| to == target)).flatten()
+        {
             self.returns.truncate(depth);
             Transfer::Return
         } else {
@@ -338,11 +350,6 @@ impl Machine {
         let calls = (self.returns.len() as u32).wrapping_sub(self.outer_call.is_some().into());
         Retired { pc, next, cycle: self.cycle, sp: self.cpu.get(SP).wrapping_sub(calls), transfer }
     }
-}
-
-#[inline]
-fn links(op: &Op) -> bool {
-    matches!(op, Op::Branch { link: true, .. } | Op::Jump { link: true, .. })
 }
 
 /// An address that is loaded into the PC must have its low bit set.

@@ -118,10 +118,14 @@ impl Peripherals {
 
     pub fn caveats(&self) -> Vec<String> {
         const SHOWN: usize = 16;
-        let mut names: Vec<_> = self.unmodelled.iter().take(SHOWN).map(|address| format!("{address:#010x}")).collect();
-        names.extend((self.unmodelled.len() > SHOWN).then(|| format!("and {} more", self.unmodelled.len() - SHOWN)));
+        let mut names: Vec<_> =
+            self.unmodelled.iter().take(SHOWN).map(|address| format!("{address:#010x}")).collect();
+        names.extend(
+            (self.unmodelled.len() > SHOWN).then(|| format!("and {} more", self.unmodelled.len() - SHOWN)),
+        );
         let unmodelled = (!names.is_empty()).then(|| format!("{UNMODELLED}: {}", names.join(", ")));
-        let early = self.read_too_early.then(|| "RNG_DR was read with no word ready; the model gives 0".into());
+        let early =
+            self.read_too_early.then(|| "RNG_DR was read with no word ready; the model gives 0".into());
         unmodelled.into_iter().chain(early).collect()
     }
 

@@ -31,7 +31,10 @@ pub(super) fn disassemble(bytes: &[u8], pc: u32) -> Option<(String, String)> {
     if let Some(it) = it_state(u16::from_le_bytes(*bytes.first_chunk()?)) {
         let states = std::iter::successors(Some(it), |&it| Some(advance_it(it))).take_while(|&it| it != 0);
         let letters = states.map(|later| if later >> 4 == it >> 4 { 't' } else { 'e' });
-        return Some((std::iter::once('i').chain(letters).collect(), Condition::NAMES[usize::from(it >> 4)].into()));
+        return Some((
+            std::iter::once('i').chain(letters).collect(),
+            Condition::NAMES[usize::from(it >> 4)].into(),
+        ));
     }
     CAPSTONE.with(|capstone| {
         let found = capstone.disasm_count(bytes, pc.into(), 1).ok()?;
@@ -66,7 +69,8 @@ impl Operands {
     pub fn parse(text: &str) -> Option<Self> {
         let mut operands = Self::default();
         for word in text.split([' ', ',', '[', ']', '{', '}', '!']).filter(|word| !word.is_empty()) {
-            let numbered = |letter, count| word.strip_prefix(letter)?.parse::<u8>().ok().filter(|&n| n < count);
+            let numbered =
+                |letter, count| word.strip_prefix(letter)?.parse::<u8>().ok().filter(|&n| n < count);
             if let Some(number) = word.strip_prefix('#') {
                 match &mut operands.shift {
                     Some((_, amount)) => *amount = parse_number(number)? as u8,
@@ -87,7 +91,8 @@ impl Operands {
 
     /// A register with the shift that the text gives, if any.
     pub fn shifted(&self, register: u8) -> Operand {
-        self.shift.map_or(Operand::plain(register), |(shift, amount)| Operand::Shifted(register, shift, amount))
+        self.shift
+            .map_or(Operand::plain(register), |(shift, amount)| Operand::Shifted(register, shift, amount))
     }
 }
 

@@ -24,10 +24,17 @@ impl Op {
     pub(super) fn fixed_cycles(&self) -> Option<u8> {
         use Op::*;
         match *self {
-            Alu { .. } | Merge { .. } | Extend { .. } | Reverse { .. } | CountZeros { .. } | Saturate { .. } => Some(1),
+            Alu { .. }
+            | Merge { .. }
+            | Extend { .. }
+            | Reverse { .. }
+            | CountZeros { .. }
+            | Saturate { .. } => Some(1),
             Multiply { .. } | Dsp { .. } | Nothing | ClearExclusive => Some(1),
             Copy { second, .. } => Some(1 + u8::from(second.is_some())),
-            ReadFlags | WriteFlags { .. } | ReadSpecial { .. } | WriteSpecial { .. } | SetMask { .. } => Some(2),
+            ReadFlags | WriteFlags { .. } | ReadSpecial { .. } | WriteSpecial { .. } | SetMask { .. } => {
+                Some(2)
+            }
             Float { cycles } => Some(cycles),
             Divide { .. } | Access(_) | Exclusive { .. } | It(_) | Refused(_) => None,
             Branch { .. } | BranchOnZero { .. } | Jump { .. } | Table(_) => None,
@@ -46,8 +53,7 @@ impl Pipeline {
             }
             _ => 0,
         };
-        let computed = if matches!(instruction.op, Op::Float { .. }) { 0 } else { instruction.writes };
-        Self { loaded, computed, is_narrow: instruction.len == 2 }
+        Self { loaded, computed: instruction.writes, is_narrow: instruction.len == 2 }
     }
 
     /// The cycles of an instruction that runs, apart from a refill, a division's operands and an
