@@ -6,7 +6,7 @@ use avrct_analyzer::Result;
 use avrct_analyzer::report::SCHEMA;
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::text::thousands;
-use avrct_sim::avr::{Core, DEVICES, Device};
+use avrct_sim::{CORTEX_M_ADVICE, Device};
 use serde_json::json;
 
 use crate::builtin;
@@ -32,17 +32,11 @@ pub fn run(json: bool) -> Result<()> {
     crate::print(&if json { as_json(&scenarios) } else { as_text(&scenarios) })
 }
 
-fn core(device: &Device) -> &'static str {
-    match device.core {
-        Core::Mega => "AVRe+",
-        Core::Xmega => "AVRxm",
-    }
-}
-
 fn as_json(scenarios: &[Listed]) -> String {
     let scenarios = scenarios.iter().map(|listed| json!({ "name": listed.name, "description": listed.description, "variants": listed.variants }));
-    let devices = DEVICES.iter().map(|device| {
-        json!({ "name": device.name, "core": core(device), "flash_bytes": device.flash_bytes, "ram_bytes": device.sram_bytes, "clock_hz": device.clock_hz })
+    let devices = Device::all().map(|device| {
+        json!({ "name": device.name, "core": device.core(), "flash_bytes": device.flash_bytes, "ram_bytes": device.sram_bytes, "clock_hz": device.clock_hz,
+                "available": device.architecture().is_built_in() })
     });
     crate::render::json(
         &json!({ "schema": SCHEMA, "passed": true, "scenarios": scenarios.collect::<Vec<_>>(), "devices": devices.collect::<Vec<_>>() }),
@@ -66,15 +60,19 @@ fn as_text(scenarios: &[Listed]) -> String {
         ("Clock", Right),
         ("AES engine", Left),
     ]);
-    for device in DEVICES {
+    for device in Device::all() {
         second.row([
             device.name.to_owned(),
-            core(device).to_owned(),
+            device.core().to_owned(),
             thousands(device.flash_bytes),
             thousands(device.sram_bytes),
             format!("{} MHz", device.clock_hz / 1_000_000),
-            if device.crypto { "yes" } else { "no" }.to_owned(),
+            if device.avr().is_some_and(|part| part.crypto) { "yes" } else { "no" }.to_owned(),
         ]);
     }
-    format!("{first}\n{second}")
+    let missing = Device::all().filter(|device| !device.architecture().is_built_in());
+    let notes: String = missing
+        .map(|device| format!("\nFor the {} and its scenarios, {CORTEX_M_ADVICE}\n", device.name))
+        .collect();
+    format!("{first}\n{second}{notes}")
 }

@@ -8,6 +8,7 @@ pub fn junit(report: &Report) -> Result<String, SerializeError> {
     for scenario in &report.scenarios {
         let mut suite = TestSuite::new(scenario.title());
         suite.add_property(("device", scenario.device.as_str()));
+        suite.add_properties(scenario.estimate.map(|estimate| ("estimate", estimate)));
         suite.add_test_cases(scenario.steps.iter().map(|step| case(scenario, step)));
         document.add_test_suite(suite);
     }

@@ -121,6 +121,11 @@ fn setting(scenario: &ScenarioReport) -> String {
     )
 }
 
+/// Why the cycles of some of these are not exact.
+fn estimate(scenarios: &[ScenarioReport]) -> Option<&'static str> {
+    scenarios.iter().find_map(|scenario| scenario.estimate)
+}
+
 /// The sources of published figures, numbered as they are first cited.
 #[derive(Default)]
 struct Sources<'a>(Vec<&'a str>);
@@ -158,7 +163,8 @@ pub fn conclusion(scenarios: &[ScenarioReport]) -> String {
         step.analysis.as_ref().is_some_and(|analysis| analysis.verdict == Verdict::ConstantTime)
     };
     let (all, proved) = (steps().count() as u64, steps().filter(|(_, step)| is_proved(step)).count() as u64);
-    let scope = if proved > 0 { format!("{SCOPE}\n\n") } else { String::new() };
+    let estimate = estimate(scenarios).map(|estimate| format!("{estimate}.\n\n")).unwrap_or_default();
+    let scope = if proved > 0 { format!("{estimate}{SCOPE}\n\n") } else { estimate };
     let summary = match proved {
         _ if !failures.is_empty() => return scope + &failures,
         _ if steps().all(|(_, step)| step.analysis.is_none()) => counted(all, "step"),

@@ -26,7 +26,7 @@ const RULES: [(Kind, &str, &str); 3] = [
     (
         Kind::Latency,
         "A secret decides how long the hardware takes",
-        "Give the hardware public settings only.",
+        "Divide only public values, and give the hardware public settings only.",
     ),
 ];
 
@@ -54,8 +54,10 @@ pub fn sarif(report: &Report) -> String {
                 .map(|failure| format!("{}, {}: {}", scenario.title(), step.name, failure.message)),
         );
     }
+    let notify = |level, text: &str| json!({ "level": level, "message": message(text) });
+    let estimate = super::estimate(&report.scenarios).map(|estimate| notify("note", estimate));
     let notifications: Vec<_> =
-        notifications.iter().map(|text| json!({ "level": "error", "message": message(text) })).collect();
+        notifications.iter().map(|text| notify("error", text)).chain(estimate).collect();
     super::json(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -81,6 +83,7 @@ fn result(scenario: &ScenarioReport, step: &StepReport, finding: &Finding, finge
             thousands(first.cycles),
             thousands(second.cycles)
         );
+        text.extend(scenario.estimate.map(|estimate| format!(" {estimate}.")));
     }
     text.extend(finding.help.iter().map(|help| format!(" Help: {help}.")));
     // Pages drop a result that has no file, so one with no source line goes to the scenario.
