@@ -64,6 +64,7 @@ fn measure(scenario: &Scenario, run: &OneRun) -> Result<Profiled> {
         name: scenario.name.clone(),
         variant: scenario.variant.clone(),
         device: plan.device.name,
+        estimate: plan.device.estimate(),
         seed: plan.seed,
         run: run.index() + 1,
         steps,

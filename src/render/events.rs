@@ -36,11 +36,11 @@ impl<W: Write> Printer<W> {
 
     pub fn begin(&mut self, header: &Header) -> io::Result<()> {
         match self.format {
-            Format::Text => writeln!(
-                self.output,
-                "; {}\n; cycle, cycles, address, instruction, results as value/secret bits",
-                setting(header)
-            ),
+            Format::Text => {
+                let legend = "cycle, cycles, address, instruction, results as value/secret bits".to_owned();
+                let mut lines = [setting(header)].into_iter().chain(header.estimate.clone()).chain([legend]);
+                lines.try_for_each(|line| writeln!(self.output, "; {}", printable(&line)))
+            }
             Format::Csv => writeln!(self.output, "{COLUMNS}"),
             Format::Jsonl => Ok(()),
         }

@@ -21,6 +21,7 @@ pub struct Profiled {
     pub name: String,
     pub variant: Option<String>,
     pub device: &'static str,
+    pub estimate: Option<&'static str>,
     pub seed: u64,
     pub run: u64,
     pub steps: Vec<Breakdown>,
@@ -155,7 +156,8 @@ fn each_step(scenarios: &[Profiled], body: impl Fn(&Breakdown) -> String) -> Str
             body(step)
         )
     });
-    sections.collect::<Vec<_>>().join("\n")
+    let estimate = scenarios.iter().find_map(|scenario| scenario.estimate);
+    sections.chain(estimate.map(|estimate| format!("{estimate}.\n"))).collect::<Vec<_>>().join("\n")
 }
 
 pub(super) fn call_length(cycles: u64, instructions: u64, counted_cycles: u64) -> String {

@@ -26,8 +26,9 @@ pub(super) fn totals(end: &StepEnd) -> String {
     end.fault.iter().fold(length, |length, fault| format!("{length}, and then {}", printable(fault)))
 }
 
-pub fn recording(path: &Path, recording: &Recording) -> String {
+pub fn recording(path: &Path, recording: &Recording, estimate: Option<&str>) -> String {
     let steps = recording.steps.iter().map(|(name, end)| format!("{}: {}\n", printable(name), totals(end)));
+    let steps = steps.chain(estimate.map(|estimate| format!("{estimate}.\n")));
     format!("{}wrote {}, {}\n", steps.collect::<String>(), path.display(), counted(recording.bytes, "byte"))
 }
 
@@ -44,6 +45,9 @@ pub fn comparison(paths: [&Path; 2], comparison: &Comparison, top: usize) -> Str
         "" => writeln!(text, "No random or set input differs."),
         names => writeln!(text, "Inputs that differ: {}.", printable(names)),
     };
+    if let Some(estimate) = &first.estimate {
+        _ = writeln!(text, "{}.", printable(estimate));
+    }
     if first.firmware != second.firmware {
         text += "The firmware differs too, so the runs may part where only their code does.\n";
     }

@@ -1,5 +1,7 @@
 //! `trace` and `profile`, through the binary. Cycles are counted by hand from the instruction set manual.
 
+#[cfg(feature = "cortex-m")]
+mod cortex_m;
 mod diff;
 mod files;
 mod profile;

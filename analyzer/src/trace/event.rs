@@ -14,6 +14,8 @@ pub struct Header {
     pub variant: Option<String>,
     /// The device's.
     pub device: String,
+    /// Why the cycles are not exact, if they are not.
+    pub estimate: Option<String>,
     /// A hash of the flash image.
     pub firmware: String,
     /// The seed of the random data.
@@ -118,7 +120,7 @@ pub struct Written {
 pub struct Access {
     /// Whether it writes.
     pub is_store: bool,
-    /// Whether the address is one of a separate program memory.
+    /// Whether it reads flash, which on an AVR has addresses of its own.
     pub in_flash: bool,
     /// The address.
     pub address: u32,
@@ -130,9 +132,27 @@ pub struct Access {
     pub value: Option<Value>,
 }
 
+impl Value {
+    /// Its lowest bytes.
+    pub fn low(self, bytes: u8) -> Self {
+        Self { bits: self.bits & mask(bytes), tainted: self.tainted & mask(bytes) }
+    }
+}
+
+fn mask(bytes: u8) -> u32 {
+    u32::MAX >> (32 - 8 * bytes)
+}
+
+impl Access {
+    /// A load of one byte from a public data address.
+    pub(crate) fn byte(address: u32) -> Self {
+        Self { is_store: false, in_flash: false, address, secret_address: false, bytes: 1, value: None }
+    }
+}
+
 impl Event {
     /// The bits of one of its values that can tell of a secret.
     pub fn secret_bits(&self, value: Value, bytes: u8) -> u32 {
-        if self.steered { u32::MAX >> (32 - 8 * bytes) } else { value.tainted }
+        if self.steered { mask(bytes) } else { value.tainted }
     }
 }

@@ -80,6 +80,7 @@ impl<'a> Recorder<'a> {
             scenario: plan.scenario.name.clone(),
             variant: plan.scenario.variant.clone(),
             device: plan.device.name.to_owned(),
+            estimate: plan.device.estimate().map(str::to_owned),
             firmware: hex::encode(files::digest([&plan.firmware.image])),
             seed: plan.seed,
             run: run + 1,

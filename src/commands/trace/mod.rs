@@ -90,11 +90,12 @@ fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
             "schema": SCHEMA,
             "passed": true,
             "files": [output.to_string_lossy()],
+            "estimate": plan.device.estimate(),
             "bytes": recording.bytes,
             "steps": steps.collect::<Vec<_>>(),
         }))
     } else {
-        render::trace::recording(output, &recording)
+        render::trace::recording(output, &recording, plan.device.estimate())
     })
 }
 

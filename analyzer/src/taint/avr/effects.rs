@@ -36,12 +36,7 @@ impl Before {
         let (mut operand, mut filled) = (None, 0..0);
         match upcoming {
             Upcoming::Instruction(instruction) => operand = state.memory_operand(instruction),
-            Upcoming::Stop(_) => {
-                let stub = tracker.plan.stubs.iter().find(|stub| stub.address == state.machine.pc());
-                if let Some(arguments) = stub.map(|stub| state.machine.arguments(&stub.parameter_sizes)) {
-                    filled = arguments[0] as u32..arguments[0].saturating_add(arguments[1]) as u32;
-                }
-            }
+            Upcoming::Stop(_) => filled = tracker.stub_output(state),
             Upcoming::Interrupt => {}
         }
         Self { upcoming, cpu: state.machine.cpu.clone(), operand, filled }
@@ -51,7 +46,8 @@ impl Before {
     pub fn describe(&self, state: &State, event: &mut Event) {
         use Op::*;
         let (device, sp) = (state.machine.device(), u32::from(self.cpu.sp));
-        let stored = |address, is_store| Access { is_store, value: state.byte_at(address), ..byte(address) };
+        let stored =
+            |address, is_store| Access { is_store, value: state.byte_at(address), ..Access::byte(address) };
         let pushes = (0..device.pc_bytes()).map(|offset| stored(sp.wrapping_sub(offset), true));
         let pops = (1..=device.pc_bytes()).map(|offset| stored(sp + offset, false));
         let accesses = &mut event.accesses;
@@ -107,11 +103,6 @@ impl Before {
             written &= written - 1;
         }
     }
-}
-
-/// A load of one byte from a public data address.
-fn byte(address: u32) -> Access {
-    Access { is_store: false, in_flash: false, address, secret_address: false, bytes: 1, value: None }
 }
 
 /// The registers that an instruction writes whatever its operands hold, one bit each.
@@ -195,7 +186,7 @@ impl State {
             in_flash: matches!(op, Lpm | LpmInc | Elpm | ElpmInc),
             secret_address,
             value: Some(self.value(d)),
-            ..byte(address)
+            ..Access::byte(address)
         })
     }
 }

@@ -19,7 +19,6 @@ impl Traced for Avr {
     }
 
     fn trace(tracer: &mut Tracer, tracker: &mut Tracker, mut path: Path) -> Result<State, Fault> {
-        tracker.judge_trace(tracer, &path);
         loop {
             if path.arrival != Arrival::Indifferent {
                 tracker.pass_markers(&mut path);
@@ -62,8 +61,11 @@ impl Tracker<'_> {
     }
 
     fn trace_event(&mut self, tracer: &mut Tracer, path: &mut Path, upcoming: Upcoming) -> Result<(), Fault> {
-        let (pc, was_steered) = (path.state.machine.pc(), tracer.is_void || self.exploration.is_some());
-        let event = &mut tracer.event;
+        let machine = &path.state.machine;
+        // After a step that was not proved, secrets have shifted the times of all interrupts.
+        tracer.is_void =
+            tracer.is_void || tracer.was_void && machine.peripherals().may_interrupt(machine.device());
+        let (pc, event) = (machine.pc(), &mut tracer.event);
         event.secret_branch = secret_decision(&path.state, upcoming).is_some();
         let before = Before::new(self, &mut path.state, upcoming);
         event.kind = match upcoming {
@@ -74,24 +76,8 @@ impl Tracker<'_> {
             Upcoming::Stop(_) => self.call_stub(path).map(|()| EventKind::Stub),
         }?;
         before.describe(&path.state, event);
-
-        // Going through the findings takes time, so it is left out where there cannot be a new one.
-        let sram = path.state.machine.device().sram_start;
-        let is_notable = event.secret_branch
-            || event.kind == EventKind::Stub
-            || event.accesses.iter().any(|access| access.secret_address || access.address < sram);
-        if is_notable && !tracer.is_void {
-            self.judge_trace(tracer, path);
-        }
-        tracer.emit(pc, path, was_steered);
+        tracer.emit(self, path, pc);
         Ok(())
-    }
-
-    /// After a step that was not proved, secrets have also shifted the times of all interrupts.
-    fn judge_trace(&self, tracer: &mut Tracer, path: &Path) {
-        let machine = &path.state.machine;
-        tracer.is_void = !self.observation.is_proved()
-            || tracer.was_void && machine.peripherals().may_interrupt(machine.device());
     }
 }
 

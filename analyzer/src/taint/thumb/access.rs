@@ -126,7 +126,7 @@ impl Tracker<'_> {
 
     /// What a load gives, without its sign. Of a public peripheral, it says only that it is public.
     #[inline]
-    fn value_at(&self, state: &State, address: u32, width: u8) -> (Long, Origin) {
+    pub(super) fn value_at(&self, state: &State, address: u32, width: u8) -> (Long, Origin) {
         let (machine, last) = (&state.machine, address.wrapping_add(u32::from(width) - 1));
         let secret = match (machine.region(address), machine.region(last)) {
             (Some(Region::Ram(_)), Some(Region::Ram(_))) => {

@@ -10,6 +10,7 @@ mod rules;
 mod state;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use avrct_sim::cortex_m::{Instruction, LR, Op, Upcoming};
 use avrct_sim::{Fault, Retired, Stop, Target};
@@ -77,15 +78,10 @@ impl Tracker<'_> {
 
     /// Steps the shadow over an instruction that runs. Says whether it branches on a released value.
     fn apply(&mut self, path: &mut Path, instruction: &Instruction, condition: Shade) -> bool {
-        let state = &path.state;
         let decision = match instruction.op {
-            Op::Branch { condition, .. } => condition.map(|own| state.decision(own)),
-            Op::BranchOnZero { n, .. } => {
-                let is_secret = state.value(n).is_zero().is_secret();
-                Some(Shade::of_bits(is_secret.into(), state.shade(n).origin))
+            op @ (Op::Branch { .. } | Op::BranchOnZero { .. } | Op::Jump { .. } | Op::Table(_)) => {
+                self.branch_decision(&path.state, op)
             }
-            Op::Jump { m, .. } => Some(state.shade(m)),
-            Op::Table(access) => Some(self.table_entry(state, &access)),
             Op::Access(access) => self.access(path, &access),
             Op::It(_) | Op::ClearExclusive | Op::Refused(_) => None,
             _ => {
@@ -99,6 +95,20 @@ impl Tracker<'_> {
             path.state.set_shade(LR, Shade::default());
         }
         is_released
+    }
+
+    /// The shadow of what decides where a branch goes.
+    fn branch_decision(&self, state: &State, op: Op) -> Option<Shade> {
+        match op {
+            Op::Branch { condition, .. } => condition.map(|own| state.decision(own)),
+            Op::BranchOnZero { n, .. } => {
+                let is_secret = state.value(n).is_zero().is_secret();
+                Some(Shade::of_bits(is_secret.into(), state.shade(n).origin))
+            }
+            Op::Jump { m, .. } => Some(state.shade(m)),
+            Op::Table(access) => Some(self.table_entry(state, &access)),
+            _ => None,
+        }
     }
 
     /// Reports a decision if it is secret. Says whether it was released instead, here or before.
