@@ -26,7 +26,7 @@ fn thumb(functions: &[(&str, &str)]) -> Project {
 
 #[test]
 fn each_instruction_has_its_results_and_accesses() {
-    let body = "movs r1, #1 | lsls r1, #28 | ubfx r0, r0, #4, #12 | mvn r2, #1 | stmia r1!, {r0, r2} | \
+    let body = "mov.w r1, #1 | lsls r1, #28 | ubfx r0, r0, #4, #12 | mvn r2, #1 | stmia r1!, {r0, r2} | \
         ldrsb r3, [r1, #-4] | ldrh r3, [r1, #-8] | umull r2, r3, r1, r1 | vmov s1, r0 | bx lr";
     let project = thumb(&[("f", body)]);
     record_key(&project, "78563412");
@@ -34,7 +34,7 @@ fn each_instruction_has_its_results_and_accesses() {
     assert_eq!(
         table[1..].iter().map(|row| row[14..].join("|")).collect::<Vec<_>>(),
         [
-            "r1=00000001 apsr=00000000|",
+            "r1=00000001|",
             "r1=10000000 apsr=00000000|",
             "r0=00000567/00000fff|",
             "r2=fffffffe|",
@@ -48,7 +48,7 @@ fn each_instruction_has_its_results_and_accesses() {
     );
     let rows = rows(&project, "78563412");
     assert_eq!(column(&rows[..5], "cycles"), json!([1, 1, 1, 1, 3]));
-    assert_eq!(number(&rows[3]["pc"]) - number(&rows[0]["pc"]), 2 + 2 + 4);
+    assert_eq!(number(&rows[3]["pc"]) - number(&rows[0]["pc"]), 4 + 2 + 4);
     project.shell("avrct trace show 78563412").expect(0).says(&["; Cortex-M4 cycles are an estimate"]);
 }
 
