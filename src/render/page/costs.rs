@@ -28,6 +28,8 @@ pub fn cycles(part: &Part) -> Vec<Block> {
         panels,
     );
     blocks.extend([Block::Table(table), Block::Note(sizes.into())]);
+    let estimate = part.variants.iter().find_map(|variant| variant.estimate);
+    blocks.extend(estimate.map(|estimate| Block::Note(format!("{estimate}.").into())));
     let cited: Vec<_> = sources.numbered().collect();
     blocks.extend(
         (!cited.is_empty()).then(|| Block::Note(format!("{PUBLISHED} {}.", cited.join("; ")).into())),
