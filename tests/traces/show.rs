@@ -45,6 +45,14 @@ fn filters_choose_steps_functions_and_cycles() {
 }
 
 #[test]
+fn a_tail_call_is_a_callee() {
+    let project =
+        assembly(&[("f", "call g | ret"), ("g", "jmp h"), ("h", "ret")], "[[step]]\ncall = \"f()\"");
+    project.shell("avrct trace record s.toml -o t").expect(0);
+    assert_eq!(column(&rows(&project, "t --function g --callees"), "function"), json!(["g", "h"]));
+}
+
+#[test]
 fn source_lines_outlive_their_files() {
     nested()
         .shell("avrct trace show t")

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
+use avrct_analyzer::listing::Listed;
 use avrct_analyzer::scenario::value::parse_integer;
 use avrct_analyzer::text::require_known;
 use avrct_analyzer::trace::Reader;
@@ -69,7 +70,25 @@ impl From<io::Error> for Stopped {
     }
 }
 
+/// Whether an instruction is in a chosen function, and how it got there.
+#[derive(Clone, Copy)]
+enum Choice {
+    Function,
+    Inlined,
+    No,
+}
+
 impl Show {
+    fn choice(&self, listed: &Listed) -> Choice {
+        if self.functions.is_empty() || self.functions.contains(&listed.function) {
+            Choice::Function
+        } else if listed.is_in_any(&self.functions) {
+            Choice::Inlined
+        } else {
+            Choice::No
+        }
+    }
+
     /// Reads to the end whatever is chosen, since only that shows that the file is whole.
     fn print(
         &self,
@@ -77,22 +96,24 @@ impl Show {
         printer: &mut Printer<impl Write>,
     ) -> std::result::Result<(), Stopped> {
         printer.begin(&reader.header)?;
-        // For each instruction: whether it is in a chosen function.
-        let mut is_chosen = Vec::new();
+        let mut choices = Vec::new();
         while let Some(step) = reader.next_step()? {
             if !self.steps.is_empty() && !self.steps.contains(&step) {
                 continue;
             }
             printer.begin_step(&step)?;
-            // The depth of the outermost open call that is in a chosen function.
-            let mut inside: Option<u32> = None;
+            // While a chosen function is running: the least depth of what it calls.
+            let mut callees: Option<u32> = None;
             while reader.end.is_none() {
-                let new = reader.listed[is_chosen.len()..].iter();
-                is_chosen
-                    .extend(new.map(|listed| self.functions.is_empty() || listed.is_in_any(&self.functions)));
-                let (depth, is_own) = (reader.event.depth, is_chosen[reader.event.instruction]);
-                inside = inside.filter(|&outer| self.callees && outer < depth).or(is_own.then_some(depth));
-                if inside.is_some()
+                choices.extend(reader.listed[choices.len()..].iter().map(|listed| self.choice(listed)));
+                let (depth, choice) = (reader.event.depth, choices[reader.event.instruction]);
+                callees = callees.filter(|&least| self.callees && least <= depth).or(match choice {
+                    // A tail call keeps the depth.
+                    Choice::Function => Some(depth),
+                    Choice::Inlined => Some(depth.saturating_add(1)),
+                    Choice::No => None,
+                });
+                if callees.is_some()
                     && self.cycles.as_ref().is_none_or(|cycles| cycles.contains(&reader.cycle))
                 {
                     printer.event(reader)?;
