@@ -4,6 +4,7 @@
 
 pub mod bliss;
 pub mod gaussian;
+pub mod m4;
 pub mod ring;
 pub mod rlwe;
 pub mod sampler;

@@ -1,6 +1,7 @@
 //! The built-in scenarios: `list`, `check`, `compare`, `init`, and their assembly under GNU as.
 
 use avrct_analyzer::runner::{Options, load_firmware};
+use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::scenario::schema::Toolchain;
 use rayon::prelude::*;
 
@@ -33,15 +34,25 @@ fn the_main_job_passes_outside_the_checkout_with_any_number_of_threads() {
     }
 }
 
+/// Builds a variant for an AVR with avr-gcc, and any other as it stands if this build can.
+fn build_with_gnu_tools(mut variant: Scenario) {
+    if variant.keys.device.as_ref().is_some_and(|device| device.get_ref() != "stm32f407") {
+        variant.keys.build.iter_mut().for_each(|build| build.get_mut().toolchain = Toolchain::Gcc);
+    } else if !cfg!(feature = "cortex-m") {
+        return;
+    }
+    load_firmware(&variant, &Options::default())
+        .unwrap_or_else(|error| panic!("{}: {error}", variant.title()));
+}
+
 /// LLVM truncates immediates and far jumps in silence, and GNU as and ld refuse them.
 #[test]
 fn every_variant_builds_with_gnu_tools() {
-    let mut variants: Vec<_> = names().iter().flat_map(|name| built_in(name)).collect();
+    let variants: Vec<_> = names().iter().flat_map(|name| built_in(name)).collect();
     let mut assembled = std::collections::HashSet::new();
     for build in
-        variants.iter_mut().filter_map(|variant| variant.keys.build.as_mut()).map(|build| build.get_mut())
+        variants.iter().filter_map(|variant| variant.keys.build.as_ref()).map(|build| build.get_ref())
     {
-        build.toolchain = Toolchain::Gcc;
         assert!(build.flags.contains(&"-Werror".into()));
         assembled.extend(
             build
@@ -50,10 +61,7 @@ fn every_variant_builds_with_gnu_tools() {
                 .map(|source| repository("scenarios").join(source.get_ref()).canonicalize().unwrap()),
         );
     }
-    variants.par_iter().for_each(|variant| {
-        _ = load_firmware(variant, &Options::default())
-            .unwrap_or_else(|error| panic!("{}: {error}", variant.title()))
-    });
+    variants.into_par_iter().for_each(build_with_gnu_tools);
     for (path, _) in avrct_kernels::sources().into_iter().filter(|(path, _)| path.ends_with(".S")) {
         assert!(
             assembled.contains(&repository("kernels").join(&path).canonicalize().unwrap()),
@@ -91,15 +99,9 @@ fn a_copy_of_each_scenario_builds() {
         let project = Project::new(&[]);
         project.avrct(&["init", name, "-o", "copy"]).expect(0);
         let folder = project.path("copy");
-        for variant in
-            avrct_analyzer::scenario::Scenario::load(&folder.join(format!("{name}.toml")), name).unwrap()
-        {
-            let mut variant = variant;
-            // avr-gcc is much quicker to start, and needs the same files.
-            variant.keys.build.iter_mut().for_each(|build| build.get_mut().toolchain = Toolchain::Gcc);
-            load_firmware(&variant, &Options::default())
-                .unwrap_or_else(|error| panic!("{}: {error}", variant.title()));
-        }
+        // avr-gcc is much quicker to start, and needs the same files.
+        let variants = Scenario::load(&folder.join(format!("{name}.toml")), name).unwrap();
+        variants.into_iter().for_each(build_with_gnu_tools);
     });
 }
 

@@ -24,9 +24,13 @@ pub fn load_variants(family: &str, ring: Ring) -> &'static [Scenario] {
 /// A scenario that links these files of `kernels/asm`, with a step for each call.
 /// `keys` goes on from the `[build]` table.
 pub fn custom_scenario(ring: Ring, sources: &[&str], keys: &str, calls: &[&str]) -> &'static Scenario {
+    scenario_on("atxmega128a1", ring, sources, keys, calls)
+}
+
+fn scenario_on(device: &str, ring: Ring, sources: &[&str], keys: &str, calls: &[&str]) -> &'static Scenario {
     let build = format!("[build]\nsources = {sources:?}\ndefines.RING_N = {}", ring.n);
     let steps: String = calls.iter().map(|call| format!("[[step]]\ncall = {call:?}\n")).collect();
-    let text = format!("device = 'atxmega128a1'\n{build}\n{keys}\n{steps}");
+    let text = format!("device = '{device}'\n{build}\n{keys}\n{steps}");
     &Scenario::parse("custom", "custom", &repository("kernels/asm"), &text).unwrap().leak()[0]
 }
 
@@ -68,6 +72,16 @@ impl Chip {
         Self::new(ring, custom_scenario(ring, sources, keys, calls))
     }
 
+    /// The same on the Cortex-M4.
+    pub fn custom_m4(ring: Ring, sources: &[&str], keys: &str, calls: &[&str]) -> Self {
+        Self::new(ring, scenario_on("stm32f407", ring, sources, keys, calls))
+    }
+
+    /// Starts the chip's own noise afresh.
+    pub fn seed_noise(&mut self, seed: &[u8]) {
+        self.machine.seed_noise(seed.try_into().unwrap());
+    }
+
     pub fn variant(&self) -> &'static str {
         self.plan.scenario.variant.as_deref().unwrap()
     }
@@ -104,18 +118,19 @@ impl Chip {
     /// Runs a step, checks that it kept the C ABI and drew no caveat, and returns its cycles.
     pub fn step(&mut self, name: &str) -> u64 {
         let index = self.plan.steps.iter().position(|step| step.name == name).unwrap();
+        // The runner checks the ABI too, but makes allowances on the AVR.
         let call_saved = || (2..18).chain([28, 29]);
-        call_saved().for_each(|register| self.machine.avr_mut().unwrap().cpu.set(register, 0x80 | register));
+        if let Some(avr) = self.machine.avr_mut() {
+            call_saved().for_each(|register| avr.cpu.set(register, 0x80 | register));
+        }
         let inputs = Inputs::new();
         let outcome = self.plan.start(&inputs).0.step(&mut self.machine, index).unwrap();
-        for register in call_saved() {
-            assert_eq!(
-                self.machine.register(register),
-                u32::from(0x80 | register),
-                "{name} changed r{register}"
-            );
+        if let Some(avr) = self.machine.avr() {
+            for register in call_saved() {
+                assert_eq!(avr.cpu.get(register), 0x80 | register, "{name} changed r{register}");
+            }
+            assert_eq!(avr.cpu.get(1), 0, "{name} changed r1");
         }
-        assert_eq!(self.machine.register(1), 0, "{name} changed r1");
         assert_eq!(outcome.caveats, [""; 0]);
         outcome.cycles
     }
@@ -150,6 +165,17 @@ impl Dice {
 
     pub fn poly(&mut self, ring: Ring) -> Poly {
         (0..ring.n).map(|_| self.below(ring.q)).collect()
+    }
+
+    /// Random ciphertexts that put the coefficients of c1 `key` + c2 on every value in turn.
+    pub fn ciphertexts_of_every_value(&mut self, ring: Ring, key: &[u16]) -> Vec<[Poly; 2]> {
+        let ciphertext = |first: i64| {
+            let c1 = self.poly(ring);
+            let targets = ring.multiply(&c1, key).into_iter().zip(first..);
+            let c2 = targets.map(|(product, target)| ring.reduce(target - i64::from(product))).collect();
+            [c1, c2]
+        };
+        (0..i64::from(ring.q)).step_by(ring.n).map(ciphertext).collect()
     }
 
     /// Vectors of `len` of the two `ends`: constant, square waves of each period, and random.

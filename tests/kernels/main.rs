@@ -1,6 +1,7 @@
 //! The built-in kernels against their definitions, their stated bounds and simavr.
 
 mod bounds;
+#[allow(dead_code, reason = "the Cortex-M4 kernels' tests use the rest")]
 mod chip;
 mod figures;
 mod modmul;

@@ -82,11 +82,7 @@ fn every_scheme_decodes_every_value() {
     Chip::all("rlwe").into_par_iter().for_each(|mut chip| {
         let (ring, variant, mut dice) = (chip.ring, chip.variant(), Dice::new(10));
         let [_, r2] = noise(ring, variant, &mut generate_keys(&mut chip, &mut dice));
-        for first in (0..i64::from(ring.q)).step_by(ring.n) {
-            let c1 = dice.poly(ring);
-            let targets = ring.multiply(&c1, &r2).into_iter().zip(first..);
-            let c2: Poly =
-                targets.map(|(product, target)| ring.reduce(target - i64::from(product))).collect();
+        for [c1, c2] in dice.ciphertexts_of_every_value(ring, &r2) {
             chip.write_words("ciphertext", &[stored_transform(ring, variant, &c1), c2.clone()].concat());
             chip.step("decrypt");
             assert_eq!(chip.read("decrypted"), rlwe::decrypt(ring, &r2, &[c1, c2]), "{}", chip.title());

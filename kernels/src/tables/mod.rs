@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod bliss;
+mod m4;
 mod noise;
 pub mod twiddles;
 
@@ -19,7 +20,7 @@ const HEADER: &str =
 /// The name and contents of every generated file.
 pub fn generate() -> Vec<(&'static str, String)> {
     type Part = fn(Ring) -> String;
-    let files: [(&str, Part); 8] = [
+    let files: [(&str, Part); 10] = [
         ("parameters.h", parameters),
         ("public_polynomial.inc", public_polynomial),
         ("twiddles.inc", twiddles::tuned),
@@ -28,6 +29,8 @@ pub fn generate() -> Vec<(&'static str, String)> {
         ("cdt_low.inc", noise::cdt_low),
         ("precise_samplers.inc", noise::precise),
         ("sampler_sizes.h", noise::sizes),
+        ("m4_twiddles.inc", m4::twiddles),
+        ("m4_paper.inc", m4::paper),
     ];
     let by_ring = files.into_iter().map(|(name, part)| (name, for_both_rings(part)));
     let files = by_ring.chain([("aes.inc", arithmetic::aes())]).chain(bliss::files());

@@ -57,6 +57,13 @@ fn column_bytes(ring: Ring) -> usize {
     (gaussian::tail_cut(ring) + 1).div_ceil(8)
 }
 
+/// The columns of the Knuth-Yao matrix that its two tables leave, with row r in bit r.
+pub(super) fn scanned_columns(ring: Ring) -> Vec<u128> {
+    let rows = gaussian::probabilities(ring, KNUTH_YAO_BITS);
+    let column = |shift| rows.iter().rev().fold(0, |bits, row| bits << 1 | (row >> shift & 1));
+    (0..KNUTH_YAO_BITS - FIRST_BITS - SECOND_BITS).rev().map(column).collect()
+}
+
 pub(super) fn precise(ring: Ring) -> String {
     let rows = gaussian::probabilities(ring, KNUTH_YAO_BITS);
     let entry = |distance: usize, first_column: u32, bits: u32, index: usize| {
@@ -68,11 +75,7 @@ pub(super) fn precise(ring: Ring) -> String {
     let distances = first.iter().filter(|&&entry| entry >= UNFINISHED).count();
     let second = (0..distances << SECOND_BITS)
         .map(|index| entry(index >> SECOND_BITS, FIRST_BITS, SECOND_BITS, index));
-    let columns = (FIRST_BITS + SECOND_BITS..KNUTH_YAO_BITS).flat_map(|column| {
-        let bits =
-            rows.iter().rev().fold(0, |bits, row| bits << 1 | (row >> (KNUTH_YAO_BITS - 1 - column) & 1));
-        big_endian(bits, column_bytes(ring))
-    });
+    let columns = scanned_columns(ring).into_iter().flat_map(|bits| big_endian(bits, column_bytes(ring)));
     let row_bytes = CDT_HIGH_BITS as usize / 8;
     let thresholds =
         gaussian::thresholds(ring, CDT_HIGH_BITS).into_iter().flat_map(|row| big_endian(row, row_bytes));
