@@ -164,3 +164,31 @@ pub fn replay_witness(project: &Project, scenario: &[&str], step: usize, witness
         assert_eq!(project.avrct(&arguments).step(step)["cycles"]["max"], side["cycles"], "{arguments:?}");
     }
 }
+
+/// Checks `s.toml`, and replays every witness.
+#[track_caller]
+pub fn check_and_replay(project: &Project, options: &[&str]) -> Ended {
+    let ended = project.avrct(&[&["check", "s.toml", "--json"], options].concat());
+    assert!(ended.status < 2, "{}", ended.stderr);
+    let device = options
+        .iter()
+        .position(|option| *option == "--device")
+        .map_or(&[][..], |index| &options[index..index + 2]);
+    for (index, step) in items(&ended.json()["scenarios"][0]["steps"]).iter().enumerate() {
+        assert_eq!(step["verdict"] == "leak", step["witness"].is_array());
+        if step["verdict"] == "leak" {
+            replay_witness(project, &[&["s.toml"], device].concat(), index, &step["witness"]);
+        }
+    }
+    ended
+}
+
+/// Each finding's kind and timing, as `branch uniform`.
+pub fn findings(step: &Value) -> Vec<String> {
+    items(&step["findings"])
+        .iter()
+        .map(|finding| {
+            format!("{} {}", finding["kind"].as_str().unwrap(), finding["timing"].as_str().unwrap())
+        })
+        .collect()
+}

@@ -13,6 +13,8 @@ mod memory;
 mod observation;
 mod release;
 mod rules;
+#[cfg(test)]
+mod testing;
 #[cfg(feature = "cortex-m")]
 mod thumb;
 pub(crate) mod trace;

@@ -4,35 +4,10 @@ mod enumeration;
 mod programs;
 mod soundness;
 
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{Rng, SeedableRng};
-
 use avrct_sim::avr::Cpu;
 
 use super::state::State;
-
-#[derive(Clone)]
-struct Dice(ChaCha8Rng);
-
-impl Dice {
-    fn new(seed: u64) -> Self {
-        Self(ChaCha8Rng::seed_from_u64(seed))
-    }
-
-    fn below(&mut self, bound: u32) -> u32 {
-        self.0.next_u32() % bound
-    }
-
-    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len() as u32) as usize].clone()
-    }
-
-    /// Often an edge value.
-    fn byte(&mut self) -> u32 {
-        let any = self.below(256);
-        self.pick(&[any, any, any, 0, 1, 0x0f, 0x7f, 0x80, 0xf0, 0xff])
-    }
-}
+use crate::taint::testing::Dice;
 
 /// The first register, pair or flag of `cpu` that the abstract state rules out.
 fn excluded(state: &State, cpu: &Cpu) -> Option<String> {

@@ -8,7 +8,7 @@ use super::{Dice, State, excluded};
 use crate::runner::{Input, Inputs, Key, Options, Plan, generator};
 use crate::scenario::Scenario;
 use crate::taint::avr::Tracker;
-use crate::taint::{Proof, Rules};
+use crate::taint::{Proof, Rules, testing};
 
 /// Programs in one firmware; it must stay within the first 64 KB of flash.
 const PROGRAMS: usize = 120;
@@ -24,14 +24,8 @@ const DATA: &str = r#"
     table = { symbol = "table", len = 700, range = [2, 40] }
 "#;
 
-/// Runs one step alone.
 fn run_alone(plan: &Plan, inputs: &Inputs, step: usize) -> Option<Machine> {
-    let (mut run, mut machine) = plan.start(inputs);
-    // Not `Run::step`, since these programs do not keep to the C ABI.
-    let (step, limit) = (&plan.steps[step], machine.cycle() + plan.cycle_limit);
-    run.begin_call(&mut machine, step).and_then(|()| run.finish_call(&mut machine, &mut (), limit)).ok()?;
-    run.end_step(&mut machine, step);
-    machine.into_avr()
+    testing::run_alone(plan, inputs, step).ok()?.into_avr()
 }
 
 fn other_secrets(plan: &Plan, base: &Inputs, dice: &mut Dice, number: u32) -> Inputs {

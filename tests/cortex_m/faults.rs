@@ -1,0 +1,73 @@
+//! Firmware that goes wrong is stopped at the instruction that did it.
+
+use crate::{assembly, project};
+
+#[test]
+fn each_fault_names_its_cause_and_its_instruction() {
+    let cases = [
+        ("movs r0, #0|ldr r1, [r0]", "load from 0x0000, outside memory", "ldr r1, [r0]"),
+        ("ldr r0, =0x20020000|strb r1, [r0]", "store to 0x20020000, outside memory", "strb r1, [r0]"),
+        ("ldr r0, =0x2001fffe|ldr r1, [r0]", "load from 0x2001fffe, outside memory", "ldr r1, [r0]"),
+        ("ldr r0, =0x1000fffc|stm r0!, {r1, r2}", "store to 0x10010000, outside memory", "stm r0!"),
+        (
+            "mov r0, #0x8000000|cmp r0, r0|it eq|streq r1, [r0]",
+            "store to 0x8000000, in flash",
+            "streq r1, [r0]",
+        ),
+        ("ldr r0, =0x20000002|ldrd r1, r2, [r0]", "0x20000002 is not aligned", "ldrd"),
+        ("mov r0, #0x8000000|bx r0", "whose low bit is clear", "bx r0"),
+        ("ldr r0, =0x20000001|blx r0", "execution left the program", "f.S:"),
+        ("svc #1", "`svc` raises an exception", "svc #1"),
+        ("udf #7", "`udf` raises an exception", "udf #7"),
+        (".inst.w 0xffffffff", "illegal opcode", "f.S:"),
+        ("wfi", "no interrupt can wake it", "wfi"),
+        ("movs r0, #2|msr control, r0", "process stack", "msr control"),
+        ("1: it eq|moveq r0, r0|b 1b", "cycle limit reached", "raise `cycle_limit`"),
+        ("push {lr}|bl f0", "stack overflow", "endless recursion"),
+        ("nop|movs r7, #9|nop", "0x09 in r7", "movs r7, #9"),
+        ("sub sp, #8", "in r13", "sub sp, #8"),
+    ];
+    for (code, cause, place) in cases {
+        let project = assembly([code], "cycle_limit = 2_000_000\n[[step]]\ncall = \"f0()\"");
+        project.avrct(&["check", "s.toml"]).expect(3).says(&[cause, place]);
+    }
+}
+
+#[test]
+fn an_overflow_says_how_much_ram_would_do() {
+    let project = assembly(
+        ["sub sp, #3000|add sp, #3000"],
+        "ram = 2048\ndata.a = { len = 96 }\n[[step]]\ncall = \"f0(&a)\"",
+    );
+    project.avrct(&["run", "s.toml"]).expect(3).says(&["stack overflow", "try `ram = 3096`"]);
+    project.edit("s.toml", "2048", "3096");
+    project.avrct(&["run", "s.toml"]).expect(0);
+}
+
+#[test]
+fn firmware_and_device_must_suit_each_other() {
+    let project = project("f.c", "int f(void) { return 3; }", "[[step]]\ncall = \"f()\"");
+    project.shell("avrct build s.toml -o arm && avrct build s.toml --device atmega328p -o avr").expect(0);
+    project
+        .shell("avrct run arm/s.elf --call 'f()' --device atmega328p")
+        .expect(2)
+        .says(&["it is ARM firmware"]);
+    project
+        .shell("avrct run avr/s.elf --call 'f()' --device stm32f407")
+        .expect(2)
+        .says(&["it is AVR firmware"]);
+    project
+        .shell("avrct exec arm/s.elf")
+        .expect(2)
+        .says(&["whole firmware cannot run on the stm32f407", "--call"]);
+    project.shell("avrct disasm arm/s.hex").expect(2).says(&["only read from an ELF file"]);
+    project.edit("s.toml", "[[step]]", "build.toolchain = \"gcc\"\n[[step]]");
+    project.avrct(&["run", "s.toml"]).expect(2).says(&["avr-gcc, which cannot build for the stm32f407"]);
+}
+
+#[test]
+fn firmware_needs_a_vector_table() {
+    let project = assembly(["nop"], "[[step]]\ncall = \"f0()\"");
+    project.write("f.S", project.read("f.S") + ".section .vectors, \"a\"\n.word 0, 0\n");
+    project.avrct(&["run", "s.toml"]).expect(3).says(&["does not start with a vector table"]);
+}
