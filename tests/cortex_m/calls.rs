@@ -121,3 +121,14 @@ fn floating_point_and_exclusive_accesses_run() {
         |call, value| format!("[[step]]\ncall = \"{call}\"\nreturns = \"u32\"\nexpect.return = {value}\n");
     assembly(bodies, &(step("f0(144)", 112) + &step("f1(30)", 38))).avrct(&["run", "s.toml"]).expect(0);
 }
+
+#[test]
+fn entries_stay_clear_of_a_heap() {
+    let source = r#"
+        extern char __bss_end[];
+        char *_sbrk(int more) { static char *end = __bss_end; return (end += more) - more; }
+        void f(void) { for (volatile char *heap = _sbrk(4096); heap < _sbrk(0);) *heap++ = 1; }
+    "#;
+    let keys = "data.a = { len = 4 }\n[[step]]\ncall = \"f()\"\nexpect.a = \"00000000\"\n[[step]]\ncall = \"_sbrk(0)\"";
+    project("h.c", source, keys).avrct(&["run", "s.toml"]).expect(0);
+}

@@ -39,7 +39,7 @@ fn a_built_file_can_be_called_into() {
 #[test]
 fn a_baseline_tolerates_what_it_holds() {
     let project = dividing();
-    project.shell("avrct check s.toml --save-baseline b.json");
+    project.shell("avrct check s.toml --baseline b.json --update-baseline").expect(0);
     project.shell("avrct check s.toml --baseline b.json").expect(0);
     project.edit("f.c", "return", "if (*key == 5) *(volatile unsigned *)key = 0; return");
     project.shell("avrct check s.toml --baseline b.json").expect(1);
@@ -47,7 +47,7 @@ fn a_baseline_tolerates_what_it_holds() {
 
 #[test]
 fn the_listing_has_conditions_literals_and_cycles() {
-    let code = "ldr r1, =0x12345678|ldr r2, [r0]|cmp r1, r2|ite eq|addeq r0, #1|ldrne.w r0, [r3]|udiv r0, r0, r1|bne f0";
+    let code = "ldr r1, =0x12345678|ldr r2, [r0]|cmp r1, r2|ite eq|addeq r0, #1|ldrne.w r0, [r3]|udiv r0, r0, r1|bne.w f0";
     let project = assembly([code], "[[step]]\ncall = \"f0()\"");
     project.shell("avrct build s.toml -o out && avrct disasm out/s.elf").expect(0).says(&[
         ESTIMATE,
@@ -58,7 +58,7 @@ fn the_listing_has_conditions_literals_and_cycles() {
     let lines = items(&listing["functions"][0]["instructions"]).iter().map(|line| {
         format!("{} {}", line["text"].as_str().unwrap().split(' ').next().unwrap(), line["cycles"])
     });
-    let expected = "ldr [2]|ldr [1]|cmp [1]|ite [0]|addeq [1]|ldrne.w [1,2]|udiv [2,12]|bne [1,2]|bx [3,4]";
+    let expected = "ldr [2]|ldr [1]|cmp [1]|ite [0]|addeq [1]|ldrne.w [1,2]|udiv [2,12]|bne.w [1,2]|bx [3,4]";
     let found = lines.collect::<Vec<_>>().join("|");
     assert!(found.starts_with(expected) && found.ends_with(".word []"), "{found}");
 }

@@ -19,7 +19,7 @@ fn each_fault_names_its_cause_and_its_instruction() {
         ("ldr r0, =0x20000001|blx r0", "execution left the program", "f.S:"),
         ("svc #1", "`svc` raises an exception", "svc #1"),
         ("udf #7", "`udf` raises an exception", "udf #7"),
-        (".inst.w 0xffffffff", "illegal opcode", "f.S:"),
+        (".inst.w 0xffffffff", "illegal opcode", "in `f0`"),
         ("wfi", "no interrupt can wake it", "wfi"),
         ("movs r0, #2|msr control, r0", "process stack", "msr control"),
         ("1: it eq|moveq r0, r0|b 1b", "cycle limit reached", "raise `cycle_limit`"),

@@ -4,16 +4,19 @@
 mod support;
 
 #[cfg(feature = "cortex-m")]
-#[path = "."]
-mod with_the_feature {
-    mod calls;
-    mod commands;
-    mod compiled;
-    mod faults;
-    mod peripherals;
-    mod timing;
-    mod verdicts;
-}
+mod calls;
+#[cfg(feature = "cortex-m")]
+mod commands;
+#[cfg(feature = "cortex-m")]
+mod compiled;
+#[cfg(feature = "cortex-m")]
+mod faults;
+#[cfg(feature = "cortex-m")]
+mod peripherals;
+#[cfg(feature = "cortex-m")]
+mod timing;
+#[cfg(feature = "cortex-m")]
+mod verdicts;
 
 #[cfg(not(feature = "cortex-m"))]
 mod without_the_feature;

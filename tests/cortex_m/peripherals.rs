@@ -20,7 +20,7 @@ void reject(void) { while (word() & 3) {} }
 uint32_t hasty(void) { word(); return REGISTER(0x50060808); }
 void ungated(void) { REGISTER(0x50060800) = 4; word(); }
 void start_counter(void) { REGISTER(0xe000edfc) |= 1 << 24; REGISTER(0xe0001000) |= 1; }
-void wait_for_even(void) { while (CYCLES & 1) __asm__("nop"); }
+void by_the_clock(void) { if (CYCLES & 4) REGISTER(0x10000000) = word(); }
 void start_clocks(void) {
     REGISTER(0x40023800) |= 1 << 24;
     while (!(REGISTER(0x40023800) & 1 << 25)) {}
@@ -105,12 +105,7 @@ fn the_cycle_counter_counts_once_both_switches_are_on() {
 
 #[test]
 fn the_cycle_counter_is_secret_after_a_step_that_leaks() {
-    let project = driver(&["start_counter()", "enable()", "wait_for_even()", "reject()", "wait_for_even()"]);
-    project.edit(
-        "d.c",
-        "while (CYCLES & 1) __asm__(\"nop\");",
-        "if (CYCLES & 4) REGISTER(0x10000000) = word();",
-    );
+    let project = driver(&["start_counter()", "enable()", "by_the_clock()", "reject()", "by_the_clock()"]);
     let ended = project.avrct(&["check", "s.toml", "--json"]).expect(1);
     assert_eq!(ended.step(2)["verdict"], "constant-time");
     assert_ne!(ended.step(4)["verdict"], "constant-time");

@@ -50,6 +50,10 @@ pub(super) fn place(
 
     let heap = Heap::find(firmware, device, machine);
     let mut next_data = static_end(firmware, device).max(heap.map_or(0, |heap| heap.end));
+    // newlib's heap grows from the end of the static data and cannot be moved, so it is left room.
+    if firmware.symbols_named("_sbrk").next().is_some() {
+        next_data = next_data.max(next_data.midpoint(device.sram_end()));
+    }
     let mut next_flash = firmware.image_end().next_multiple_of(2);
     let (flash, is_avr) = (device.flash_start..device.return_address(), device.avr().is_some());
     for index in (0..entries.len()).filter(|&index| !is_member[index]) {

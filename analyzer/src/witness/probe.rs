@@ -84,8 +84,8 @@ mod thumb {
                 Upcoming::Stop(stop) => return Ok(ControlFlow::Break(stop)),
                 Upcoming::Instruction(instruction) => instruction,
             };
-            *distance = distance_after(self, &instruction.op).unwrap_or(*distance);
             let (began, skipped) = (self.cycle(), !self.passes());
+            *distance = distance_after(self, &instruction.op).filter(|_| !skipped).unwrap_or(*distance);
             let access = match &instruction.op {
                 Op::Access(access) if decided.is_some() => {
                     Some((self.address(access), self.register(access.first)))
@@ -107,7 +107,6 @@ mod thumb {
             Op::Alu { function, n, m: Operand::Shifted(m, _, 0) } => {
                 (function, machine.register(n), machine.register(m))
             }
-            Op::BranchOnZero { n, .. } => (Alu::Sub, machine.register(n), 0),
             _ => return None,
         };
         match function {
