@@ -18,6 +18,8 @@ uint32_t word(void) { while (!(REGISTER(0x50060804) & 1)) {} return REGISTER(0x5
 void fill(uint32_t *words, int count) { while (count--) *words++ = word(); }
 void reject(void) { while (word() & 3) {} }
 uint32_t hasty(void) { word(); return REGISTER(0x50060808); }
+void restart(void) { reject(); enable(); }
+void maybe_stop(void) { reject(); REGISTER(0x50060800) = 0; }
 void ungated(void) { REGISTER(0x50060800) = 4; word(); }
 void start_counter(void) { REGISTER(0xe000edfc) |= 1 << 24; REGISTER(0xe0001000) |= 1; }
 void by_the_clock(void) { if (CYCLES & 4) REGISTER(0x10000000) = word(); }
@@ -120,4 +122,11 @@ fn clocks_start_and_other_registers_are_named_as_not_modelled() {
         ["I/O that is not modelled was taken to act as plain memory: 0x40020014"]
     );
     assert!(ended.stdout.contains("\"return\": 12"), "{}", ended.stdout);
+}
+
+#[test]
+fn settings_are_in_doubt_once_a_step_has_changed_them_after_leaking() {
+    let project = driver(&["enable()", "restart()", "enable()", "maybe_stop()", "enable()"]);
+    let ended = project.avrct(&["check", "s.toml", "--json"]).expect(1);
+    assert_eq!([&ended.step(2)["verdict"], &ended.step(4)["verdict"]], ["constant-time", "unproven"]);
 }

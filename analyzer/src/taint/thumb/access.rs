@@ -165,7 +165,10 @@ impl Tracker<'_> {
                 let proof = Proof::Stopped(Obstacle::Setting(actual));
                 self.report(path, Kind::Latency, proof, origin, secret.count_ones());
             }
-            self.note_setting();
+            // Whether other secrets also write what a register already holds makes no difference.
+            if width < 4 || value != Long::public(path.state.machine.setting(actual)) {
+                self.note_setting();
+            }
             self.own.clock.take_if(|_| actual == CYCLE_COUNTER && width == 4);
         } else {
             // The machine faults on a byte that is not RAM.
