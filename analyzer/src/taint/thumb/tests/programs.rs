@@ -93,8 +93,18 @@ impl Writer {
     fn first_value(&mut self, register: u32) -> String {
         let (r, offset) = (format!("r{register}"), 4 * self.dice.below(4));
         let (secret, constant) = (format!("ldr {r}, [r12, #320 + {offset}]"), word(&mut self.dice));
-        let mask =
-            self.dice.pick(&[1, 3, 0xff, 0xff00, 0xffff, 0xffff_0000, 0x8000_0000, 0x00f0_00f0, constant]);
+        let mask = self.dice.pick(&[
+            1,
+            3,
+            0xff,
+            0xff00,
+            0xffff,
+            0xffff_0000,
+            0x8000_0000,
+            0x00f0_00f0,
+            0x5555_5555,
+            constant,
+        ]);
         let combine =
             format!("ldr r8, ={}|{} {r}, r8", word(&mut self.dice), self.dice.pick(&["add", "eor", "orr"]));
         match self.dice.below(10) {
@@ -201,6 +211,11 @@ impl Writer {
             21 => format!("msr {}, {a}", self.dice.pick(&["apsr_nzcvq", "apsr_g", "apsr_nzcvqg"])),
             22 => format!("vmov s2, s3, {a}, {b}|vpush {{d1}}|vpop {{s5, s6}}|vmov s7, s6|vmov {c}, s7"),
             23 => format!("{}|sel {a}, {b}, {c}", self.computing("")),
+            24..27 => {
+                let (name, amount) =
+                    (self.dice.pick(&["lsls", "lsrs", "asrs", "rors"]), 1 + self.dice.below(31));
+                format!("{name} {a}, {b}, #{amount}|mrs {c}, apsr")
+            }
             _ => self.computing(""),
         }
     }
