@@ -74,7 +74,7 @@ fn list<'a>(firmware: &Firmware, machine: &Chip, function: &'a Function) -> List
 
 fn name_address(firmware: &Firmware, address: u32) -> String {
     let function = firmware.functions.at(address);
-    match address - function.range.start {
+    match address.wrapping_sub(function.range.start) {
         _ if function.name.starts_with("0x")
             || !(firmware.flash_start..firmware.image_end()).contains(&address) =>
         {

@@ -64,6 +64,12 @@ fn the_listing_has_conditions_literals_and_cycles() {
 }
 
 #[test]
+fn a_branch_out_of_flash_is_listed_by_its_address() {
+    let project = assembly([".inst.n 0xe400"], "[[step]]\ncall = \"f0()\"");
+    project.shell("avrct build s.toml -o out && avrct disasm out/s.elf f0").expect(0).says(&["; 0x7fff8"]);
+}
+
+#[test]
 fn the_device_is_listed() {
     let listed = Project::new(&[]).avrct(&["list"]).expect(0).says(&["stm32f407", "Cortex-M4", "168 MHz"]);
     assert!(!listed.stdout.contains("--features"));

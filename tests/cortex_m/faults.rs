@@ -71,3 +71,9 @@ fn firmware_needs_a_vector_table() {
     project.write("f.S", project.read("f.S") + ".section .vectors, \"a\"\n.word 0, 0\n");
     project.avrct(&["run", "s.toml"]).expect(3).says(&["does not start with a vector table"]);
 }
+
+#[test]
+fn start_up_code_that_gives_up_is_stopped_there() {
+    let project = assembly([".global __start|.thumb_func|__start: b __start"], "[[step]]\ncall = \"f0()\"");
+    project.avrct(&["run", "s.toml"]).expect(3).says(&["before `main`", "cycle limit"]);
+}

@@ -118,7 +118,12 @@ impl Target for Machine {
             match self.upcoming()? {
                 Upcoming::Stop(stop) if self.cycle <= limit => return Ok(stop),
                 Upcoming::Instruction(next) if self.cycle < limit => {
-                    observer.retire(&self.run_instruction(&next)?)
+                    let retired = self.run_instruction(&next)?;
+                    observer.retire(&retired);
+                    // Error handlers end in a branch to itself, and no interrupt can lead out of it.
+                    if retired.next == retired.pc && matches!(next.op, Op::Branch { link: false, .. }) {
+                        return Err(self.fault(FaultKind::CycleLimit));
+                    }
                 }
                 _ => return Err(self.fault(FaultKind::CycleLimit)),
             }
