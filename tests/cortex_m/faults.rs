@@ -74,6 +74,7 @@ fn firmware_needs_a_vector_table() {
 
 #[test]
 fn start_up_code_that_gives_up_is_stopped_there() {
-    let project = assembly([".global __start|.thumb_func|__start: b __start"], "[[step]]\ncall = \"f0()\"");
+    let project =
+        assembly([".global __start|.thumb_func|__start: b __start|bl main"], "[[step]]\ncall = \"f0()\"");
     project.avrct(&["run", "s.toml"]).expect(3).says(&["before `main`", "cycle limit"]);
 }
