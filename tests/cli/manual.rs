@@ -1,7 +1,11 @@
 //! The README and the manual show what the tool really does.
 
-use crate::support::Project;
+use std::path::Path;
+
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
 use crate::support::manual::{assert_transcript, blocks};
+use crate::support::{Project, repository};
 
 /// A page's walk from a leak to its fix: two C files, a scenario, and the transcripts before and after the fix.
 fn follow(page: &str, [source, scenario]: [&str; 2], transcripts_before_fix: usize) -> Project {
@@ -107,4 +111,34 @@ fn the_commands_of_the_other_pages_pass() {
         project.shell(&blocks(page, "sh")[index].replace('~', "home")).expect(0);
         assert!(project.path("").read_dir().unwrap().next().is_some(), "{page} wrote nothing");
     }
+}
+
+/// The names by which GitHub links to a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(page).unwrap().to_lowercase();
+    let headings = text.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+    let is_dropped = |letter: char| !letter.is_alphanumeric() && !"-_".contains(letter);
+    headings.map(|(_, heading)| heading.replace(' ', "-").replace(is_dropped, "")).collect()
+}
+
+#[test]
+fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
+    let docs: Vec<_> = repository("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let (readme, mut listed) = (repository("README.md"), Vec::new());
+    for page in
+        docs.iter().chain([&readme, &repository("reports/README.md"), &repository("reports/cortex-m.md")])
+    {
+        for event in Parser::new_ext(&std::fs::read_to_string(page).unwrap(), Options::ENABLE_TABLES) {
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event else {
+                continue;
+            };
+            let (file, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let leads_somewhere = file.contains("://")
+                || target.exists() && (anchor.is_empty() || anchors(&target).contains(&anchor.into()));
+            assert!(leads_somewhere, "{} links to {dest_url}", page.display());
+            listed.extend((*page == readme).then_some(target));
+        }
+    }
+    docs.iter().for_each(|page| assert!(listed.contains(page), "the README lacks {}", page.display()));
 }

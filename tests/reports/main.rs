@@ -119,6 +119,15 @@ fn the_avr_reports_are_current() {
     );
 }
 
+#[cfg(feature = "cortex-m")]
+#[test]
+fn the_cortex_m_reports_are_current() {
+    keep_current(true, "cortex-m.md", include_str!("cortex-m.md"));
+    for (name, text) in files(&repository("reports/m4-rlwe-ia")) {
+        assert!(text.contains("estimate"), "{name} does not say that its cycles are an estimate");
+    }
+}
+
 #[test]
 fn no_report_outlives_its_scenario() {
     let names: Vec<_> = scenarios().into_iter().map(|(name, _)| name).collect();
