@@ -28,8 +28,7 @@ pub fn cycles(part: &Part) -> Vec<Block> {
         panels,
     );
     blocks.extend([Block::Table(table), Block::Note(sizes.into())]);
-    let estimate = part.variants.iter().find_map(|variant| variant.estimate);
-    blocks.extend(estimate.map(|estimate| Block::Note(format!("{estimate}.").into())));
+    blocks.extend(part.estimate().map(|estimate| Block::Note(format!("{estimate}.").into())));
     let cited: Vec<_> = sources.numbered().collect();
     blocks.extend(
         (!cited.is_empty()).then(|| Block::Note(format!("{PUBLISHED} {}.", cited.join("; ")).into())),
@@ -54,7 +53,8 @@ fn ranking(part: &Part, group: &Group) -> Option<Panel> {
     }
     legend.extend((bars.len() > group.len()).then(|| (Tone::Faint, "published".into())));
     bars.sort_by(|a, b| a.value.total_cmp(&b.value));
-    let subtitle = format!("{}: {}, ours simulated", group[0].0.name, part.unit());
+    let ours = if part.estimate().is_some() { "estimated" } else { "simulated" };
+    let subtitle = format!("{}: cycles, ours {ours}", group[0].0.name);
     let caption = Caption { title: group[0].1.name.clone(), subtitle, legend, ..Caption::default() };
     (bars.len() > 1).then(|| plots::bars(&caption, &bars))
 }

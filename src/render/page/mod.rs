@@ -77,13 +77,13 @@ impl<'a> Part<'a> {
         variant.map_or_else(|| step.name.clone(), |variant| format!("{variant}, {}", step.name))
     }
 
+    fn estimate(&self) -> Option<&'static str> {
+        self.variants.iter().find_map(|variant| variant.estimate)
+    }
+
     /// "cycles", or "estimated cycles" on a device whose timing is not exact.
     fn unit(&self) -> &'static str {
-        if self.variants.iter().any(|variant| variant.estimate.is_some()) {
-            "estimated cycles"
-        } else {
-            "cycles"
-        }
+        if self.estimate().is_some() { "estimated cycles" } else { "cycles" }
     }
 
     /// Plots under their explanation, or nothing if there are none. No user's text gets into the file's name.

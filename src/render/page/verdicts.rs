@@ -34,15 +34,11 @@ pub fn overview(report: &Report, parts: &[Part]) -> Vec<Block> {
         }));
         let means = mean_note(part.variants);
         blocks.push(Block::Note(format!("Simulated on the {}.{means}", settings.join("; on the ")).into()));
-        let estimates = distinct(
-            part.variants
-                .iter()
-                .filter_map(|variant| variant.estimate.map(|estimate| format!("{estimate}."))),
-        );
+        let estimate = part.estimate().map(|estimate| format!("{estimate}."));
         let warnings = part.variants.iter().flat_map(|variant| {
             variant.warnings.iter().map(|warning| format!("{}: {warning}", variant.title()))
         });
-        let cautions: Vec<_> = estimates
+        let cautions: Vec<_> = estimate
             .into_iter()
             .chain(warnings)
             .map(|caution| Block::Paragraph(Text::prose(caution)))
