@@ -18,10 +18,19 @@ pub(crate) struct Frame {
     pub entered: u64,
 }
 
+impl Frame {
+    /// The frame that would start where an instruction has led.
+    #[inline(always)]
+    fn after(functions: &Functions, retired: &Retired) -> Self {
+        let function = functions.index_at(retired.next);
+        Self { function, from: retired.pc, sp: retired.sp, tail: false, entered: retired.cycle }
+    }
+}
+
 /// Hears of each frame as it comes and goes.
 pub(crate) trait Listener {
-    fn enter(&mut self, _frame: &Frame, _caller: Option<&Frame>) {}
-    fn leave(&mut self, _frame: &Frame, _cycle: u64) {}
+    fn enter(&mut self, _frame: &Frame) {}
+    fn leave(&mut self, _frame: &Frame, _caller: Option<&Frame>, _cycle: u64) {}
 }
 
 impl Listener for () {}
@@ -34,9 +43,15 @@ pub(crate) struct CallStack {
 
 impl CallStack {
     /// The stack at the first instruction of a call from outside.
-    pub fn new(functions: &Functions, pc: u32, sp: u32, cycle: u64, listener: &mut impl Listener) -> Self {
+    pub fn new(
+        functions: &Functions,
+        pc: u32,
+        sp: u32,
+        cycle: u64,
+        listener: &mut (impl Listener + ?Sized),
+    ) -> Self {
         let frame = Frame { function: functions.index_at(pc), from: 0, sp, tail: false, entered: cycle };
-        listener.enter(&frame, None);
+        listener.enter(&frame);
         Self { frames: vec![frame] }
     }
 
@@ -56,34 +71,48 @@ impl CallStack {
 
     /// The usual call and return are dealt with here, and the rest out of line.
     #[inline(always)]
-    pub fn follow(&mut self, functions: &Functions, retired: &Retired, listener: &mut impl Listener) {
-        let function = functions.index_at(retired.next);
-        let frame =
-            || Frame { function, from: retired.pc, sp: retired.sp, tail: false, entered: retired.cycle };
+    pub fn follow(
+        &mut self,
+        functions: &Functions,
+        retired: &Retired,
+        listener: &mut (impl Listener + ?Sized),
+    ) {
+        let frame = Frame::after(functions, retired);
         match (retired.transfer, &self.frames[..]) {
-            (Transfer::Next | Transfer::Jump, [.., top]) if top.function == function => {}
-            (Transfer::Call, [.., top]) if top.sp > retired.sp && top.function != function => {
-                self.enter(frame(), listener)
-            }
             (Transfer::Return, [.., caller, top])
-                if top.sp < retired.sp && retired.sp <= caller.sp && caller.function == function =>
+                if top.sp < frame.sp && frame.sp <= caller.sp && caller.function == frame.function =>
             {
-                listener.leave(top, retired.cycle);
+                listener.leave(top, Some(caller), retired.cycle);
                 self.frames.pop();
             }
-            (transfer, _) => self.change_function(functions, frame(), transfer, retired.next, listener),
+            (Transfer::Call, [.., top]) if top.sp > frame.sp && top.function != frame.function => {
+                self.enter(frame, listener)
+            }
+            (Transfer::Next | Transfer::Jump, [.., top]) if top.function == frame.function => {}
+            _ => self.change_function(functions, retired, listener),
         }
     }
 
+    /// The same for several. Not inlined, so that the compiler knows its arguments to be apart.
+    #[inline(never)]
+    pub fn follow_all(
+        &mut self,
+        functions: &Functions,
+        retired: &[Retired],
+        listener: &mut (impl Listener + ?Sized),
+    ) {
+        retired.iter().for_each(|retired| self.follow(functions, retired, listener));
+    }
+
+    #[cold]
     #[inline(never)]
     fn change_function(
         &mut self,
         functions: &Functions,
-        frame: Frame,
-        transfer: Transfer,
-        next: u32,
-        listener: &mut impl Listener,
+        retired: &Retired,
+        listener: &mut (impl Listener + ?Sized),
     ) {
+        let (frame, Retired { transfer, next, .. }) = (Frame::after(functions, retired), *retired);
         match transfer {
             // Compilers make room on the stack by calling the next instruction.
             Transfer::Call if next == frame.from + 2 && frame.function == functions.index_at(frame.from) => {}
@@ -102,7 +131,7 @@ impl CallStack {
 
     /// Arrives in a function without a call: back in one that jumped away, or in a tail call.
     #[inline(always)]
-    fn jump(&mut self, frame: Frame, listener: &mut impl Listener) {
+    fn jump(&mut self, frame: Frame, listener: &mut (impl Listener + ?Sized)) {
         let Some(&Frame { sp, .. }) = self.frames.last() else { return };
         let mut same_call = self.frames.iter().rev().take_while(|other| other.sp == sp);
         if same_call.any(|other| other.function == frame.function) {
@@ -113,8 +142,8 @@ impl CallStack {
     }
 
     #[inline(always)]
-    fn enter(&mut self, frame: Frame, listener: &mut impl Listener) {
-        listener.enter(&frame, self.frames.last());
+    fn enter(&mut self, frame: Frame, listener: &mut (impl Listener + ?Sized)) {
+        listener.enter(&frame);
         self.frames.push(frame);
     }
 
@@ -122,11 +151,11 @@ impl CallStack {
     pub fn leave_while(
         &mut self,
         cycle: u64,
-        listener: &mut impl Listener,
+        listener: &mut (impl Listener + ?Sized),
         is_over: impl Fn(&Frame) -> bool,
     ) {
         while let Some(frame) = self.frames.pop_if(|top| is_over(top)) {
-            listener.leave(&frame, cycle);
+            listener.leave(&frame, self.frames.last(), cycle);
         }
     }
 }

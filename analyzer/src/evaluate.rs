@@ -67,7 +67,9 @@ pub fn evaluate_with_progress(
             Ok((sample_run(plan, run)?, judge.as_ref().map(|judge| judge.analyze(run)).transpose()?))
         };
         let batch: Vec<_> = (first..plan.runs.min(first + BATCH))
+            .collect::<Vec<_>>()
             .into_par_iter()
+            .with_max_len(1)
             .map(one_run)
             .inspect(|_| on_run())
             .collect();

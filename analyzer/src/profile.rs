@@ -1,5 +1,7 @@
 //! Where a step's cycles go.
 
+use std::num::Wrapping;
+
 use avrct_sim::firmware::Functions;
 use avrct_sim::{Observer, Retired, Target};
 
@@ -9,44 +11,32 @@ use crate::report::FunctionCycles;
 #[derive(Clone, Default)]
 struct Tally {
     calls: u64,
-    own: u64,
+    /// A callee's cycles are taken off before the caller's are added, so it wraps on the way.
+    own: Wrapping<u64>,
     total: u64,
     /// Its frames on the stack. Only the outermost adds to `total`, so recursion counts once.
     depth: u32,
 }
 
-struct Tallies {
-    by_function: Vec<Tally>,
-    /// The cycle up to which `own` cycles have been handed out.
-    settled: u64,
-}
-
-impl Tallies {
+/// By function.
+impl Listener for [Tally] {
     #[inline(always)]
-    fn charge(&mut self, frame: &Frame, cycle: u64) -> &mut Tally {
-        let tally = &mut self.by_function[frame.function as usize];
-        tally.own += cycle - std::mem::replace(&mut self.settled, cycle);
-        tally
-    }
-}
-
-impl Listener for Tallies {
-    #[inline(always)]
-    fn enter(&mut self, frame: &Frame, caller: Option<&Frame>) {
-        if let Some(caller) = caller {
-            self.charge(caller, frame.entered);
-        }
-        let tally = &mut self.by_function[frame.function as usize];
+    fn enter(&mut self, frame: &Frame) {
+        let tally = &mut self[frame.function as usize];
         tally.calls += 1;
         tally.depth += 1;
     }
 
     #[inline(always)]
-    fn leave(&mut self, frame: &Frame, cycle: u64) {
-        let tally = self.charge(frame, cycle);
+    fn leave(&mut self, frame: &Frame, caller: Option<&Frame>, cycle: u64) {
+        let (tally, cycles) = (&mut self[frame.function as usize], cycle - frame.entered);
+        tally.own += cycles;
         tally.depth -= 1;
         if tally.depth == 0 {
-            tally.total += cycle - frame.entered;
+            tally.total += cycles;
+        }
+        if let Some(caller) = caller {
+            self[caller.function as usize].own -= cycles;
         }
     }
 }
@@ -96,7 +86,7 @@ impl Stopwatch {
 /// Watches one step.
 pub(crate) struct Profiler<'a> {
     functions: &'a Functions,
-    tallies: Tallies,
+    tallies: Vec<Tally>,
     pub stack: CallStack,
     pub stopwatch: Stopwatch,
     /// The last instruction that was seen to transfer control.
@@ -105,22 +95,20 @@ pub(crate) struct Profiler<'a> {
 
 impl<'a> Profiler<'a> {
     pub fn new(functions: &'a Functions, between: Option<[u32; 2]>, target: &impl Target) -> Self {
-        let mut tallies =
-            Tallies { by_function: vec![Tally::default(); functions.all().len()], settled: target.cycle() };
-        let stack = CallStack::new(functions, target.pc(), target.sp(), target.cycle(), &mut tallies);
+        let mut tallies = vec![Tally::default(); functions.all().len()];
+        let stack = CallStack::new(functions, target.pc(), target.sp(), target.cycle(), &mut tallies[..]);
         Self { functions, tallies, stack, stopwatch: Stopwatch::new(between, target), last_pc: target.pc() }
     }
 
     /// The functions that ran, the costliest first.
     pub fn finish(mut self, cycle: u64) -> Vec<FunctionCycles> {
-        self.stack.leave_while(cycle, &mut self.tallies, |_| true);
-        let ran =
-            self.functions.all().iter().zip(self.tallies.by_function).filter(|(_, tally)| tally.calls > 0);
+        self.stack.leave_while(cycle, &mut self.tallies[..], |_| true);
+        let ran = self.functions.all().iter().zip(self.tallies).filter(|(_, tally)| tally.calls > 0);
         let mut rows: Vec<_> = ran
             .map(|(function, tally)| FunctionCycles {
                 name: function.name.clone(),
                 calls: tally.calls,
-                self_cycles: tally.own,
+                self_cycles: tally.own.0,
                 total_cycles: tally.total,
             })
             .collect();
@@ -134,8 +122,14 @@ impl Observer for Profiler<'_> {
 
     #[inline(always)]
     fn retire(&mut self, retired: &Retired) {
-        self.last_pc = retired.pc;
-        self.stack.follow(self.functions, retired, &mut self.tallies);
-        self.stopwatch.arrive(retired.next, retired.cycle);
+        self.retire_all(std::slice::from_ref(retired));
+    }
+
+    fn retire_all(&mut self, retired: &[Retired]) {
+        self.last_pc = retired.last().map_or(self.last_pc, |last| last.pc);
+        self.stack.follow_all(self.functions, retired, &mut self.tallies[..]);
+        if self.stopwatch.labels != NO_LABELS {
+            retired.iter().for_each(|retired| self.stopwatch.arrive(retired.next, retired.cycle));
+        }
     }
 }

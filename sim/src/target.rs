@@ -50,11 +50,17 @@ pub struct Retired {
 /// Watches a run. `()` watches nothing and costs nothing.
 pub trait Observer {
     /// When false, the target may leave out any instruction but calls, returns, and those that take
-    /// control to or across an address given to [`Target::watch`].
+    /// control to or across an address given to [`Target::watch`]. It may also leave out the
+    /// repeats of a loop that only waits, and that starts at such an address.
     const EVERY_INSTRUCTION: bool;
 
     /// Called after an instruction, or after entry into an interrupt.
     fn retire(&mut self, retired: &Retired);
+
+    /// The same for several, in order.
+    fn retire_all(&mut self, retired: &[Retired]) {
+        retired.iter().for_each(|retired| self.retire(retired));
+    }
 }
 
 impl Observer for () {

@@ -14,7 +14,11 @@ fn result(source: &str) -> (u8, String) {
     let cpu = run(MEGA, source).cpu;
     (
         cpu.get(16),
-        "CZNVSHTI".chars().zip(cpu.flags).filter_map(|(letter, set)| set.then_some(letter)).collect(),
+        "CZNVSHTI"
+            .chars()
+            .zip(0..)
+            .filter_map(|(letter, index)| cpu.flag_at(index).then_some(letter))
+            .collect(),
     )
 }
 
@@ -173,10 +177,10 @@ fn des(program: &Program, key: u64, block: u64, decrypt: bool) -> u64 {
     let mut machine = program.machine.clone();
     machine.cpu.registers[..16].copy_from_slice([block.to_le_bytes(), key.to_le_bytes()].as_flattened());
     machine.cpu.set_flag(Flag::H, decrypt);
-    let flags = machine.cpu.flags;
+    let flags = machine.cpu.sreg();
     machine.run(&mut (), 100).unwrap();
     assert_eq!(
-        (machine.cycle(), machine.cpu.flags, &machine.cpu.registers[8..16]),
+        (machine.cycle(), machine.cpu.sreg(), &machine.cpu.registers[8..16]),
         (17 + 5, flags, &key.to_le_bytes()[..])
     );
     u64::from_le_bytes(*machine.cpu.registers.first_chunk().unwrap())

@@ -23,6 +23,9 @@ void set_flag(const uint8_t *x) { if (*x == 77) { flag = 9; sink = 1; } }
 void use_flag(void) { wait_for(&flag); }
 __attribute__((noinline, weak)) void randombytes(uint8_t *p, uint32_t n) { while (n--) *p++ = sink; }
 void draw(void) { uint8_t x[2]; randombytes(x, 2); wait_for(x + 1); }
+void look_up_twice(volatile uint8_t *table, const uint8_t *x, uint8_t stored) {
+    for (volatile uint8_t round = 0; round < 2; round++) { wait_for_value(table[*x & 3]); if (stored) table[2] = stored; }
+}
 void sixth(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e, uint8_t x) { sink = a + b + c + d + e; wait_for(&x); }
 ";
 
@@ -179,4 +182,15 @@ fn the_worst_run_decides() {
     let project = project("f.S", source, keys);
     check(&project, &["--runs", "2"]).expect(0);
     assert_eq!(check(&project, &[]).expect(1).step(0)["witness"][0]["set"]["mode"], "01");
+}
+
+#[test]
+fn a_table_in_sram_is_looked_at_again_after_a_store_to_it() {
+    let keys = |stored| {
+        format!(
+            "data.table = {{ hex = \"01010101\" }}\ndata.x = {{ hex = \"00\", secret = true }}
+            step = [{{ call = \"look_up_twice(&table, &x, {stored})\" }}]"
+        )
+    };
+    assert_eq!([0, 9].map(|stored| verdicts(&keys(stored)).remove(0)), ["constant-time", "leak"]);
 }

@@ -1,5 +1,7 @@
 //! Steps: their calls, copies and expectations, resolved against the entries and the firmware.
 
+use std::collections::HashMap;
+
 use avrct_sim::Architecture;
 use avrct_sim::firmware::{Firmware, Prototype, ValueType};
 use toml::Spanned;
@@ -90,20 +92,25 @@ pub(super) fn resolve<'a>(
     entries: &[Entry],
 ) -> Result<Vec<Step<'a>>> {
     let mut steps: Vec<Step> = Vec::new();
+    // Each name, with the last number that a namesake got.
+    let mut names: HashMap<String, u32> = HashMap::new();
     for keys in &scenario.keys.step {
         let mut step = Resolver { source: &scenario.source, firmware, entries, returns: None }.step(keys)?;
-        let is_taken = |name: &str| steps.iter().any(|earlier| earlier.name == name);
+        let is_taken = |name: &str| names.contains_key(name);
         match &keys.name {
             Some(name) if is_taken(name.get_ref()) => {
                 return Err(scenario.source.error(name, format!("two steps are named `{name}`")));
             }
             None if is_taken(&step.name) => {
-                let numbered =
-                    (2..).map(|number| format!("{}-{number}", step.name)).find(|name| !is_taken(name));
-                step.name = numbered.unwrap_or_default();
+                let numbered = |number| format!("{}-{number}", step.name);
+                let number =
+                    (names[&step.name] + 1..).find(|&number| !is_taken(&numbered(number))).unwrap_or(0);
+                let name = numbered(number);
+                names.insert(std::mem::replace(&mut step.name, name), number);
             }
             _ => {}
         }
+        names.insert(step.name.clone(), 1);
         steps.push(step);
     }
     Ok(steps)

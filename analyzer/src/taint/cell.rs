@@ -62,18 +62,123 @@ impl BitOrAssign for Origin {
 
 /// The shadow of a byte. It travels with the byte through moves, loads and stores.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
 pub(crate) struct Cell {
     pub secret: u8,
     start: u8,
-    span: u8,
-    /// Whether this is the high half of a 16-bit number. `id` is then that of the low half.
-    is_high: bool,
+    span: u16,
     pub origin: Origin,
-    /// Copies of one computed byte share a number that no other has. Zero is no number.
-    id: u32,
-    /// The interval of the 16-bit number.
-    word_start: u16,
-    word_span: u16,
+    pub link: Link,
+}
+
+/// What ties a secret byte to others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Link(u64);
+
+impl Link {
+    /// The low 31 bits are a number that the copies of one computed byte share and no other has;
+    /// zero is no number. With this bit, the byte is the high half of a 16-bit value: the number is
+    /// then that of the low half, and the value's [`Interval`] lies above it.
+    const HIGH: u32 = 1 << 31;
+
+    #[inline(always)]
+    fn has_number(self) -> bool {
+        self.0 as i32 > 0
+    }
+
+    /// Whether two bytes are equal for every secret, being copies of one.
+    #[inline(always)]
+    pub fn is_copy_of(self, other: Self) -> bool {
+        self == other && self.has_number()
+    }
+
+    /// That of the byte above this one in a 16-bit value, if it would say anything.
+    #[inline(always)]
+    fn high_half(self, word: Interval) -> Option<Self> {
+        (self.has_number() && word.is_narrow())
+            .then_some(Self(u64::from(word.0) << 32 | self.0 | u64::from(Self::HIGH)))
+    }
+
+    /// What is known of the 16-bit value of which this is the low half, beyond the two bytes.
+    #[inline(always)]
+    pub fn below(self, high: Self) -> Interval {
+        // Only a high half has anything above its number.
+        if high.0 as u32 == self.0 as u32 ^ Self::HIGH {
+            Interval((high.0 >> 32) as u32)
+        } else {
+            Interval::ANY
+        }
+    }
+}
+
+/// The start of a [`Word`], and above it how many values it leaves out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Interval(pub u32);
+
+impl Interval {
+    pub const ANY: Self = Self(0);
+
+    #[inline(always)]
+    pub fn of(word: Word) -> Self {
+        Self((Word::MASK - word.span) << 16 | word.start)
+    }
+
+    #[inline(always)]
+    fn is_narrow(self) -> bool {
+        self.0 > Word::MASK
+    }
+
+    /// The members of this interval that have these two halves.
+    #[inline(always)]
+    pub fn word(self, low: Byte, high: Byte) -> Word {
+        Word::from_bytes(low, high).within(self.0 & Word::MASK, Word::MASK - (self.0 >> 16))
+    }
+}
+
+/// A [`Byte`] in one machine word: the secret bits, the interval, and the ones at the top.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Packed(pub u32);
+
+impl Packed {
+    pub const UNKNOWN: Self = Self(0xff_00ff);
+
+    #[inline(always)]
+    pub fn new(value: Byte) -> Self {
+        let start = if value.is_public() { 0 } else { value.start };
+        Self(value.secret | start << 8 | value.span << 16 | value.ones << 24)
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> Byte {
+        let [secret, start, span, ones] = self.0.to_le_bytes().map(u32::from);
+        Byte { ones, secret, start: if secret == 0 { ones } else { start }, span }
+    }
+}
+
+/// A few cells, kept in parts. A whole cell that is read just after its parts were written
+/// stalls the host.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Cells<const N: usize> {
+    values: [u32; N],
+    origins: [Origin; N],
+    links: [Link; N],
+}
+
+impl<const N: usize> Cells<N> {
+    /// Public throughout.
+    pub fn new() -> Self {
+        Self { values: [0; N], origins: [Origin::NONE; N], links: [Link::default(); N] }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Cell {
+        Cell::from_parts(self.values[index], self.origins[index], self.links[index])
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, index: usize, cell: Cell) {
+        (self.values[index], self.origins[index], self.links[index]) = (cell.value(), cell.origin, cell.link);
+    }
 }
 
 /// Hands out the numbers of cells. Forked states share it.
@@ -83,20 +188,37 @@ pub(crate) struct Numbers(Rc<std::cell::Cell<u32>>);
 impl Numbers {
     /// When the numbers run out, cells go without, which costs only precision.
     #[inline(always)]
-    fn next(&self) -> u32 {
-        let Some(next) = self.0.get().checked_add(1) else { return 0 };
+    fn next(&self) -> Link {
+        let next = self.0.get() + 1;
+        if next == Link::HIGH {
+            return Link::default();
+        }
         self.0.set(next);
-        next
+        Link(next.into())
     }
 
     /// The shadow of a byte that has just been computed.
     #[inline(always)]
     pub fn cell(&self, value: Byte, origin: Origin) -> Cell {
-        if value.is_public() {
+        self.packed(Packed::new(value), origin)
+    }
+
+    /// The same for a packed value.
+    #[inline(always)]
+    pub fn packed(&self, value: Packed, origin: Origin) -> Cell {
+        if value.0 as u8 == 0 {
             return Cell::public(origin);
         }
-        let (secret, start, span) = (value.secret as u8, value.start as u8, value.span as u8);
-        Cell { secret, start, span, origin, id: self.next(), ..Cell::default() }
+        Cell::from_parts(value.0 & 0xff_ffff, origin, self.next())
+    }
+
+    /// The same for the high half of a 16-bit value, given the link of its low half.
+    #[inline(always)]
+    pub fn above(&self, value: Packed, origin: Origin, low: Link, word: Interval) -> Cell {
+        match low.high_half(word) {
+            Some(link) if value.0 as u8 != 0 => Cell::from_parts(value.0 & 0xff_ffff, origin, link),
+            _ => self.packed(value, origin),
+        }
     }
 
     /// The shadows of both halves of a 16-bit number that has just been computed.
@@ -114,39 +236,44 @@ impl Cell {
     }
 
     #[inline(always)]
+    fn from_parts(value: u32, origin: Origin, link: Link) -> Self {
+        Self { secret: value as u8, start: (value >> 8) as u8, span: (value >> 16) as u16, origin, link }
+    }
+
+    /// As [`Packed`] has it, without the ones.
+    #[inline(always)]
+    fn value(self) -> u32 {
+        u32::from(self.secret) | u32::from(self.start) << 8 | u32::from(self.span) << 16
+    }
+
+    #[inline(always)]
     pub fn is_secret(self) -> bool {
         self.secret != 0
+    }
+
+    /// Whether it may be any byte.
+    #[inline(always)]
+    pub fn is_unknown(self) -> bool {
+        self.value() & Packed::UNKNOWN.0 == Packed::UNKNOWN.0
     }
 
     /// Notes that this byte and `low` make up `word`, wherever the two are moved.
     #[inline(always)]
     pub fn above(self, low: Self, word: Word) -> Self {
-        if !self.is_secret() || !low.has_number() || word.span == Word::MASK {
-            return self;
-        }
-        Self { is_high: true, id: low.id, word_start: word.start as u16, word_span: word.span as u16, ..self }
-    }
-
-    #[inline(always)]
-    fn has_number(self) -> bool {
-        self.id != 0 && !self.is_high
-    }
-
-    /// Whether two bytes are equal for every secret, being copies of one.
-    #[inline(always)]
-    pub fn is_copy_of(self, other: Self) -> bool {
-        self.id == other.id && self.has_number() && other.has_number()
+        let link = low.link.high_half(Interval::of(word)).filter(|_| self.is_secret());
+        Self { link: link.unwrap_or(self.link), ..self }
     }
 
     /// Joins the shadow with this run's byte. Here its secret bits are dropped.
     #[inline(always)]
+    pub fn pack(self, byte: u8) -> Packed {
+        Packed(self.value() | u32::from(byte) << 24 & !(self.value() << 24))
+    }
+
+    /// See [`Self::pack`].
+    #[inline(always)]
     pub fn with(self, byte: u8) -> Operand {
-        let ones = u32::from(byte & !self.secret);
-        let start = if self.is_secret() { self.start.into() } else { ones };
-        Operand {
-            cell: self,
-            value: Byte { ones, secret: self.secret.into(), start, span: self.span.into() },
-        }
+        Operand { cell: self, value: self.pack(byte).get() }
     }
 }
 
@@ -158,20 +285,10 @@ pub(crate) struct Operand {
 }
 
 impl Operand {
-    #[inline(always)]
-    pub fn constant(byte: u8) -> Self {
-        Cell::default().with(byte)
-    }
-
     /// The 16-bit number of which this is the low half.
     #[inline(always)]
     pub fn below(self, high: Self) -> Word {
-        let word = Word::from_bytes(self.value, high.value);
-        if high.cell.is_high && high.cell.id == self.cell.id && self.cell.has_number() {
-            word.within(high.cell.word_start.into(), high.cell.word_span.into())
-        } else {
-            word
-        }
+        self.cell.link.below(high.cell.link).word(self.value, high.value)
     }
 }
 

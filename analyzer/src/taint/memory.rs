@@ -30,7 +30,8 @@ impl ShadowMemory {
     #[inline(always)]
     pub fn set(&mut self, address: u32, cell: Cell) {
         if let Some(page) = self.pages.get_mut((address / PAGE_BYTES) as usize) {
-            Rc::make_mut(page)[(address % PAGE_BYTES) as usize] = cell;
+            let page = if Rc::strong_count(page) == 1 { Rc::get_mut(page) } else { Some(unshare(page)) };
+            page.expect("there are no weak pointers")[(address % PAGE_BYTES) as usize] = cell;
         }
     }
 
@@ -39,4 +40,11 @@ impl ShadowMemory {
         let index = (address / PAGE_BYTES) as usize;
         Rc::ptr_eq(&self.pages[index], &other.pages[index])
     }
+}
+
+/// Out of line, since `make_mut` is too large to copy into every store.
+#[cold]
+#[inline(never)]
+fn unshare(page: &mut Rc<Page>) -> &mut Page {
+    Rc::make_mut(page)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use avrct_sim::FaultKind;
 use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::Origin;
 use crate::call_stack::CallStack;
@@ -96,9 +97,12 @@ pub(crate) struct Sighting {
     pub call_sites: Vec<u32>,
 }
 
+/// A table look-up comes here each time, so the hash is a quick one.
+pub(crate) type Sightings = IndexMap<Site, Sighting, FxBuildHasher>;
+
 impl Sighting {
     /// Adds a sighting from the same run.
-    pub fn add_to(sightings: &mut IndexMap<Site, Self>, site: Site, later: Self) {
+    pub fn add_to(sightings: &mut Sightings, site: Site, later: Self) {
         match sightings.get_mut(&site) {
             Some(sighting) => sighting.absorb(&later, sighting.count + later.count),
             None => _ = sightings.insert(site, later),
@@ -133,13 +137,13 @@ pub(crate) struct Secrecy {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Observation {
-    pub sites: IndexMap<Site, Sighting>,
+    pub sites: Sightings,
     /// The bits that each released, and the address at which it first did.
     pub releases: IndexMap<Releaser, (u64, u32)>,
     /// The sites at which an `[[allow]]` applied.
     pub allowed: Vec<Site>,
     /// For each branch on a released value: where it first went, and whether it ever went elsewhere.
-    pub released_branches: IndexMap<u32, (u32, bool)>,
+    pub released_branches: IndexMap<u32, (u32, bool), FxBuildHasher>,
     /// The markers that were passed over, because a jump may not have gone through them.
     pub doubtful_markers: BTreeSet<usize>,
     /// The stubs that were called.

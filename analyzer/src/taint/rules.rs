@@ -1,5 +1,9 @@
 //! What the proofs of all runs share.
 
+use std::sync::OnceLock;
+
+use avrct_sim::avr::FastPlan;
+
 use super::allow::Allow;
 use super::marker::{self, Marker};
 use crate::Result;
@@ -17,6 +21,8 @@ pub(crate) struct Rules {
     /// The same, or whether a function starts there.
     pub(super) notable: Vec<bool>,
     flash_start: u32,
+    /// Made by the first run that needs it.
+    pub(super) avr_plan: OnceLock<FastPlan<super::avr::Shadow>>,
 }
 
 impl Rules {
@@ -42,6 +48,7 @@ impl Rules {
             markers,
             marked,
             notable,
+            avr_plan: OnceLock::new(),
             flash_start: plan.firmware.flash_start,
             allows: Allow::resolve_all(plan)?,
             library: library_functions(&plan.firmware),

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use avrct_sim::{Chip, Fault, Target};
-use indexmap::IndexMap;
 
 use super::allow::Allow;
 use super::cell::{Cell, Numbers};
 use super::memory::ShadowMemory;
+use super::observation::Sightings;
 use super::release::Arrival;
 use super::{Observation, Obstacle, Origin, Proof, Releaser, Rules, Sighting, Site};
 use crate::call_stack::CallStack;
@@ -68,7 +68,7 @@ pub(super) struct Path<A: Analysis> {
 /// What is held back while arms are apart, because it only counts if they merge.
 #[derive(Default)]
 pub(super) struct Exploration {
-    pub sightings: IndexMap<Site, Sighting>,
+    pub sightings: Sightings,
     pub obstacle: Option<Obstacle>,
 }
 

@@ -106,19 +106,11 @@ impl Target for Machine {
     }
 
     fn watch(&mut self, addresses: &[u32]) {
-        let program = Arc::make_mut(&mut self.program);
-        program.watched.extend(addresses.iter().map(|address| address / 2));
-        program.refresh(&self.device);
+        Arc::make_mut(&mut self.program).watch(addresses.iter().map(|address| address / 2));
     }
 
     fn trap(&mut self, address: u32, enabled: bool) {
-        let program = Arc::make_mut(&mut self.program);
-        if enabled {
-            program.traps.insert(address / 2);
-        } else {
-            program.traps.remove(&(address / 2));
-        }
-        program.refresh(&self.device);
+        Arc::make_mut(&mut self.program).trap(&self.device, address / 2, enabled);
     }
 
     fn seed_noise(&mut self, seed: [u8; 16]) {

@@ -23,13 +23,66 @@ pub enum Flag {
     I,
 }
 
+impl Flag {
+    /// Its bit in SREG.
+    #[inline(always)]
+    pub const fn mask(self) -> u8 {
+        1 << self as u8
+    }
+
+    /// No flag, as a mask.
+    pub const NONE: u8 = 0;
+    /// C, as a mask.
+    pub const CARRY: u8 = Self::C.mask();
+    /// Z, as a mask.
+    pub const ZERO: u8 = Self::Z.mask();
+    /// Z, N, V and S, as a mask.
+    pub const RESULT: u8 = Self::ZERO | Self::N.mask() | Self::V.mask() | Self::S.mask();
+    /// Those, C and H.
+    pub const ARITHMETIC: u8 = Self::RESULT | Self::CARRY | Self::H.mask();
+}
+
+/// SREG, as one byte for each flag. Few flags are ever read, so arithmetic stores a byte that it
+/// has at hand, and the reader picks the flag out of it.
+#[derive(Clone, Debug)]
+pub struct FlagBytes(pub(super) [u8; 8]);
+
+impl FlagBytes {
+    /// Z is set when its byte is zero, and any other flag when its bit here is set.
+    const TESTED: [u8; 8] = [1, 0xff, 0x80, 0x80, 0x80, 0x10, 1, 1];
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> bool {
+        (self.0[index] & Self::TESTED[index] != 0) != (index == Flag::Z as usize)
+    }
+
+    #[inline(always)]
+    fn byte(index: usize, value: bool) -> u8 {
+        if value != (index == Flag::Z as usize) { Self::TESTED[index] } else { 0 }
+    }
+}
+
+impl Default for FlagBytes {
+    fn default() -> Self {
+        Self(std::array::from_fn(|index| Self::byte(index, false)))
+    }
+}
+
+impl PartialEq for FlagBytes {
+    fn eq(&self, other: &Self) -> bool {
+        (0..8).all(|index| self.get(index) == other.get(index))
+    }
+}
+
+impl Eq for FlagBytes {}
+
 /// The CPU's registers, apart from the program counter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cpu {
     /// R0 to R31.
     pub registers: [u8; 32],
-    /// SREG, unpacked so that an instruction sets a flag without reading the others.
-    pub flags: [bool; 8],
+    /// SREG.
+    pub flags: FlagBytes,
     /// The stack pointer: the address of the next free byte.
     pub sp: u16,
     /// RAMPD, RAMPX, RAMPY, RAMPZ and EIND.
@@ -65,8 +118,14 @@ impl Cpu {
     /// The pair whose low half is the even register `low`.
     #[inline(always)]
     pub fn pair(&self, low: u8) -> u16 {
+        self.pair_plus(low, 0) as u16
+    }
+
+    /// That pair plus an amount, with the carry above it.
+    #[inline(always)]
+    pub(super) fn pair_plus(&self, low: u8, amount: i32) -> u32 {
         // Written so that it stays two loads: one wide load stalls after a store to either half.
-        u16::from_le_bytes([self.get(low), self.get(low ^ 1)])
+        u32::from(self.get(low)).wrapping_add_signed(amount).wrapping_add(u32::from(self.get(low ^ 1)) << 8)
     }
 
     /// Sets the pair whose low half is the even register `low`.
@@ -78,24 +137,37 @@ impl Cpu {
     /// One flag.
     #[inline(always)]
     pub fn flag(&self, flag: Flag) -> bool {
-        self.flags[flag as usize]
+        self.flag_at(flag as u8)
+    }
+
+    /// The flag with this bit number in SREG.
+    #[inline(always)]
+    pub fn flag_at(&self, index: u8) -> bool {
+        self.flags.get(usize::from(index & 7))
     }
 
     /// Sets one flag.
     #[inline(always)]
     pub fn set_flag(&mut self, flag: Flag, value: bool) {
-        self.flags[flag as usize] = value;
+        self.set_flag_at(flag as u8, value);
+    }
+
+    /// Sets the flag with this bit number in SREG.
+    #[inline(always)]
+    pub fn set_flag_at(&mut self, index: u8, value: bool) {
+        let index = usize::from(index & 7);
+        self.flags.0[index] = FlagBytes::byte(index, value);
     }
 
     /// SREG as a byte.
     #[inline]
     pub fn sreg(&self) -> u8 {
-        self.flags.iter().rev().fold(0, |byte, &flag| byte << 1 | u8::from(flag))
+        (0..8).fold(0, |byte, index| byte | u8::from(self.flag_at(index)) << index)
     }
 
     /// Sets SREG from a byte.
     #[inline]
     pub fn set_sreg(&mut self, byte: u8) {
-        self.flags = std::array::from_fn(|bit| byte >> bit & 1 == 1);
+        (0..8).for_each(|index| self.set_flag_at(index, byte >> index & 1 == 1));
     }
 }

@@ -79,7 +79,7 @@ pub(super) fn execute<B: Bus, const LIVE: u8>(
         Eor => cpu.finish::<LIVE>(d, cpu.get(d) ^ cpu.get(r), false),
         Com => {
             cpu.finish::<LIVE>(d, !cpu.get(d), false);
-            cpu.update::<LIVE>(Flag::C, true);
+            cpu.note::<LIVE>(Flag::C, 1);
         }
         Inc => cpu.finish::<LIVE>(d, cpu.get(d).wrapping_add(1), cpu.get(d) == 0x7f),
         Dec => cpu.finish::<LIVE>(d, cpu.get(d).wrapping_sub(1), cpu.get(d) == 0x80),
@@ -100,8 +100,8 @@ pub(super) fn execute<B: Bus, const LIVE: u8>(
         Ldi => cpu.set(d, constant),
         Bst => cpu.set_flag(Flag::T, cpu.get(d) >> bit & 1 == 1),
         Bld => cpu.set(d, cpu.get(d) & !(1 << bit) | u8::from(cpu.flag(Flag::T)) << bit),
-        Bset => cpu.flags[usize::from(bit)] = true,
-        Bclr => cpu.flags[usize::from(bit)] = false,
+        Bset => cpu.set_flag_at(bit, true),
+        Bclr => cpu.set_flag_at(bit, false),
         Des => des::round(cpu, constant),
 
         Ld | Lds | In => _ = load(cpu, bus, instruction)?,
@@ -142,8 +142,8 @@ pub(super) fn execute<B: Bus, const LIVE: u8>(
             }
         }
 
-        Brbs => return branch_if(cpu.flags[usize::from(bit)]),
-        Brbc => return branch_if(!cpu.flags[usize::from(bit)]),
+        Brbs => return branch_if(cpu.flag_at(bit)),
+        Brbc => return branch_if(!cpu.flag_at(bit)),
         Cpse => return skip_if(cpu.get(d) == cpu.get(r)),
         Sbrc => return skip_if(cpu.get(d) >> bit & 1 == 0),
         Sbrs => return skip_if(cpu.get(d) >> bit & 1 == 1),
@@ -184,7 +184,7 @@ fn pointer(cpu: &Cpu, bus: &impl Bus, low: u8, offset: i32) -> u32 {
         let page = u32::from(cpu.extensions[Cpu::ramp_of(low)]);
         (page << 16 | u32::from(cpu.pair(low))).wrapping_add_signed(offset) & 0xff_ffff
     } else {
-        cpu.pair(low).wrapping_add(offset as u16).into()
+        cpu.pair_plus(low, offset) & 0xffff
     }
 }
 
@@ -260,99 +260,4 @@ fn pop<B: Bus>(cpu: &mut Cpu, bus: &mut B, bytes: u32) -> Result<u32, B::Error> 
 fn call<B: Bus>(cpu: &mut Cpu, bus: &mut B, target: u32, back: u32) -> Result<Flow, B::Error> {
     push(cpu, bus, back, bus.pc_bytes())?;
     Ok(Flow::Call(target))
-}
-
-/// The arithmetic, each method headed by the flags that it sets.
-impl Cpu {
-    #[inline(always)]
-    fn update<const LIVE: u8>(&mut self, flag: Flag, value: bool) {
-        if LIVE >> flag as u8 & 1 == 1 {
-            self.set_flag(flag, value);
-        }
-    }
-
-    #[inline(always)]
-    fn unsigned(&self, register: u8) -> i32 {
-        self.get(register).into()
-    }
-
-    #[inline(always)]
-    fn signed(&self, register: u8) -> i32 {
-        (self.get(register) as i8).into()
-    }
-
-    /// Z N V S
-    #[inline(always)]
-    fn set_result_flags<const LIVE: u8>(&mut self, zero: bool, negative: bool, overflow: bool) {
-        self.update::<LIVE>(Flag::Z, zero);
-        self.update::<LIVE>(Flag::N, negative);
-        self.update::<LIVE>(Flag::V, overflow);
-        self.update::<LIVE>(Flag::S, negative != overflow);
-    }
-
-    /// Z N V S
-    #[inline(always)]
-    fn finish<const LIVE: u8>(&mut self, d: u8, result: u8, overflow: bool) {
-        self.set(d, result);
-        self.set_result_flags::<LIVE>(result == 0, result >= 0x80, overflow);
-    }
-
-    /// C Z N V S H
-    #[inline(always)]
-    fn add<const LIVE: u8>(&mut self, d: u8, b: u8, carry: bool) {
-        let a = self.get(d);
-        let sum = u16::from(a) + u16::from(b) + u16::from(carry);
-        let result = sum as u8;
-        self.update::<LIVE>(Flag::C, sum > 0xff);
-        self.update::<LIVE>(Flag::H, (a ^ b ^ result) & 0x10 != 0);
-        self.finish::<LIVE>(d, result, (a ^ result) & (b ^ result) >= 0x80);
-    }
-
-    /// C Z N V S H. With a borrow, as in SBC and CPC, Z can only be cleared.
-    #[inline(always)]
-    fn compare<const LIVE: u8>(&mut self, a: u8, b: u8, borrow: Option<bool>) -> u8 {
-        let difference = i16::from(a) - i16::from(b) - i16::from(borrow.unwrap_or(false));
-        let result = difference as u8;
-        let zero = (result == 0) & (borrow.is_none() | self.flag(Flag::Z));
-        self.update::<LIVE>(Flag::C, difference < 0);
-        self.update::<LIVE>(Flag::H, (a ^ b ^ result) & 0x10 != 0);
-        self.set_result_flags::<LIVE>(zero, result >= 0x80, (a ^ b) & (a ^ result) >= 0x80);
-        result
-    }
-
-    /// C Z N V S H
-    #[inline(always)]
-    fn subtract<const LIVE: u8>(&mut self, d: u8, a: u8, b: u8, borrow: Option<bool>) {
-        let result = self.compare::<LIVE>(a, b, borrow);
-        self.set(d, result);
-    }
-
-    /// C Z N V S
-    #[inline(always)]
-    fn shift_right<const LIVE: u8>(&mut self, d: u8, top: bool) {
-        let old = self.get(d);
-        let carry = old & 1 == 1;
-        self.update::<LIVE>(Flag::C, carry);
-        self.finish::<LIVE>(d, u8::from(top) << 7 | old >> 1, top != carry);
-    }
-
-    /// C Z N V S
-    #[inline(always)]
-    fn add_to_pair<const LIVE: u8>(&mut self, d: u8, amount: i32) {
-        let old = self.pair(d);
-        let (result, carry) = old.overflowing_add_signed(amount as i16);
-        self.set_pair(d, result);
-        self.update::<LIVE>(Flag::C, carry);
-        let overflow = (old as i16).overflowing_add(amount as i16).1;
-        self.set_result_flags::<LIVE>(result == 0, result >= 0x8000, overflow);
-    }
-
-    /// C Z. The carry is bit 15 before the shift of the fractional forms.
-    #[inline(always)]
-    fn product<const LIVE: u8>(&mut self, product: i32, shift: u32) {
-        let result = (product << shift) as u16;
-        self.set_pair(0, result);
-        self.update::<LIVE>(Flag::C, product & 0x8000 != 0);
-        self.update::<LIVE>(Flag::Z, result == 0);
-    }
 }

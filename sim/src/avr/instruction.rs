@@ -38,6 +38,17 @@ pub enum Op {
     Illegal,
 }
 
+impl Op {
+    /// The length in 16-bit words.
+    #[inline(always)]
+    pub const fn words(self) -> u32 {
+        match self {
+            Op::Lds | Op::Sts | Op::Jmp | Op::Call => 2,
+            _ => 1,
+        }
+    }
+}
+
 /// An operation with its operands. [`Op`] says what each field means; unused ones are zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
@@ -55,10 +66,7 @@ impl Instruction {
     /// The length in 16-bit words.
     #[inline(always)]
     pub fn words(self) -> u32 {
-        match self.op {
-            Op::Lds | Op::Sts | Op::Jmp | Op::Call => 2,
-            _ => 1,
-        }
+        self.op.words()
     }
 
     /// Whether it moves the pointer that it also loads or stores, as `ld r26, X+` does.

@@ -124,7 +124,7 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn interrupts_held(&self) -> bool {
+    pub(super) fn interrupts_held(&self) -> bool {
         let holds = &self.system.holds;
         holds.instructions | holds.stack_write != 0 || holds.unlocked_through.is_some()
     }
@@ -324,13 +324,13 @@ impl Machine {
 
     /// See [`crate::Target::run`].
     pub(super) fn run_until<O: Observer>(&mut self, observer: &mut O, limit: u64) -> Result<Stop, Fault> {
+        let plan = (!O::EVERY_INSTRUCTION).then(|| self.program.fast_plan(&self.device));
         loop {
-            if !O::EVERY_INSTRUCTION
-                && !self.asleep
-                && !self.interrupts_held()
-                && !self.system.peripherals.redirects_lpm
-            {
-                self.run_fast(observer, self.next_event().min(limit));
+            if let Some(plan) = &plan {
+                if plan.starts_at(2 * self.pc) {
+                    self.run_fast(plan, (), observer, limit);
+                }
+                self.skip_polling(observer, limit)?;
             }
             let retired = match self.upcoming()? {
                 Upcoming::Stop(stop) if self.cycle <= limit => return Ok(stop),

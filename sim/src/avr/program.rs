@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::decode::decode_at;
-use super::fast::Step;
-use super::{Device, Instruction, Op};
+use super::{Device, FastPlan, Instruction, Op};
 use crate::FaultKind;
 
 /// The instruction at one word address.
@@ -17,6 +16,8 @@ pub(super) struct Slot {
     pub cycles: u8,
     /// False at a trap, and where running the word is a fault.
     pub runnable: bool,
+    /// The length of the loop that starts here and only waits, if one does.
+    pub polling_words: u8,
 }
 
 /// The executable part of flash. Every word is decoded, since a jump may land anywhere.
@@ -24,11 +25,11 @@ pub(super) struct Slot {
 pub(super) struct Program {
     pub slots: Vec<Slot>,
     /// Made when it is first needed after a change.
-    fast: OnceLock<Vec<Step>>,
+    fast: OnceLock<Arc<FastPlan<()>>>,
     /// Word addresses at which a run stops.
     pub traps: BTreeSet<u32>,
     /// Word addresses whose arrival observers must see.
-    pub watched: BTreeSet<u32>,
+    watched: BTreeSet<u32>,
     /// Words that were overwritten with data.
     overwritten: Vec<Range<u32>>,
 }
@@ -37,7 +38,7 @@ impl Program {
     pub fn new(device: &Device, image: &[u8]) -> Self {
         let slots = (0..(image.len() as u32).div_ceil(2)).map(|pc| {
             let instruction = decode_at(image, pc);
-            Slot { instruction, cycles: device.cycles(instruction), runnable: true }
+            Slot { instruction, cycles: device.cycles(instruction), runnable: true, polling_words: 0 }
         });
         let mut program = Self {
             slots: slots.collect(),
@@ -46,37 +47,50 @@ impl Program {
             watched: BTreeSet::new(),
             overwritten: Vec::new(),
         };
-        program.refresh(device);
+        program.refresh(device, 0..u32::MAX);
+        program.find_polling_loops();
         program
     }
 
-    /// Brings the tables up to date with `traps` and `watched`.
-    pub fn refresh(&mut self, device: &Device) {
-        for pc in 0..self.slots.len() as u32 {
-            self.slots[pc as usize].runnable = self.fault_at(device, pc).is_none();
+    /// Brings these words up to date with `traps` and `overwritten`.
+    fn refresh(&mut self, device: &Device, words: Range<u32>) {
+        for pc in words.start..words.end.min(self.slots.len() as u32) {
+            self.slots[pc as usize].runnable =
+                self.fault_at(device, pc).is_none() && !self.traps.contains(&pc);
         }
-        for &pc in &self.traps {
-            if let Some(slot) = self.slots.get_mut(pc as usize) {
-                slot.runnable = false;
-            }
-        }
-        self.fast = OnceLock::new();
     }
 
-    #[inline]
-    pub fn fast_steps(&self) -> &[Step] {
-        self.fast.get_or_init(|| super::fast_plan::plan(self))
+    /// A plan stays right when a trap goes: it only leaves that word to the plain path.
+    pub fn trap(&mut self, device: &Device, pc: u32, enabled: bool) {
+        if enabled {
+            self.traps.insert(pc);
+            self.fast = OnceLock::new();
+        } else {
+            self.traps.remove(&pc);
+        }
+        self.refresh(device, pc..pc + 1);
     }
 
-    /// For each word: the number of watched addresses up to it, and whether it is one itself.
-    pub fn regions(&self) -> Vec<(u32, bool)> {
-        let (mut watched, mut region) = (self.watched.iter().peekable(), 0);
-        let classify = |pc| {
-            let is_watched = watched.next_if_eq(&&pc).is_some();
-            region += u32::from(is_watched);
-            (region, is_watched)
-        };
-        (0..self.slots.len() as u32).map(classify).collect()
+    pub fn watch(&mut self, words: impl Iterator<Item = u32>) {
+        for pc in words {
+            self.watched.insert(pc);
+            self.fast = OnceLock::new();
+        }
+    }
+
+    pub fn watches(&self, words: Range<u32>) -> bool {
+        self.watched.range(words).next().is_some()
+    }
+
+    pub fn fast_plan(&self, device: &Device) -> Arc<FastPlan<()>> {
+        self.fast.get_or_init(|| Arc::new(FastPlan::of(device, self, |_| false))).clone()
+    }
+
+    /// The words around this one that no watched address divides.
+    pub fn region_of(&self, pc: usize) -> Range<usize> {
+        let start = self.watched.range(..=pc as u32).next_back().map_or(0, |&start| start as usize);
+        let end = self.watched.range(pc as u32 + 1..).next().map_or(usize::MAX, |&end| end as usize);
+        start..end.min(self.slots.len())
     }
 
     /// Whether any of these words could still be run.
@@ -85,8 +99,10 @@ impl Program {
     }
 
     pub fn overwrite(&mut self, device: &Device, words: Range<u32>) {
-        self.overwritten.push(words);
-        self.refresh(device);
+        self.overwritten.push(words.clone());
+        self.fast = OnceLock::new();
+        // An instruction of two words may start just before them.
+        self.refresh(device, words.start.saturating_sub(1)..words.end);
     }
 
     /// Why the word at `pc` cannot be run, if it cannot.

@@ -91,10 +91,15 @@ impl Functions {
     /// The index into [`Self::all`] of the function at a byte address.
     #[inline]
     pub fn index_at(&self, address: u32) -> u32 {
-        self.by_word
-            .get(address.wrapping_sub(self.start) as usize / 2)
-            .copied()
-            .unwrap_or(self.list.len() as u32 - 1)
+        match self.by_word.get(address.wrapping_sub(self.start) as usize / 2) {
+            Some(&index) => index,
+            None => self.past_the_end(),
+        }
+    }
+
+    #[cold]
+    fn past_the_end(&self) -> u32 {
+        self.list.len() as u32 - 1
     }
 
     /// The function at a byte address.

@@ -4,7 +4,7 @@ use avrct_sim::avr::peripherals::aes::{KEY, STATE};
 use avrct_sim::avr::{Cpu, Flag, Instruction, Location, Op, Register, Z};
 use avrct_sim::{Space, Target};
 
-use super::rules::{self, CARRY};
+use super::rules;
 use super::state::State;
 use super::{Path, Tracker, Visible};
 use crate::report::Kind;
@@ -78,8 +78,13 @@ impl Tracker<'_> {
                 let actual = path.state.machine.data_address(instruction);
                 let address = self.address(path, instruction, actual, false);
                 let cell = self.load(path, address, actual, d, &mut later);
+                // Saving SREG, like restoring a register, does not read what an earlier step left there.
+                let is_status = path.state.machine.device().locate(actual) == Location::Io(Register::Status);
+                if !is_status || !matches!(address, Address::Public) {
+                    self.observation.read |= cell.origin;
+                }
                 path.state.move_pointer(instruction);
-                path.state.set_cell(d, cell);
+                path.state.registers.set_cell(d, cell);
             }
             St | StInc | StDec | Sts | Out => {
                 let actual = path.state.machine.data_address(instruction);
@@ -112,11 +117,8 @@ impl Tracker<'_> {
                 later = self.store(path, Address::Public, path.state.machine.sp(), path.state.register(d))
             }
             Pop => {
-                // Saving and restoring a register is not reading what an earlier step left in it.
-                let read = self.observation.read;
                 let cell = self.load(path, Address::Public, path.state.machine.sp() + 1, d, &mut later);
-                self.observation.read = read;
-                path.state.set_cell(d, cell);
+                path.state.registers.set_cell(d, cell);
             }
             Rcall | Call | Icall | Eicall => self.push_return_address(&mut path.state),
             _ => {}
@@ -136,7 +138,7 @@ impl Tracker<'_> {
             AesAccess::Read { offset, register } => {
                 let cell = state.aes.read(offset, effect);
                 self.observation.read |= cell.origin;
-                state.set_cell(register, cell);
+                state.registers.set_cell(register, cell);
             }
             AesAccess::Write { offset, cell } => state.aes.write(offset, cell, effect, &state.numbers),
         }
@@ -149,7 +151,9 @@ impl Tracker<'_> {
         let (is_pointer_secret, page) = match instruction.op {
             Op::In | Op::Out => return Address::Public,
             Op::Lds | Op::Sts => (false, state.extensions[Cpu::RAMPD]),
-            _ => (state.is_pair_secret(instruction.r), state.extensions[Cpu::ramp_of(instruction.r)]),
+            _ => {
+                (state.registers.is_pair_secret(instruction.r), state.extensions[Cpu::ramp_of(instruction.r)])
+            }
         };
         let is_page_secret = page.is_secret() && state.machine.device().wide_data;
         if !is_pointer_secret && !is_page_secret {
@@ -208,16 +212,15 @@ impl Tracker<'_> {
         later: &mut Option<AesAccess>,
     ) -> Cell {
         let state = &path.state;
-        let cell = match (address, state.machine.device().locate(actual)) {
+        match (address, state.machine.device().locate(actual)) {
             (Address::Public, Location::Sram | Location::Io(Register::Scratch)) => state.memory.get(actual),
             (Address::Bounded(reach), _) => {
-                let (value, origin) = gather(reach.addresses().map(|address| state.stored(address)));
+                let (value, origin) = self.look_up(state, reach);
                 state.numbers.cell(value, origin | reach.origin)
             }
             (Address::Lost(origin), _) => state.numbers.cell(Byte::UNKNOWN, origin),
-            (_, Location::Working(source)) => state.cell(source),
-            // Its flags may be an earlier step's, so saving it does not count as reading a secret.
-            (_, Location::Io(Register::Status)) => return state.status(),
+            (_, Location::Working(source)) => state.registers.cell(source),
+            (_, Location::Io(Register::Status)) => state.status(),
             (_, Location::Io(Register::Extension(index))) => state.extensions[usize::from(index)],
             (_, Location::Io(Register::Stack(_)) | Location::Unmapped) => Cell::default(),
             (_, Location::Io(peripheral)) => {
@@ -226,9 +229,25 @@ impl Tracker<'_> {
                 }
                 self.read_peripheral(path, peripheral, actual)
             }
-        };
-        self.observation.read |= cell.origin;
-        cell
+        }
+    }
+
+    /// What a load from anywhere in reach can give.
+    #[inline(never)]
+    fn look_up(&mut self, state: &State, reach: Reach) -> (Byte, Origin) {
+        let ((low, high), key) = (reach.ends(), (reach.offset, reach.pointer));
+        // Calls write to the stack without marking it. The fold is quicker than stopping early.
+        let is_unchanged = state.machine.device().sram_start <= low
+            && (low..self.plan.stack_limit).contains(&high)
+            && !self.written[low as usize..=high as usize].iter().fold(false, |any, written| any | written);
+        if let Some(&value) = self.own.sram_tables.get(&key).filter(|_| is_unchanged) {
+            return (value, Origin::NONE);
+        }
+        let (value, origin) = gather(reach.addresses().map(|address| state.stored(address)));
+        if is_unchanged && origin == Origin::NONE {
+            self.own.sram_tables.insert(key, value);
+        }
+        (value, origin)
     }
 
     #[inline(always)]
@@ -263,7 +282,7 @@ impl Tracker<'_> {
             (_, Location::Sram | Location::Io(Register::Scratch)) => {
                 self.write_storage(state, actual, |_| stored.cell)
             }
-            (_, Location::Working(register)) => state.set_cell(register, stored.cell),
+            (_, Location::Working(register)) => state.registers.set_cell(register, stored.cell),
             (_, Location::Io(register)) => return self.store_io(path, register, actual, stored),
             (_, Location::Unmapped) => {}
         }
@@ -284,7 +303,7 @@ impl Tracker<'_> {
         match register {
             Register::Status => {
                 settings &= u32::from(rules::mask(Flag::I, true));
-                path.state.set_flags(u8::MAX, cell.secret, cell.origin);
+                path.state.registers.set_flags(u8::MAX, cell.secret, cell.origin);
             }
             Register::Extension(index) => {
                 settings = 0;
@@ -312,6 +331,7 @@ impl Tracker<'_> {
             return;
         }
         let loaded = self.load(path, address, actual, instruction.d, &mut None);
+        self.observation.read |= loaded.origin;
         let (state, register) = (&path.state, path.state.register(instruction.d));
         // With a secret address, what was loaded stands for every byte in reach.
         let old = loaded.with(state.machine.read(Space::Data, actual, 1)[0]);
@@ -324,7 +344,7 @@ impl Tracker<'_> {
         let stored =
             Operand { cell: state.numbers.cell(value, old.cell.origin | register.cell.origin), value };
         self.store(path, address, actual, stored);
-        path.state.set_cell(instruction.d, loaded);
+        path.state.registers.set_cell(instruction.d, loaded);
     }
 
     fn load_flash(&mut self, path: &mut Path, instruction: Instruction) {
@@ -375,12 +395,12 @@ impl Tracker<'_> {
         if instruction.op == Op::ElpmInc {
             let (_, flags) = rules::add(pointer, Word::public(1), Bit::ZERO);
             let carry =
-                if flags & CARRY != 0 { Bit::Secret } else { Bit::Public(pointer.min() == Word::MASK) };
+                if flags & Flag::CARRY != 0 { Bit::Secret } else { Bit::Public(pointer.min() == Word::MASK) };
             let (page, _) = rules::add(ramp.value, Byte::public(0), carry);
             state.extensions[Cpu::RAMPZ] = state.numbers.cell(page, origin | ramp.cell.origin);
         }
         state.move_pointer(instruction);
-        state.set_cell(instruction.d, cell);
+        state.registers.set_cell(instruction.d, cell);
     }
 }
 
@@ -427,9 +447,13 @@ impl State {
             LdDec | StDec => Word::MASK,
             _ => return,
         };
-        if self.is_pair_secret(instruction.r) {
+        if self.registers.is_pair_secret(instruction.r) {
             let (pointer, origin) = self.pair(instruction.r);
-            self.set_pair(instruction.r, rules::add(pointer, Word::public(step), Bit::ZERO).0, origin);
+            self.registers.set_pair(
+                instruction.r,
+                rules::add(pointer, Word::public(step), Bit::ZERO).0,
+                origin,
+            );
         }
     }
 }

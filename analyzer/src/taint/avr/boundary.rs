@@ -49,7 +49,7 @@ impl Shadowed for State {
     }
 
     fn secret_mask(&self, register: u8) -> u32 {
-        self.cell(register).secret.into()
+        self.registers.cell(register).secret.into()
     }
 
     fn is_flag_secret(&self, flag: u8) -> bool {
@@ -57,15 +57,15 @@ impl Shadowed for State {
     }
 
     fn release_register(&mut self, register: u8) {
-        self.set_cell(register, Cell::public(Origin::RELEASED));
+        self.registers.set_cell(register, Cell::public(Origin::RELEASED));
     }
 
     fn release_flag(&mut self, flag: u8) {
-        self.set_flags(1 << flag, 0, Origin::RELEASED);
+        self.registers.set_flags(1 << flag, 0, Origin::RELEASED);
     }
 
     fn returned(&self, size: usize) -> Vec<Cell> {
-        self.registers[usize::from(return_register(size))..][..size].to_vec()
+        (return_register(size)..).take(size).map(|register| self.registers.cell(register)).collect()
     }
 }
 
@@ -76,13 +76,14 @@ impl Analysis for Avr {
     fn enter(tracker: &mut Tracker, state: &mut State, step: &Step, arguments: Vec<Vec<Cell>>) {
         tracker.own.used_aes = false;
         tracker.own.tables.clear();
-        state.set_cell(ZERO_REGISTER, Cell::default());
+        tracker.own.sram_tables.clear();
+        state.registers.set_cell(ZERO_REGISTER, Cell::default());
         let stack_arguments = state.machine.sp() + state.machine.device().pc_bytes() + 1;
         let places = place_arguments(arguments.iter().map(Vec::len), step.variadic);
         for (cells, place) in arguments.into_iter().zip(places) {
             for (offset, cell) in (0..).zip(cells) {
                 match place {
-                    Place::Register(low) => state.set_cell(low + offset as u8, cell),
+                    Place::Register(low) => state.registers.set_cell(low + offset as u8, cell),
                     Place::Stack(first) => state.memory.set(stack_arguments + first + offset, cell),
                 }
             }
@@ -90,14 +91,14 @@ impl Analysis for Avr {
     }
 
     fn follow(tracker: &mut Tracker, state: State) -> Result<State, Fault> {
-        tracker.follow(state)
+        tracker.follow::<true>(state)
     }
 
     fn leave(tracker: &mut Tracker, state: &mut State, step: &Step) {
         tracker.judge_schedule(state, step);
         let Some(origin) = tracker.observation.doubt() else { return };
-        CALL_USED.into_iter().for_each(|register| state.set_register(register, Byte::UNKNOWN, origin));
-        state.set_flags(!rules::mask(Flag::I, true), u8::MAX, origin);
+        CALL_USED.into_iter().for_each(|register| state.registers.set(register, Byte::UNKNOWN, origin));
+        state.registers.set_flags(!rules::mask(Flag::I, true), u8::MAX, origin);
         tracker.distrust_peripherals(origin);
         if tracker.own.used_aes {
             state.aes.mix(None, Some(origin), &state.numbers);
@@ -113,10 +114,11 @@ impl Tracker<'_> {
                 Place::Register(low) => low..low + size as u8,
                 Place::Stack(_) => 0..0,
             });
-        let arguments = secrets(&registers.map(|register| path.state.cell(register)).collect::<Vec<_>>());
+        let arguments =
+            secrets(&registers.map(|register| path.state.registers.cell(register)).collect::<Vec<_>>());
         let retired = self.fill_for_stub(path, arguments)?;
         (return_register(8)..return_register(8) + 8)
-            .for_each(|register| path.state.set_cell(register, Cell::default()));
+            .for_each(|register| path.state.registers.set_cell(register, Cell::default()));
         self.retire(path, &retired);
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Branches, skips and indirect jumps: whether a secret decides one, and the state on each arm.
 
 use avrct_sim::Target;
-use avrct_sim::avr::{Cpu, Instruction, Location, Op, Register, Z};
+use avrct_sim::avr::{Cpu, Flag, Instruction, Location, Op, Register, Z};
 
-use super::rules::{self, ZERO};
+use super::rules;
 use super::state::State;
 use crate::taint::Origin;
 use crate::taint::cell::Operand;
@@ -55,16 +55,19 @@ impl State {
                 let operand = self.operand(self.tested(instruction)?);
                 (operand.value.bit(r.into()).is_secret(), operand.cell.origin)
             }
-            Cpse if self.are_equal(d, r) => return None,
+            Cpse if self.registers.are_equal(d, r) => return None,
             Cpse => {
                 let (a, b) = (self.register(d), self.register(r));
                 let (_, flags) = rules::add_or_subtract(a.value, b.value, Bit::ZERO, true);
-                (flags & ZERO != 0 && rules::xor(a.value, b.value).ones == 0, a.cell.origin | b.cell.origin)
+                (
+                    flags & Flag::ZERO != 0 && rules::xor(a.value, b.value).ones == 0,
+                    a.cell.origin | b.cell.origin,
+                )
             }
-            Ijmp | Icall => (self.is_pair_secret(Z), self.pair(Z).1),
+            Ijmp | Icall => (self.registers.is_pair_secret(Z), self.pair(Z).1),
             Eijmp | Eicall => {
                 let page = self.extensions[Cpu::EIND];
-                (self.is_pair_secret(Z) || page.is_secret(), self.pair(Z).1 | page.origin)
+                (self.registers.is_pair_secret(Z) || page.is_secret(), self.pair(Z).1 | page.origin)
             }
             Ret | Reti => {
                 let cells = (1..=self.machine.device().pc_bytes())
@@ -85,7 +88,7 @@ impl State {
         let Instruction { op, d, r, .. } = instruction;
         match op {
             Brbs | Brbc => {
-                let actual = self.machine.cpu.flags[usize::from(r)];
+                let actual = self.machine.cpu.flag_at(r);
                 Some([actual, !actual].map(|value| self.assuming_flag(r, value)).into())
             }
             Sbrc | Sbrs | Sbic | Sbis => {
@@ -128,7 +131,7 @@ impl State {
         match tested {
             Tested::Register(register) => {
                 self.machine.cpu.set(register, byte as u8);
-                self.set_cell(register, cell);
+                self.registers.set_cell(register, cell);
             }
             Tested::Scratch(address) => {
                 self.machine.set_latch(address, byte as u8);
@@ -139,8 +142,8 @@ impl State {
 
     fn assuming_flag(&self, index: u8, value: bool) -> Self {
         let mut arm = self.clone();
-        arm.machine.cpu.flags[usize::from(index)] = value;
-        arm.set_flags(1 << index, 0, Origin::NONE);
+        arm.machine.cpu.set_flag_at(index, value);
+        arm.registers.set_flags(1 << index, 0, Origin::NONE);
         arm
     }
 
@@ -176,7 +179,7 @@ impl State {
     fn assuming_target(&self, target: u32) -> Self {
         let mut arm = self.clone();
         arm.machine.cpu.set_pair(Z, target as u16);
-        arm.set_pair(Z, Word::public(target), Origin::NONE);
+        arm.registers.set_pair(Z, Word::public(target), Origin::NONE);
         arm
     }
 }

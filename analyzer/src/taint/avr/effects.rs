@@ -132,7 +132,7 @@ impl State {
     fn value(&self, register: u8) -> Value {
         let cpu = &self.machine.cpu;
         let (bits, tainted) = match register {
-            ..SREG => (cpu.get(register).into(), self.cell(register).secret),
+            ..SREG => (cpu.get(register).into(), self.registers.cell(register).secret),
             SREG => {
                 let secret =
                     (0..8).fold(0, |mask, flag| mask | u8::from(self.flag_at(flag).0.is_secret()) << flag);
@@ -170,14 +170,14 @@ impl State {
             In | Out | Sbi | Cbi | Sbic | Sbis => (false, self.machine.data_address(instruction)),
             Lds | Sts => (is_page_secret(Cpu::RAMPD), self.machine.data_address(instruction)),
             Ld | LdInc | LdDec | St | StInc | StDec | Xch | Las | Lac | Lat => (
-                self.is_pair_secret(r) || is_page_secret(Cpu::ramp_of(r)),
+                self.registers.is_pair_secret(r) || is_page_secret(Cpu::ramp_of(r)),
                 self.machine.data_address(instruction),
             ),
             Lpm | LpmInc | Elpm | ElpmInc => {
                 let mask = if matches!(op, Elpm | ElpmInc) { device.flash_page_mask().into() } else { 0 };
                 let page = self.value(EXTENSIONS + Cpu::RAMPZ as u8);
                 let address = (page.bits & mask) << 16 | u32::from(self.machine.cpu.pair(Z));
-                (self.is_pair_secret(Z) || page.tainted & mask != 0, address)
+                (self.registers.is_pair_secret(Z) || page.tainted & mask != 0, address)
             }
             _ => return None,
         };

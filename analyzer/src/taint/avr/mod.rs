@@ -6,24 +6,27 @@ mod boundary;
 mod compute;
 mod decide;
 mod effects;
+mod fast;
+mod memo;
 mod merge;
 mod peripherals;
-mod products;
+mod questions;
+mod registers;
 mod rules;
 mod state;
 #[cfg(test)]
 mod tests;
 mod trace;
 
-use std::collections::HashMap;
-
 use avrct_sim::avr::{Instruction, Op, Upcoming};
 use avrct_sim::{Fault, Retired, Stop, Target, Transfer};
+use rustc_hash::FxHashMap;
 
 use super::release::Arrival;
 use super::value::{Byte, Word};
 use super::{Origin, Proof, Sighting, Site};
 use crate::report::Kind;
+pub(super) use fast::Shadow;
 use state::State;
 
 /// Something that arms must do alike, and on the same cycle, to merge.
@@ -52,14 +55,16 @@ type Tracker<'a> = super::tracker::Tracker<'a, Avr>;
 #[derive(Default)]
 pub(super) struct Avr {
     /// What a load can give from each set of flash addresses, by page and pointer.
-    tables: HashMap<(Byte, Word), (Byte, Origin)>,
+    tables: FxHashMap<(Byte, Word), (Byte, Origin)>,
+    /// The same for public tables in SRAM, by offset and pointer, until this step writes to one.
+    sram_tables: FxHashMap<(u32, Word), Byte>,
     used_aes: bool,
     doubts: peripherals::Doubts,
 }
 
 impl Tracker<'_> {
-    /// Runs a function that has been entered until it returns.
-    fn follow(&mut self, state: State) -> Result<State, Fault> {
+    /// Runs a function that has been entered until it returns. Only tests do without `FAST`.
+    fn follow<const FAST: bool>(&mut self, state: State) -> Result<State, Fault> {
         let mut path = self.path_from(state);
         loop {
             if path.arrival != Arrival::Indifferent {
@@ -78,6 +83,10 @@ impl Tracker<'_> {
                     }
                     _ => self.execute(&mut path, instruction)?,
                 },
+            }
+            if FAST {
+                self.run_fast(&mut path);
+                self.skip_polling(&mut path)?;
             }
         }
     }

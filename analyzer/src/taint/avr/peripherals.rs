@@ -23,6 +23,12 @@ pub(super) struct Doubts {
     was_armed: bool,
 }
 
+impl Doubts {
+    pub fn exist(&self) -> bool {
+        self.origin.is_some()
+    }
+}
+
 impl Tracker<'_> {
     /// The shadow of what a register gives.
     fn register_cell(&mut self, state: &State, register: Register, address: u32) -> Cell {
@@ -86,7 +92,7 @@ impl Tracker<'_> {
 
     /// Called before each access to a unit and at the end of a step, so it sees every setting.
     fn watch_schedule(&mut self, state: &State) {
-        if self.own.doubts.origin.is_some() {
+        if self.own.doubts.exist() {
             self.own.doubts.was_armed |= state.machine.peripherals().may_interrupt(state.machine.device());
         }
     }

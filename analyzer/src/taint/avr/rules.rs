@@ -11,12 +11,6 @@ pub(super) const fn mask(flag: Flag, secret: bool) -> u8 {
     (secret as u8) << flag as u8
 }
 
-pub(super) const CARRY: u8 = mask(Flag::C, true);
-pub(super) const ZERO: u8 = mask(Flag::Z, true);
-pub(super) const HALF_CARRY: u8 = mask(Flag::H, true);
-/// Z, N, V and S.
-pub(super) const RESULT_FLAGS: u8 = 0b1_1110;
-
 /// Z, N, V and S of a result with V clear.
 #[inline(always)]
 pub(super) fn logic_flags<const BITS: u32>(result: Value<BITS>) -> u8 {

@@ -167,6 +167,11 @@ impl Adc {
         }
     }
 
+    pub fn flag_cycles(&self, offset: u8) -> Option<Vec<u64>> {
+        matches!((offset, offset % 8), (INTFLAGS, _) | (CHANNELS.., 3))
+            .then(|| self.channels.iter().filter_map(|channel| Some(channel.converting?.0)).collect())
+    }
+
     pub fn requests(&self, number: usize, list: &mut impl FnMut(Interrupt)) {
         for (vector, channel) in
             (FIRST_VECTORS[number]..).zip(&self.channels).filter(|(_, own)| own.level > 0)

@@ -6,7 +6,7 @@ use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use super::{Interrupt, key_schedule};
 
 const CTRL: u8 = 0;
-const STATUS: u8 = 1;
+pub(super) const STATUS: u8 = 1;
 /// The offset of the window on the state memory.
 pub const STATE: u8 = 2;
 /// The offset of the window on the key memory.
@@ -83,7 +83,7 @@ pub struct Engine {
     status: u8,
     level: u8,
     /// The cycle on which the run under way ends.
-    ready_at: Option<u64>,
+    pub(super) ready_at: Option<u64>,
     /// The cycle on which its clock was stopped.
     stopped_at: Option<u64>,
     touched_while_busy: bool,

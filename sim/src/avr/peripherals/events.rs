@@ -1,7 +1,7 @@
 //! The XMEGA's event system, which clocks the timers and chains them.
 
 use super::counter::Prescaler;
-use super::timer::{SOURCES, Timer};
+use super::timer::{INTFLAGS, SOURCES, Timer};
 use super::{Access, Interrupt, NEVER};
 
 const TIMERS: usize = 8;
@@ -154,12 +154,22 @@ impl Timers {
         }
     }
 
+    fn cycle_of_flag(&self, number: usize, source: usize) -> u64 {
+        self.timers[number].tick_of_flag(source).map_or(NEVER, |tick| self.cycle_of_tick(number, tick, 0))
+    }
+
+    pub fn flag_cycles(&self, number: usize, offset: u8) -> Option<Vec<u64>> {
+        (offset == INTFLAGS).then(|| (0..SOURCES).map(|source| self.cycle_of_flag(number, source)).collect())
+    }
+
     pub fn requests(&self, list: &mut impl FnMut(Interrupt)) {
         for (number, timer) in self.timers.iter().enumerate().filter(|(_, timer)| timer.has_interrupts()) {
             for (source, vector) in vectors(number).filter(|&(source, _)| timer.level(source) > 0) {
-                let cycle =
-                    timer.tick_of_flag(source).map_or(NEVER, |tick| self.cycle_of_tick(number, tick, 0));
-                list(Interrupt { cycle, vector, level: timer.level(source) });
+                list(Interrupt {
+                    cycle: self.cycle_of_flag(number, source),
+                    vector,
+                    level: timer.level(source),
+                });
             }
         }
     }

@@ -230,18 +230,27 @@ impl MegaTimers {
         }
     }
 
+    fn cycle_of_flag(&self, timer: &Timer, source: usize) -> u64 {
+        match (timer.tick_of_flag(source), timer.prescaler()) {
+            (Some(0), _) => self.as_of,
+            (Some(tick), Some(prescaler)) => self.origin + prescaler.cycle_of(self.as_of - self.origin, tick),
+            _ => NEVER,
+        }
+    }
+
+    /// Those of both timers, which a classic part has in one register.
+    pub fn flag_cycles(&self, offset: u8) -> Option<Vec<u64>> {
+        let cycles =
+            self.timers.iter().flat_map(|timer| (0..4).map(|source| self.cycle_of_flag(timer, source)));
+        matches!(offset, FLAGS | CLASSIC_FLAGS).then(|| cycles.collect())
+    }
+
     pub fn requests(&self, list: &mut impl FnMut(Interrupt)) {
         for timer in &self.timers {
             for source in
                 (0..4).filter(|&source| timer.mask & BITS[source] != 0 && timer.vectors[source] != 0)
             {
-                let cycle = match (timer.tick_of_flag(source), timer.prescaler()) {
-                    (Some(0), _) => self.as_of,
-                    (Some(tick), Some(prescaler)) => {
-                        self.origin + prescaler.cycle_of(self.as_of - self.origin, tick)
-                    }
-                    _ => NEVER,
-                };
+                let cycle = self.cycle_of_flag(timer, source);
                 list(Interrupt { cycle, vector: timer.vectors[source].into(), level: 1 });
             }
         }

@@ -19,7 +19,7 @@ pub mod usart;
 
 use std::sync::Arc;
 
-use super::{Core, Device, Unit};
+use super::{Core, Device, Register, Unit};
 use units::Units;
 
 /// The cycle of what does not happen.
@@ -133,6 +133,18 @@ impl Peripherals {
 
     pub(super) fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
         self.change(access.device, |units| units.write(unit, offset, value, access));
+    }
+
+    /// The first cycle on which a register could read otherwise than just after `now`, if nothing
+    /// is written. That is `now` for all but the flags that firmware waits for.
+    pub(super) fn steady_until(&self, register: Register, now: u64) -> u64 {
+        match register {
+            Register::Aes(aes::STATUS) => self.aes.ready_at.unwrap_or(NEVER),
+            Register::Unit(unit, offset) => self.units.flag_cycles(unit, offset).map_or(now, |changes| {
+                changes.into_iter().filter(|&cycle| cycle > now).min().unwrap_or(NEVER)
+            }),
+            _ => now,
+        }
     }
 
     pub(super) fn read_signature_row(&self, access: &mut Access) -> u8 {

@@ -10,7 +10,7 @@ const INTCTRLA: u8 = 0x06;
 const INTCTRLB: u8 = 0x07;
 const CTRLFCLR: u8 = 0x08;
 const CTRLFSET: u8 = 0x09;
-const INTFLAGS: u8 = 0x0c;
+pub(super) const INTFLAGS: u8 = 0x0c;
 const TEMP: u8 = 0x0f;
 const CNT: u8 = 0x20;
 /// PER and CCA to CCD follow each other, and so do their buffers.

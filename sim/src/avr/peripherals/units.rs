@@ -8,7 +8,7 @@ use super::mega_timers::MegaTimers;
 use super::nvm::Nvm;
 use super::ports::Ports;
 use super::reset::Reset;
-use super::usart::Serial;
+use super::usart::{self, Serial};
 use super::{Access, Interrupt};
 use crate::avr::device::Layout;
 use crate::avr::{Device, Unit};
@@ -95,6 +95,19 @@ impl Units {
             Unit::Nvm => self.nvm.write(offset, value, &mut self.eeprom, access),
             Unit::MappedEeprom => self.nvm.write_mapped(value, access),
             Unit::MegaEeprom => self.eeprom.write(offset, value, access),
+        }
+    }
+
+    /// For a register of flags that reading leaves as they are: the cycle from which each is set.
+    pub(super) fn flag_cycles(&self, unit: Unit, offset: u8) -> Option<Vec<u64>> {
+        match unit {
+            Unit::Timer(number) => self.timers.flag_cycles(number.into(), offset),
+            Unit::MegaTimer(_) => self.mega_timers.flag_cycles(offset),
+            Unit::Usart(number) => {
+                (offset == usart::STATUS).then(|| self.serial.flags_at(number.into()).into())
+            }
+            Unit::Adc(number) => self.adcs[usize::from(number)].flag_cycles(offset),
+            _ => None,
         }
     }
 

@@ -154,7 +154,7 @@ impl Serial {
     }
 
     /// The cycles from which each flag is set, in the order of the vectors.
-    fn flags_at(&self, number: usize) -> [u64; 3] {
+    pub(super) fn flags_at(&self, number: usize) -> [u64; 3] {
         let usart = &self.usarts[number];
         [self.received_at(number), usart.empty_at, usart.sent_at.unwrap_or(NEVER)]
     }

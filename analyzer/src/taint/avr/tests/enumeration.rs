@@ -45,7 +45,7 @@ impl Bench {
             .filter(|index| secret_flags >> index & 1 == 1)
         {
             cpus.extend(cpus.clone().into_iter().map(|mut cpu| {
-                cpu.flags[index] ^= true;
+                cpu.set_sreg(cpu.sreg() ^ 1 << index);
                 cpu
             }));
         }
@@ -61,8 +61,8 @@ impl Bench {
 
         let mut state = State::new(self.machine.clone());
         state.machine.cpu = cpus[cpus.len() / 3].clone();
-        pairs.iter().for_each(|&(low, word)| state.set_pair(low, word, Origin::NONE));
-        state.set_flags(u8::MAX, secret_flags, Origin::NONE);
+        pairs.iter().for_each(|&(low, word)| state.registers.set_pair(low, word, Origin::NONE));
+        state.registers.set_flags(u8::MAX, secret_flags, Origin::NONE);
         for &instruction in &self.instructions {
             assert!(state.compute(instruction));
             state.machine.run_instruction().unwrap();
@@ -168,9 +168,9 @@ fn bit_rules_taint_no_more_than_varies() {
             let (state, registers, sreg) =
                 bench.check(&pairs, dice.below(256) as u8, (dice.below(256) & 0x41) as u8);
             let context = format!("{} on {pairs:x?}", bench.instructions[0]);
-            assert_eq!(state.cell(16).secret, registers[16], "{context}");
+            assert_eq!(state.registers.cell(16).secret, registers[16], "{context}");
             let exact_flags = [Flag::C, Flag::N, Flag::S, Flag::H, Flag::T];
-            let same = |flag: Flag| state.flag(flag).0.is_secret() == (sreg >> flag as u8 & 1 == 1);
+            let same = |flag: Flag| state.flag_at(flag as u8).0.is_secret() == (sreg >> flag as u8 & 1 == 1);
             assert_eq!(exact_flags.into_iter().find(|&flag| !same(flag)), None, "{context}");
         }
     }
@@ -256,7 +256,7 @@ fn sixteen_bit_idioms_keep_their_intervals() {
         0,
         0,
     );
-    assert!([Flag::C, Flag::Z, Flag::S].into_iter().all(|flag| !state.flag(flag).0.is_secret()));
+    assert!([Flag::C, Flag::Z, Flag::S].into_iter().all(|flag| !state.flag_at(flag as u8).0.is_secret()));
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn excluded(state: &State, cpu: &Cpu) -> Option<String> {
     let pair = (0..32).step_by(2).find(|&low| !state.pair(low).0.contains(cpu.pair(low).into()));
     let flag = (0..8).find(|&index| {
         let bit = state.flag_at(index).0;
-        !(bit.min()..=bit.max()).contains(&cpu.flags[usize::from(index)].into())
+        !(bit.min()..=bit.max()).contains(&cpu.flag_at(index).into())
     });
     let register = register
         .map(|index| format!("r{index} = {:#x}, outside {:x?}", cpu.get(index), state.register(index).value));

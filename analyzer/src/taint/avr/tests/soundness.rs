@@ -1,4 +1,5 @@
 //! Whenever a random program is proved, other secrets give the same cycles and the same public bits.
+//! The proof is the same with the fast path and without it.
 
 use avrct_sim::Target;
 use avrct_sim::avr::{Device, Machine};
@@ -8,7 +9,7 @@ use super::{Dice, State, excluded};
 use crate::runner::{Input, Inputs, Key, Options, Plan, generator};
 use crate::scenario::Scenario;
 use crate::taint::avr::Tracker;
-use crate::taint::{Proof, Rules, testing};
+use crate::taint::{Observation, Proof, Rules, testing};
 
 /// Programs in one firmware; it must stay within the first 64 KB of flash.
 const PROGRAMS: usize = 120;
@@ -55,6 +56,20 @@ fn first_difference(proved: &State, other: &Machine) -> Option<String> {
     excluded(proved, &other.cpu).or(byte.map(|(address, _)| format!("the byte at {address:#x}"))).or(engine)
 }
 
+/// All that the proof knows and has seen after a step.
+fn knowledge(tracker: &Tracker, state: &State) -> String {
+    let (device, Observation { sites, read, .. }) = (state.machine.device(), &tracker.observation);
+    let registers = (0..32).map(|register| state.register(register));
+    let memory = (device.sram_start..device.sram_end()).map(|address| state.stored(address));
+    let secret = registers.chain(memory).enumerate().filter(|(_, byte)| byte.cell.is_secret());
+    let bytes: Vec<_> = secret.map(|(place, byte)| (place, byte.value, byte.cell.origin)).collect();
+    let pairs: Vec<_> = (0..32).step_by(2).map(|low| state.pair(low)).collect();
+    let flags: Vec<_> = (0..8).map(|index| state.flag_at(index)).collect();
+    let written: Vec<_> =
+        (0..).zip(&tracker.written).filter(|(_, written)| **written).map(|(slot, _)| slot).collect();
+    format!("{sites:?} {read:?} {pairs:?} {flags:?} {bytes:?} {written:?}")
+}
+
 /// Gives the number of programs that were proved, proved by merging, and not proved.
 fn check_firmware(device: Device, seed: u64) -> [usize; 3] {
     let mut writer = Writer::new(device, seed);
@@ -81,6 +96,13 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 3] {
             (&state.machine.cpu, state.machine.cycle()),
             (&plain.cpu, plain.cycle()),
             "the proof changed the run of\n{program}"
+        );
+        let (mut slow, start) = Tracker::start(&plan, &rules, &inputs);
+        let slow_state =
+            slow.step_with(start, step, |tracker, state| tracker.follow::<false>(state)).unwrap();
+        assert!(
+            knowledge(&tracker, &state) == knowledge(&slow, &slow_state),
+            "the fast path changed the proof of\n{program}"
         );
         if !tracker.observation.is_proved() {
             counts[2] += 1;

@@ -1,0 +1,74 @@
+//! Memory as the fast path sees it.
+
+use crate::avr::Cpu;
+use crate::avr::execute::Bus;
+
+pub(super) struct SramBus<'a> {
+    pub sram: &'a mut [u8],
+    pub sram_start: u32,
+    pub flash: &'a [u8],
+    pub flash_page_mask: u8,
+    pub stack_floor: u32,
+}
+
+/// The bus for one instruction, which remembers what that accessed last.
+pub(super) struct Noting<'b, 'a> {
+    pub bus: &'b mut SramBus<'a>,
+    pub pc_bytes: u32,
+    pub accessed: Option<u32>,
+}
+
+/// The instruction needs the plain path.
+pub(super) struct GiveUp;
+
+impl Bus for Noting<'_, '_> {
+    type Error = GiveUp;
+
+    #[inline(always)]
+    fn pc_bytes(&self) -> u32 {
+        self.pc_bytes
+    }
+
+    /// Any I/O address will do, as none is in SRAM.
+    #[inline(always)]
+    fn io_base(&self) -> u32 {
+        0
+    }
+
+    #[inline(always)]
+    fn flash_page_mask(&self) -> u8 {
+        self.bus.flash_page_mask
+    }
+
+    #[inline(always)]
+    fn wide_data(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn load(&mut self, _: &mut Cpu, address: u32) -> Result<u8, GiveUp> {
+        self.exchange_cell(address).copied()
+    }
+
+    #[inline(always)]
+    fn store(&mut self, _: &mut Cpu, address: u32, value: u8) -> Result<(), GiveUp> {
+        self.exchange_cell(address).map(|cell| *cell = value)
+    }
+
+    #[inline(always)]
+    fn exchange_cell(&mut self, address: u32) -> Result<&mut u8, GiveUp> {
+        self.accessed = Some(address);
+        self.bus.sram.get_mut(address.wrapping_sub(self.bus.sram_start) as usize).ok_or(GiveUp)
+    }
+
+    #[inline(always)]
+    fn load_flash(&mut self, address: u32) -> Result<u8, GiveUp> {
+        self.accessed = Some(address);
+        self.bus.flash.get(address as usize).copied().ok_or(GiveUp)
+    }
+
+    #[inline(always)]
+    fn claim_stack(&mut self, address: u32) -> Result<(), GiveUp> {
+        if address >= self.bus.stack_floor { Ok(()) } else { Err(GiveUp) }
+    }
+}

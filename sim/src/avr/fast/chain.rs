@@ -1,0 +1,239 @@
+//! Running a chain of routines.
+
+use super::bus::{Noting, SramBus};
+use super::{Companion, FastPlan};
+use crate::avr::execute::{Flow, execute};
+use crate::avr::timing::TAKEN_BRANCH;
+use crate::avr::{Cpu, Flag, Instruction, Machine, Op, Y};
+use crate::{Observer, Retired, Transfer};
+
+/// The most cycles in one chain of routines. It bounds the stack of a build whose calls stay calls.
+pub(super) const CHAIN_CYCLES: u64 = 1024;
+
+/// The most transfers of control that a chain keeps for the observer.
+const LOG_LENGTH: usize = 16;
+
+/// Runs the first step, and goes on from there. It is handed a copy of C, because going through
+/// memory would make each addition wait for the one before it.
+pub(super) type Routine<C> = fn(&mut Context<C>, &[Step<C>], bool);
+
+/// An operation as a type, with the operands that are known in advance.
+pub(super) trait Operation {
+    const OP: Op;
+    const D: Option<u8>;
+    /// Or [`SAME`]. For a call or a return, the bytes of the return address.
+    const R: Option<u8>;
+    /// Whether the observer must hear of it.
+    const OBSERVED: bool;
+}
+
+/// In place of the operand `r`: the same register as `d`.
+pub(super) const SAME: u8 = 32;
+
+macro_rules! field {
+    ($($value:ident)*) => {
+        /// A five-bit operand. Its type tells the compiler that it needs no check as an index.
+        #[derive(Clone, Copy)]
+        pub(super) enum Field { $($value),* }
+
+        impl Field {
+            pub fn new(value: u8) -> Self {
+                [$(Self::$value),*][usize::from(value)]
+            }
+        }
+    };
+}
+field!(R0 R1 R2 R3 R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15 R16 R17 R18 R19 R20 R21 R22 R23 R24 R25 R26 R27 R28 R29 R30 R31);
+
+/// The instruction at one word address, as the fast path runs it.
+pub(super) struct Step<C: Companion> {
+    pub routine: Routine<C>,
+    pub d: Field,
+    pub r: Field,
+    /// The operand `k`, above a byte for [`Self::code`]. For a skip, the words that it skips.
+    pub k_and_code: i32,
+    /// The cycles from here to the end of the run, if it neither branches nor skips.
+    pub cycles: u16,
+}
+
+impl<C: Companion> Step<C> {
+    /// See [`super::unrolled`].
+    #[inline(always)]
+    pub fn code(&self) -> u8 {
+        self.k_and_code as u8
+    }
+}
+
+pub(super) struct Context<'a, 's, C: Companion> {
+    pub cpu: Cpu,
+    bus: SramBus<'a>,
+    companion: C::State<'s>,
+    steps: &'a [Step<C>],
+    /// The cycles that the chain has left after the present run.
+    budget: i64,
+    /// When a chain has ended: the instruction that comes next, and whether it is for the plain path.
+    next: u32,
+    gave_up: bool,
+    /// What the observer has yet to hear of. `end` is the cycle on which the budget would be zero.
+    log: [Retired; LOG_LENGTH],
+    end: u64,
+    logged: usize,
+}
+
+impl<C: Companion> Context<'_, '_, C> {
+    /// The word address of the first of the remaining steps.
+    #[inline(always)]
+    fn address(&self, steps: &[Step<C>]) -> u32 {
+        (self.steps.len() - steps.len()) as u32
+    }
+
+    /// Ends a run with the instruction at `pc`, which took `extra` cycles more than was paid.
+    #[inline(always)]
+    fn leave<O: Operation>(&mut self, pc: u32, next: u32, transfer: Transfer, extra: u64, carry: bool) {
+        let budget = self.budget - extra as i64;
+        if O::OBSERVED {
+            let (cycle, sp) = (self.end.wrapping_sub(budget as u64), self.cpu.sp.into());
+            self.log[self.logged % LOG_LENGTH] = Retired { pc: 2 * pc, next: 2 * next, cycle, sp, transfer };
+            self.logged += 1;
+            if self.logged == LOG_LENGTH {
+                return (self.next, self.budget) = (next, budget);
+            }
+        }
+        self.start_run(next, budget, carry)
+    }
+
+    /// Pays for the run at word address `pc` and starts it, if it is within the budget.
+    #[inline(always)]
+    fn start_run(&mut self, pc: u32, budget: i64, carry: bool) {
+        match self.steps.get(pc as usize).map(|first| budget - i64::from(first.cycles)) {
+            Some(left @ 0..) => {
+                self.budget = left;
+                go_on(self, &self.steps[pc as usize..], carry)
+            }
+            _ => (self.next, self.budget) = (pc, budget),
+        }
+    }
+}
+
+/// Leaves the first step to the plain path, and refunds the rest of its run.
+#[cold]
+#[inline(never)]
+pub(super) fn give_up<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], _carry: bool) {
+    context.budget += steps.first().map_or(0, |step| i64::from(step.cycles));
+    (context.next, context.gave_up) = (context.address(steps), true);
+}
+
+/// The same, after giving Y its old halves.
+#[cold]
+#[inline(never)]
+pub(super) fn take_back<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], low: u8, high: u8) {
+    context.cpu.set_pair(Y, u16::from_le_bytes([low, high]));
+    give_up(context, steps, false)
+}
+
+/// Goes on with the next step's own routine.
+#[inline(always)]
+pub(super) fn go_on<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], carry: bool) {
+    (steps[0].routine)(context, steps, carry)
+}
+
+/// What became of one operation.
+pub(super) enum Ran<'s, C: Companion> {
+    /// Its run goes on with these steps, and this C.
+    Next(&'s [Step<C>], bool),
+    /// It needs the plain path, and has changed nothing.
+    Not,
+    /// It ended its run, and the rest of the chain has run too.
+    Last,
+}
+
+/// Runs the first step as one operation, setting only the `LIVE` flags.
+#[inline(always)]
+pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
+    _: O,
+    context: &mut Context<C>,
+    steps: &'s [Step<C>],
+    mut carry: bool,
+) -> Ran<'s, C> {
+    let (op, step, pc) = (O::OP, &steps[0], context.address(steps));
+    let d = O::D.unwrap_or(step.d as u8);
+    let r = if O::R == Some(SAME) { d } else { O::R.unwrap_or(step.r as u8) };
+    let k = step.k_and_code >> 8;
+    let instruction = Instruction { op, d, r, k };
+    if op.reads_carry() {
+        context.cpu.set_flag(Flag::C, carry);
+    }
+    if !C::before::<LIVE>(&mut context.companion, op, instruction, &context.cpu) {
+        return Ran::Not;
+    }
+    let mut bus = Noting { bus: &mut context.bus, pc_bytes: r.into(), accessed: None };
+    let Ok(flow) = execute::<_, LIVE>(&mut context.cpu, &mut bus, op, instruction, pc) else {
+        return Ran::Not;
+    };
+    if let Some(address) = bus.accessed {
+        C::accessed(&mut context.companion, op, instruction, address);
+    }
+    if op.may_write_carry() && LIVE & Flag::CARRY != 0 {
+        carry = context.cpu.flag(Flag::C);
+    }
+    // Each way has its own jump to the next routine, which the host predicts apart from the others.
+    match flow {
+        Flow::Next if !O::OBSERVED => return Ran::Next(&steps[op.words() as usize..], carry),
+        Flow::Next | Flow::Stay => context.leave::<O>(pc, pc + op.words(), Transfer::Next, 0, carry),
+        Flow::Skip => context.leave::<O>(pc, pc + 1 + k as u32, Transfer::Jump, k as u64, carry),
+        Flow::Branch(target) => context.leave::<O>(pc, target, Transfer::Jump, TAKEN_BRANCH, carry),
+        Flow::Jump(target) => context.leave::<O>(pc, target, Transfer::Jump, 0, carry),
+        Flow::Call(target) => context.leave::<O>(pc, target, Transfer::Call, 0, carry),
+        Flow::Return(target) => context.leave::<O>(pc, target, Transfer::Return, 0, carry),
+    }
+    Ran::Last
+}
+
+impl Machine {
+    /// Runs as many instructions as the fast path can, which all start before cycle `limit`. It may
+    /// run none. `plan` must have been made for this machine's program.
+    #[inline(never)]
+    pub fn run_fast<C: Companion, O: Observer>(
+        &mut self,
+        plan: &FastPlan<C>,
+        companion: C::State<'_>,
+        observer: &mut O,
+        limit: u64,
+    ) {
+        if self.asleep || self.interrupts_held() || self.system.peripherals.redirects_lpm {
+            return;
+        }
+        let deadline = self.next_event().min(limit);
+        let paged = self.device.wide_data && self.cpu.extensions[..Cpu::EIND] != [0; 4];
+        let bus = SramBus {
+            sram: if paged { &mut [] } else { &mut self.system.sram },
+            sram_start: self.device.sram_start,
+            flash: &self.flash,
+            flash_page_mask: self.device.flash_page_mask(),
+            stack_floor: self.system.stack.fast_floor(),
+        };
+        let mut context = Context {
+            cpu: self.cpu.clone(),
+            bus,
+            companion,
+            steps: &plan.steps,
+            budget: 0,
+            next: self.pc,
+            gave_up: false,
+            log: [Retired { pc: 0, next: 0, cycle: 0, sp: 0, transfer: Transfer::Next }; LOG_LENGTH],
+            end: 0,
+            logged: 0,
+        };
+        loop {
+            let (began, granted) = (self.cycle, deadline.saturating_sub(self.cycle).min(CHAIN_CYCLES) as i64);
+            context.end = began + granted as u64;
+            context.start_run(context.next, granted, context.cpu.flag(Flag::C));
+            observer.retire_all(&context.log[..std::mem::take(&mut context.logged)]);
+            self.cycle = context.end.wrapping_sub(context.budget as u64);
+            if context.gave_up || self.cycle == began {
+                break;
+            }
+        }
+        (self.cpu, self.pc) = (context.cpu, context.next);
+    }
+}

@@ -1,0 +1,59 @@
+//! The fast path: straight runs of instructions, paid for in advance, on a bus that is only SRAM.
+//!
+//! Each word of the program has a routine: [`super::execute`], specialised for one operation or a
+//! few, and for the flags that anything will read. A routine ends by calling the next, which the
+//! compiler turns into a jump. Whatever needs more (I/O, a new stack depth, a fault, an event that
+//! is due) ends the fast path just before the instruction, and the plain path runs it.
+
+#[macro_use]
+mod specialise;
+
+mod bus;
+mod chain;
+mod liveness;
+mod plan;
+mod routines;
+#[cfg(test)]
+mod tests;
+mod unrolled;
+
+use super::{Cpu, Instruction, Op};
+pub use plan::FastPlan;
+
+/// Keeps a state of its own in step with the fast path. `()` keeps none and costs nothing.
+///
+/// `op` repeats the instruction's, and is a constant wherever these are inlined.
+pub trait Companion: Sized {
+    /// That state.
+    type State<'a>;
+
+    /// Whether common sequences get routines of their own. Each is a copy of these functions.
+    const FUSES: bool;
+
+    /// Called before an instruction. False, with nothing changed, leaves it to the plain path.
+    /// One that only touches registers must be accepted, and is then sure to run. Of the flags that
+    /// it writes, only those in `LIVE` are ever read, on either path.
+    fn before<const LIVE: u8>(
+        state: &mut Self::State<'_>,
+        op: Op,
+        instruction: Instruction,
+        cpu: &Cpu,
+    ) -> bool;
+
+    /// Called once an instruction has used SRAM or flash, with the address of the last byte.
+    fn accessed(state: &mut Self::State<'_>, op: Op, instruction: Instruction, address: u32);
+}
+
+impl Companion for () {
+    type State<'a> = ();
+
+    const FUSES: bool = true;
+
+    #[inline(always)]
+    fn before<const LIVE: u8>(_: &mut (), _: Op, _: Instruction, _: &Cpu) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn accessed(_: &mut (), _: Op, _: Instruction, _: u32) {}
+}
