@@ -13,7 +13,7 @@ use support::simavr::{self, DRIVER, Outcome};
 use support::{Project, succeed, third_party};
 
 const DEVICE: &str = "atmega1284p";
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 11;
 
 /// The shortest time of each command over the rounds, in seconds. Anything longer is noise.
 fn race<const N: usize>(commands: [&dyn Fn() -> Command; N]) -> [f64; N] {
@@ -101,6 +101,17 @@ fn our_kernel() {
     against_simavr("Our NTT-512", &Project::new(&[("loop.c", source)]), &scenario, true);
 }
 
+/// The proof's worst case: a short loop around a load from a secret address.
+fn table_look_ups() {
+    let source = "void rounds(unsigned char *state, const unsigned char *table, unsigned long count) {
+        while (count--) for (unsigned char i = 0; i < 16; i++) state[i] = table[state[i]] ^ state[(i + 5) & 15]; }";
+    let scenario = format!(
+        "device = \"{DEVICE}\"\nbuild.sources = [\"rounds.c\"]\ndata.state = {{ len = 16, secret = true }}
+        data.table = {{ len = 256, random = true }}\n[[step]]\ncall = \"rounds(&state, &table, 150000)\""
+    );
+    against_simavr("An S-box in SRAM, clang", &Project::new(&[("rounds.c", source)]), &scenario, true);
+}
+
 /// The peak resident memory in MB, by GNU time.
 fn peak_memory(project: &Project, arguments: &str) -> f64 {
     succeed(
@@ -115,11 +126,19 @@ fn built_in() {
     succeed(&mut avrct(&project, tuned));
     let [latency] = race([&|| avrct(&project, tuned)]);
     println!("| `{tuned}`, warm cache | {:.0} ms |", latency * 1e3);
-    for command in ["run rlwe-ia --variant tuned --runs 3000", "check rlwe-ia --variant tuned --runs 400"] {
-        let [one, two] = race([&|| avrct(&project, &format!("{command} --jobs 1")), &|| {
-            avrct(&project, &format!("{command} --jobs 2"))
-        }]);
+    for command in ["run rlwe-ia --variant tuned --runs 1000", "check rlwe-ia --variant tuned --runs 200"] {
+        let with = |jobs| avrct(&project, &format!("{command} --jobs {jobs}"));
+        let both = || {
+            let mut shell = project.command("sh");
+            shell.args(["-c", "avrct \"$@\" & avrct \"$@\" && wait $!", "sh"]).args(with(1).get_args());
+            shell
+        };
+        let [one, two, apart] = race([&|| with(1), &|| with(2), &both]);
         println!("| `{command}`, two threads against one | {:.2} x |", one / two);
+        println!(
+            "| The same work as two processes at once, which is what the host allows | {:.2} x |",
+            2.0 * one / apart
+        );
     }
     let [short, long] = [100, 1000].map(|runs| peak_memory(&project, &format!("{tuned} --runs {runs}")));
     println!("| Peak memory of `{tuned}`, 100 and 1,000 runs | {short:.1} MB and {long:.1} MB |");
@@ -139,6 +158,7 @@ fn main() {
     println!("| Code | Cycles | libsimavr | `run` | `check` |\n|---|--:|--:|--:|--:|");
     outside_code();
     our_kernel();
+    table_look_ups();
     println!("\n| Measurement | Result |\n|---|--:|");
     built_in();
 }
