@@ -62,6 +62,13 @@ fn print(text: &str) -> Result<()> {
     output.write_all(text.as_bytes()).and_then(|()| output.flush()).or_else(output_failed)
 }
 
+/// Says that cycles are an estimate, beside results whose format has no place for that.
+fn note_estimate(estimate: Option<&str>) {
+    if let Some(estimate) = estimate {
+        _ = writeln!(anstream::stderr(), "note: {}", render::printable(estimate));
+    }
+}
+
 /// A reader that has left, as `head` does, is no error.
 fn output_failed(error: io::Error) -> Result<()> {
     match error.kind() {

@@ -45,6 +45,7 @@ pub fn run(profile: &Profile, json: bool) -> Result<()> {
     crate::print(&if json {
         crate::render::json(&serde_json::json!({ "schema": SCHEMA, "passed": true, "scenarios": scenarios }))
     } else if profile.folded {
+        crate::note_estimate(scenarios.iter().find_map(|scenario| scenario.estimate));
         folded(&scenarios)
     } else if profile.listing || !profile.functions.is_empty() {
         listing(&scenarios)

@@ -57,7 +57,7 @@ fn paint(style: Style, text: impl Display) -> String {
 
 /// Text from a user's file, kept to one line and unable to steer a terminal, to reorder the text
 /// around it or to break XML.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let is_special = |letter| matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
     text.replace(|letter: char| letter.is_control() || is_special(letter), " ")
 }

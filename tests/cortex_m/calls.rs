@@ -49,6 +49,19 @@ fn arguments_are_extended_aligned_and_stacked() {
     project("a.c", ARGUMENTS, &format!("{data}{}", steps.concat())).avrct(&["run", "s.toml"]).expect(0);
 }
 
+#[test]
+fn a_float_argument_of_hard_float_firmware_is_refused() {
+    let source =
+        "unsigned scaled(float x, unsigned n) { return n; } unsigned plain(unsigned n) { return n; }";
+    let run = |call: &str| {
+        let keys =
+            format!("build.flags = [\"-mfloat-abi=hard\"]\n[[step]]\ncall = \"{call}\"\nexpect.return = 7");
+        project("a.c", source, &keys).avrct(&["run", "s.toml"])
+    };
+    run("scaled(1u32, 7)").expect(2).says(&["`scaled` takes a float or a struct by value"]);
+    run("plain(7)").expect(0);
+}
+
 /// Signed and wide arithmetic, a switch, recursion, a function pointer, and the runtime's helpers.
 const MIXTURE: &str = r#"
 #include <stdint.h>

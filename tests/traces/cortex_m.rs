@@ -50,6 +50,14 @@ fn each_instruction_has_its_results_and_accesses() {
     assert_eq!(column(&rows[..5], "cycles"), json!([1, 1, 1, 1, 3]));
     assert_eq!(number(&rows[3]["pc"]) - number(&rows[0]["pc"]), 4 + 2 + 4);
     project.shell("avrct trace show 78563412").expect(0).says(&["; Cortex-M4 cycles are an estimate"]);
+    for command in
+        ["trace show 78563412 --format csv", "trace show 78563412 --json", "profile s.toml --folded"]
+    {
+        project
+            .shell(&format!("avrct {command} >/dev/null"))
+            .expect(0)
+            .says(&["note: Cortex-M4 cycles are an estimate"]);
+    }
 }
 
 #[test]

@@ -163,6 +163,16 @@ impl Resolver<'_> {
         prototype: Option<&Prototype>,
     ) -> Result<Vec<Passed>> {
         let parameters = prototype.map_or(&[][..], |prototype| &prototype.parameters);
+        // A struct of floats goes in the FPU's registers too, and the arguments after it move up.
+        if self.firmware.is_hard_float
+            && parameters.iter().any(|parameter| matches!(parameter, ValueType::Other(_)))
+        {
+            let problem =
+                format!("`{function}` takes a float or a struct by value, and the firmware is hard-float");
+            return Err(
+                Error::input(problem).help("call it through a function that takes pointers".to_owned())
+            );
+        }
         let takes_more = prototype.is_none_or(|prototype| prototype.variadic);
         if texts.len() < parameters.len() || texts.len() > parameters.len() && !takes_more {
             let takes = counted(parameters.len() as u64, "argument");

@@ -43,6 +43,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
         },
         compiler: debug.clang.clone().or_else(|| section(".comment").and_then(compiler)),
         family: is_avr.then(|| (bytes[E_FLAGS] & 0x7f).into()),
+        is_hard_float: !is_avr && bytes[E_FLAGS + 1] & HARD_FLOAT != 0,
         eeprom: eeprom.bytes,
         image,
         flash_bytes,
@@ -55,6 +56,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
 const E_TYPE: usize = 16;
 const E_MACHINE: usize = 18;
 const E_FLAGS: usize = 36;
+/// `EF_ARM_ABI_FLOAT_HARD`, in the second byte of the flags.
+const HARD_FLOAT: u8 = 0x04;
 
 fn check_header(bytes: &[u8]) -> Result<Architecture, LoadError> {
     if !bytes.starts_with(b"\x7fELF") {

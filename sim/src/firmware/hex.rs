@@ -55,6 +55,7 @@ pub(super) fn parse(text: &str) -> Result<Firmware, LoadError> {
         compiler: None,
         symbols: Vec::new(),
         debug: DebugInfo::default(),
+        is_hard_float: false,
         family: None,
     })
 }

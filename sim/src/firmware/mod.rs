@@ -136,6 +136,8 @@ pub struct Firmware {
     pub functions: Functions,
     /// Source lines and prototypes. Empty when the file has no DWARF.
     pub debug: DebugInfo,
+    /// Whether floating-point arguments go in the FPU's registers.
+    pub is_hard_float: bool,
     /// The family number from the ELF header, such as 51 for avr51.
     family: Option<u32>,
 }

@@ -39,7 +39,9 @@ pub fn run(show: &Show, json: bool) -> Result<()> {
     let (file, steps) = (show.file.display(), reader.header.steps.iter().map(String::as_str));
     require_known(&show.steps, steps, &format!("{file} has no step"))?;
     let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let mut printer = Printer::new(if json { Format::Jsonl } else { show.format }, &mut output);
+    let format = if json { Format::Jsonl } else { show.format };
+    crate::note_estimate(reader.header.estimate.as_deref().filter(|_| format != Format::Text));
+    let mut printer = Printer::new(format, &mut output);
     let printed = show.print(&mut reader, &mut printer);
     // What comes before a flaw in the file is still worth having.
     let flushed = output.flush();
