@@ -7,7 +7,7 @@ use crate::avr::timing::TAKEN_BRANCH;
 use crate::avr::{Cpu, Flag, Instruction, Machine, Op, Y};
 use crate::{Observer, Retired, Transfer};
 
-/// The most cycles in one chain of routines. It bounds the stack of a build whose calls stay calls.
+/// The most cycles in one chain of routines. It bounds the stack where a call stays a call.
 pub(super) const CHAIN_CYCLES: u64 = 1024;
 
 /// The most transfers of control that a chain keeps for the observer.

@@ -52,6 +52,10 @@ impl<C: Companion> FastPlan<C> {
 
     /// It works backwards, since what an instruction must do depends on those after it.
     pub(in crate::avr) fn of(device: &Device, program: &Program, stops: impl Fn(u32) -> bool) -> Self {
+        // Without optimization the routines are slower than the plain path, and their calls overflow the stack.
+        if cfg!(unoptimized) {
+            return Self { steps: Vec::new() };
+        }
         let words = program.slots.len() + 2;
         let plain = |_| Step { routine: give_up, d: Field::R0, r: Field::R0, k_and_code: 0, cycles: 0 };
         let mut steps: Vec<Step<C>> = (0..words).map(plain).collect();
