@@ -153,7 +153,7 @@ impl State {
 /// The word that some bytes make up, from the lowest. Missing ones are zero.
 #[inline]
 pub(super) fn word_of(bytes: impl IntoIterator<Item = Operand>) -> (Long, Origin) {
-    let mut all = [Operand::constant(0); 4];
+    let mut all = [Cell::default().with(0); 4];
     all.iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
     let origin = all.iter().fold(Origin::NONE, |origin, byte| origin | byte.cell.origin);
     if !all.iter().any(|byte| byte.cell.is_secret()) {
