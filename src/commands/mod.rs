@@ -17,14 +17,10 @@ use avrct_analyzer::{Error, Result};
 use crate::cli::{Cli, Command};
 use measure::Request;
 
-/// As much as the main thread has. Unoptimized, the simulator's chain of routines needs more than the usual 2 MB.
-const STACK_BYTES: usize = 8 << 20;
-
 /// Runs the command, and says whether every gate passed.
 pub fn run(cli: &Cli) -> Result<bool> {
     let threads =
         rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).use_current_thread();
-    let threads = threads.stack_size(STACK_BYTES);
     threads.build_global().map_err(|error| Error::input(format!("cannot start the threads: {error}")))?;
     match &cli.command {
         Command::Run(measure) => Request::run(measure).serve(cli.json),

@@ -4,6 +4,7 @@ use avrct_sim::avr::peripherals::aes::{KEY, STATE};
 use avrct_sim::avr::{Cpu, Flag, Instruction, Location, Op, Register, Z};
 use avrct_sim::{Space, Target};
 
+use super::look_ups::Table;
 use super::rules;
 use super::state::State;
 use super::{Path, Tracker, Visible};
@@ -77,7 +78,7 @@ impl Tracker<'_> {
             Ld | LdInc | LdDec | Lds | In => {
                 let actual = path.state.machine.data_address(instruction);
                 let address = self.address(path, instruction, actual, false);
-                let cell = self.load(path, address, actual, d, &mut later);
+                let cell = self.load(path, address, actual, instruction, &mut later);
                 // Saving SREG, like restoring a register, does not read what an earlier step left there.
                 let is_status = path.state.machine.device().locate(actual) == Location::Io(Register::Status);
                 if !is_status || !matches!(address, Address::Public) {
@@ -117,7 +118,8 @@ impl Tracker<'_> {
                 later = self.store(path, Address::Public, path.state.machine.sp(), path.state.register(d))
             }
             Pop => {
-                let cell = self.load(path, Address::Public, path.state.machine.sp() + 1, d, &mut later);
+                let cell =
+                    self.load(path, Address::Public, path.state.machine.sp() + 1, instruction, &mut later);
                 path.state.registers.set_cell(d, cell);
             }
             Rcall | Call | Icall | Eicall => self.push_return_address(&mut path.state),
@@ -208,14 +210,14 @@ impl Tracker<'_> {
         path: &mut Path,
         address: Address,
         actual: u32,
-        register: u8,
+        instruction: Instruction,
         later: &mut Option<AesAccess>,
     ) -> Cell {
         let state = &path.state;
         match (address, state.machine.device().locate(actual)) {
             (Address::Public, Location::Sram | Location::Io(Register::Scratch)) => state.memory.get(actual),
             (Address::Bounded(reach), _) => {
-                let (value, origin) = self.look_up(state, reach);
+                let (value, origin) = self.look_up(path, instruction, reach);
                 state.numbers.cell(value, origin | reach.origin)
             }
             (Address::Lost(origin), _) => state.numbers.cell(Byte::UNKNOWN, origin),
@@ -225,7 +227,7 @@ impl Tracker<'_> {
             (_, Location::Io(Register::Stack(_)) | Location::Unmapped) => Cell::default(),
             (_, Location::Io(peripheral)) => {
                 if let Register::Aes(offset) = peripheral {
-                    *later = Some(AesAccess::Read { offset, register });
+                    *later = Some(AesAccess::Read { offset, register: instruction.d });
                 }
                 self.read_peripheral(path, peripheral, actual)
             }
@@ -234,18 +236,21 @@ impl Tracker<'_> {
 
     /// What a load from anywhere in reach can give.
     #[inline(never)]
-    fn look_up(&mut self, state: &State, reach: Reach) -> (Byte, Origin) {
-        let ((low, high), key) = (reach.ends(), (reach.offset, reach.pointer));
-        // Calls write to the stack without marking it. The fold is quicker than stopping early.
+    fn look_up(&mut self, path: &Path, instruction: Instruction, reach: Reach) -> (Byte, Origin) {
+        let (state, (low, high), key) = (&path.state, reach.ends(), (reach.offset, reach.pointer));
+        let sram = low as usize..high as usize + 1;
+        // Calls write to the stack without marking it.
         let is_unchanged = state.machine.device().sram_start <= low
             && (low..self.plan.stack_limit).contains(&high)
-            && !self.written[low as usize..=high as usize].iter().fold(false, |any, written| any | written);
-        if let Some(&value) = self.own.sram_tables.get(&key).filter(|_| is_unchanged) {
-            return (value, Origin::NONE);
-        }
-        let (value, origin) = gather(reach.addresses().map(|address| state.stored(address)));
+            && Table::is_unwritten(sram.clone(), &self.written);
+        let known =
+            self.own.sram_tables.get(&key).filter(|_| is_unchanged).map(|&value| (value, Origin::NONE));
+        let (value, origin) =
+            known.unwrap_or_else(|| gather(reach.addresses().map(|address| state.stored(address))));
+        // A marker can release a secret table without writing to it.
         if is_unchanged && origin == Origin::NONE {
             self.own.sram_tables.insert(key, value);
+            self.keep_look_up(path, instruction, Table { value, origin, sram });
         }
         (value, origin)
     }
@@ -330,7 +335,7 @@ impl Tracker<'_> {
         if path.state.machine.device().locate(actual) != Location::Sram {
             return;
         }
-        let loaded = self.load(path, address, actual, instruction.d, &mut None);
+        let loaded = self.load(path, address, actual, instruction, &mut None);
         self.observation.read |= loaded.origin;
         let (state, register) = (&path.state, path.state.register(instruction.d));
         // With a secret address, what was loaded stands for every byte in reach.
@@ -357,7 +362,8 @@ impl Tracker<'_> {
             Byte::public(if is_extended { device.flash_page_mask().into() } else { 0 }),
         );
         let (pointer, pointer_origin) = state.pair(Z);
-        let origin = pointer_origin | ramp.cell.origin.kept_by(!page.is_public());
+        let origin = pointer_origin
+            | if is_extended { ramp.cell.origin.kept_by(!page.is_public()) } else { Origin::NONE };
         let cell = if pointer.is_public() && page.is_public() {
             self.flash.get(page.ones << 16 | pointer.ones)
         } else {
@@ -380,6 +386,9 @@ impl Tracker<'_> {
                 origin,
                 pointer.secret.count_ones() + page.secret.count_ones(),
             );
+            if proof.is_uniform() && !is_extended {
+                self.keep_look_up(path, instruction, Table { value, origin: table_origin, sram: 0..0 });
+            }
             state.numbers.cell(value, origin | table_origin)
         };
         let cell = match path.state.machine.peripherals().redirects_lpm {
@@ -438,22 +447,24 @@ impl State {
         }
     }
 
-    /// The increment or decrement of a pointer. A public pointer stays public.
+    /// A secret pointer after the instruction has incremented or decremented it. A public one stays public.
     #[inline(always)]
-    fn move_pointer(&mut self, instruction: Instruction) {
+    pub(super) fn moved_pointer(&self, instruction: Instruction) -> Option<(Word, Origin)> {
         use Op::*;
         let step = match instruction.op {
             LdInc | StInc | LpmInc | ElpmInc => 1,
             LdDec | StDec => Word::MASK,
-            _ => return,
+            _ => return None,
         };
-        if self.registers.is_pair_secret(instruction.r) {
-            let (pointer, origin) = self.pair(instruction.r);
-            self.registers.set_pair(
-                instruction.r,
-                rules::add(pointer, Word::public(step), Bit::ZERO).0,
-                origin,
-            );
+        let (pointer, origin) =
+            self.registers.is_pair_secret(instruction.r).then(|| self.pair(instruction.r))?;
+        Some((rules::add(pointer, Word::public(step), Bit::ZERO).0, origin))
+    }
+
+    #[inline(always)]
+    fn move_pointer(&mut self, instruction: Instruction) {
+        if let Some((pointer, origin)) = self.moved_pointer(instruction) {
+            self.registers.set_pair(instruction.r, pointer, origin);
         }
     }
 }

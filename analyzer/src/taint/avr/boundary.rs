@@ -77,6 +77,7 @@ impl Analysis for Avr {
         tracker.own.used_aes = false;
         tracker.own.tables.clear();
         tracker.own.sram_tables.clear();
+        tracker.own.look_ups.clear();
         state.registers.set_cell(ZERO_REGISTER, Cell::default());
         let stack_arguments = state.machine.sp() + state.machine.device().pc_bytes() + 1;
         let places = place_arguments(arguments.iter().map(Vec::len), step.variadic);

@@ -5,12 +5,14 @@ use avrct_sim::firmware::Functions;
 use avrct_sim::{Fault, Observer, Retired, Target};
 
 use super::compute::Step;
+use super::look_ups::LookUps;
 use super::registers::Registers;
 use super::{Path, Tracker};
 use crate::call_stack::CallStack;
 use crate::taint::Origin;
 use crate::taint::cell::Cell;
 use crate::taint::memory::ShadowMemory;
+use crate::taint::observation::Sightings;
 
 /// The fast path's companion.
 pub(in crate::taint) struct Shadow;
@@ -22,41 +24,65 @@ pub(in crate::taint) struct Parts<'a> {
     flash: &'a ShadowMemory,
     written: &'a mut [bool],
     read: &'a mut Origin,
+    look_ups: &'a LookUps,
+    sightings: &'a mut Sightings,
     pc_bytes: u32,
 }
 
 impl Companion for Shadow {
     type State<'a> = Parts<'a>;
 
+    /// The look-up that a load from a secret address repeats.
+    type Note = Option<usize>;
+
     const FUSES: bool = false;
 
     /// A decision that a secret or a released value might take part in is left to the plain path.
     #[inline(always)]
-    fn before<const LIVE: u8>(parts: &mut Parts, op: Op, instruction: Instruction, cpu: &Cpu) -> bool {
+    fn before<const LIVE: u8>(
+        parts: &mut Parts,
+        op: Op,
+        instruction: Instruction,
+        cpu: &Cpu,
+        pc: u32,
+    ) -> Option<Self::Note> {
         use Op::*;
         let (Instruction { d, r, .. }, registers) = (instruction, &mut *parts.registers);
         let is_plain = |cell: Cell| !cell.is_secret() && cell.origin == Origin::NONE;
-        match op {
-            Ld | LdInc | LdDec | St | StInc | StDec => !registers.is_pair_secret(r),
-            Lpm | LpmInc => !registers.is_pair_secret(Z),
-            Lds | Sts | Push | Pop | Rjmp | Jmp | Rcall | Call | Nop => true,
-            Brbs | Brbc => {
-                let (bit, origin) = registers.flag_at(cpu, r);
-                !bit.is_secret() && origin == Origin::NONE
-            }
-            Sbrc | Sbrs => is_plain(registers.cell(d)),
-            Cpse => is_plain(registers.cell(d)) && is_plain(registers.cell(r)),
-            Ijmp | Icall => is_plain(registers.cell(Z)) && is_plain(registers.cell(Z + 1)),
-            Ret => {
-                (1..parts.pc_bytes + 1).all(|offset| is_plain(parts.memory.get(u32::from(cpu.sp) + offset)))
-            }
-            _ => Step::<LIVE> { registers, cpu }.compute(op, instruction),
-        }
+        let is_followed =
+            match op {
+                Ld | LdInc | LdDec | Lpm | LpmInc if registers.is_pair_secret(r) => {
+                    return parts.look_ups.find(pc, registers, cpu, r, parts.written).map(Some);
+                }
+                St | StInc | StDec => !registers.is_pair_secret(r),
+                Ld | LdInc | LdDec | Lpm | LpmInc | Lds | Sts | Push | Pop | Rjmp | Jmp | Rcall | Call
+                | Nop => true,
+                Brbs | Brbc => {
+                    let (bit, origin) = registers.flag_at(cpu, r);
+                    !bit.is_secret() && origin == Origin::NONE
+                }
+                Sbrc | Sbrs => is_plain(registers.cell(d)),
+                Cpse => is_plain(registers.cell(d)) && is_plain(registers.cell(r)),
+                Ijmp | Icall => is_plain(registers.cell(Z)) && is_plain(registers.cell(Z + 1)),
+                Ret => (1..parts.pc_bytes + 1)
+                    .all(|offset| is_plain(parts.memory.get(u32::from(cpu.sp) + offset))),
+                _ => Step::<LIVE> { registers, cpu }.compute(op, instruction),
+            };
+        is_followed.then_some(None)
     }
 
     #[inline(always)]
-    fn accessed(parts: &mut Parts, op: Op, Instruction { d, .. }: Instruction, address: u32) {
+    fn accessed(
+        parts: &mut Parts,
+        op: Op,
+        Instruction { d, r, .. }: Instruction,
+        address: u32,
+        look_up: Self::Note,
+    ) {
         use Op::*;
+        if let Some(index) = look_up {
+            return *parts.read |= parts.look_ups.repeat(index, d, r, parts.registers, parts.sightings);
+        }
         match op {
             Ld | LdInc | LdDec | Lds | Lpm | LpmInc => {
                 let cell = if matches!(op, Lpm | LpmInc) { parts.flash } else { &*parts.memory }.get(address);
@@ -113,6 +139,8 @@ impl Tracker<'_> {
             flash: &self.flash,
             written: &mut self.written,
             read: &mut self.observation.read,
+            look_ups: &self.own.look_ups,
+            sightings: &mut self.observation.sites,
             pc_bytes: machine.device().pc_bytes(),
         };
         let mut follower =

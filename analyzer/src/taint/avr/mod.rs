@@ -7,6 +7,7 @@ mod compute;
 mod decide;
 mod effects;
 mod fast;
+mod look_ups;
 mod memo;
 mod merge;
 mod peripherals;
@@ -58,6 +59,7 @@ pub(super) struct Avr {
     tables: FxHashMap<(Byte, Word), (Byte, Origin)>,
     /// The same for public tables in SRAM, by offset and pointer, until this step writes to one.
     sram_tables: FxHashMap<(u32, Word), Byte>,
+    look_ups: look_ups::LookUps,
     used_aes: bool,
     doubts: peripherals::Doubts,
 }

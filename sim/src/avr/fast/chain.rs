@@ -163,15 +163,15 @@ pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
     if op.reads_carry() {
         context.cpu.set_flag(Flag::C, carry);
     }
-    if !C::before::<LIVE>(&mut context.companion, op, instruction, &context.cpu) {
+    let Some(note) = C::before::<LIVE>(&mut context.companion, op, instruction, &context.cpu, 2 * pc) else {
         return Ran::Not;
-    }
+    };
     let mut bus = Noting { bus: &mut context.bus, pc_bytes: r.into(), accessed: None };
     let Ok(flow) = execute::<_, LIVE>(&mut context.cpu, &mut bus, op, instruction, pc) else {
         return Ran::Not;
     };
     if let Some(address) = bus.accessed {
-        C::accessed(&mut context.companion, op, instruction, address);
+        C::accessed(&mut context.companion, op, instruction, address, note);
     }
     if op.may_write_carry() && LIVE & Flag::CARRY != 0 {
         carry = context.cpu.flag(Flag::C);

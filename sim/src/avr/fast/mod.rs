@@ -27,10 +27,13 @@ pub trait Companion: Sized {
     /// That state.
     type State<'a>;
 
+    /// What [`Self::before`] tells [`Self::accessed`].
+    type Note;
+
     /// Whether common sequences get routines of their own. Each is a copy of these functions.
     const FUSES: bool;
 
-    /// Called before an instruction. False, with nothing changed, leaves it to the plain path.
+    /// Called before the instruction at byte address `pc`. `None`, with nothing changed, leaves it to the plain path.
     /// One that only touches registers must be accepted, and is then sure to run. Of the flags that
     /// it writes, only those in `LIVE` are ever read, on either path.
     fn before<const LIVE: u8>(
@@ -38,22 +41,30 @@ pub trait Companion: Sized {
         op: Op,
         instruction: Instruction,
         cpu: &Cpu,
-    ) -> bool;
+        pc: u32,
+    ) -> Option<Self::Note>;
 
     /// Called once an instruction has used SRAM or flash, with the address of the last byte.
-    fn accessed(state: &mut Self::State<'_>, op: Op, instruction: Instruction, address: u32);
+    fn accessed(
+        state: &mut Self::State<'_>,
+        op: Op,
+        instruction: Instruction,
+        address: u32,
+        note: Self::Note,
+    );
 }
 
 impl Companion for () {
     type State<'a> = ();
+    type Note = ();
 
     const FUSES: bool = true;
 
     #[inline(always)]
-    fn before<const LIVE: u8>(_: &mut (), _: Op, _: Instruction, _: &Cpu) -> bool {
-        true
+    fn before<const LIVE: u8>(_: &mut (), _: Op, _: Instruction, _: &Cpu, _: u32) -> Option<()> {
+        Some(())
     }
 
     #[inline(always)]
-    fn accessed(_: &mut (), _: Op, _: Instruction, _: u32) {}
+    fn accessed(_: &mut (), _: Op, _: Instruction, _: u32, _: ()) {}
 }
