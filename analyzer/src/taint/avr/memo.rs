@@ -16,9 +16,19 @@ const FACTORS: [u64; 4] =
 pub(super) struct Memo<const N: usize, T: Copy>(Rc<[Slot<N, T>; SLOTS]>);
 
 #[derive(Clone)]
+#[repr(align(32))]
 struct Slot<const N: usize, T: Copy> {
     question: Cell<[u64; N]>,
     answer: Cell<T>,
+}
+
+impl<const N: usize, T: Copy> Slot<N, T> {
+    /// Out of line and given only registers: a routine that lends out its stack cannot end in a jump.
+    #[cold]
+    #[inline(never)]
+    fn fill(&self, work_out: impl FnOnce([u64; N]) -> T) {
+        self.answer.set(work_out(self.question.get()));
+    }
 }
 
 impl<const N: usize, T: Copy + Default> Memo<N, T> {
@@ -28,16 +38,16 @@ impl<const N: usize, T: Copy + Default> Memo<N, T> {
         Self(slots.try_into().ok().expect("it has that many slots"))
     }
 
-    /// `question` must hold all that `work_out` depends on, and not be all ones.
+    /// `work_out` is handed `question`, which must hold all that it depends on, and not be all ones.
     #[inline(always)]
-    pub fn get(&self, question: [u64; N], work_out: impl FnOnce() -> T) -> T {
+    pub fn get(&self, question: [u64; N], work_out: impl FnOnce([u64; N]) -> T) -> T {
         let hash =
             question.iter().zip(FACTORS).fold(0, |hash, (word, factor)| hash ^ word.wrapping_mul(factor));
         let slot = &self.0[(hash >> (64 - SLOTS.ilog2())) as usize];
         let known = slot.question.get();
         if (0..N).fold(0, |difference, index| difference | known[index] ^ question[index]) != 0 {
             slot.question.set(question);
-            slot.answer.set(work_out());
+            slot.fill(work_out);
         }
         slot.answer.get()
     }

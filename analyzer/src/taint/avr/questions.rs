@@ -78,7 +78,6 @@ impl Operation {
         (result, flags & !Flag::ZERO | rules::chained_zero(self.zero, result))
     }
 
-    #[cold]
     #[inline(never)]
     fn on_bytes(self, operands: Both) -> Outcome {
         use Op::*;
@@ -101,7 +100,6 @@ impl Operation {
         })
     }
 
-    #[cold]
     #[inline(never)]
     fn on_words(self, high: Both, low: Both, words: Both, chains_zero: bool) -> Outcome {
         let (subtract, high, low, words) = (self.op == Op::Sub, high.bytes(), low.bytes(), words.intervals());
@@ -142,7 +140,8 @@ impl Answers {
 
     #[inline(always)]
     pub fn on_bytes(&self, operation: Operation, operands: Both) -> Outcome {
-        self.bytes.get([operation.code(), operands.0], || operation.on_bytes(operands))
+        self.bytes
+            .get([operation.code(), operands.0], move |[_, operands]| operation.on_bytes(Both(operands)))
     }
 
     /// For an addition or subtraction that is the `high` half of one on 16 bits. `words` has the
@@ -157,6 +156,8 @@ impl Answers {
         chains_zero: bool,
     ) -> Outcome {
         let question = [operation.code() | u64::from(chains_zero) << 5, high.0, low.0, words.0];
-        self.words.get(question, || operation.on_words(high, low, words, chains_zero))
+        self.words.get(question, move |[_, high, low, words]| {
+            operation.on_words(Both(high), Both(low), Both(words), chains_zero)
+        })
     }
 }

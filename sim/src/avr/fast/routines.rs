@@ -66,6 +66,9 @@ table! {
         Push Push Push Push, Pop Pop Pop Pop, Push Push, Pop Pop,
         Mov Mov Mov Mov Mov Mov Mov Mov, Mov Mov Mov Mov, Mov Mov, Movw Movw Movw Movw, Movw Movw Movw, Movw Movw,
         Ldi Ldi Ldi Ldi, Ldi Ldi,
+        // Indexing an array, and the ends of loops with 16-bit counters.
+        Mov Eor(_, SAME) Add Adc Ld, Mov Ldi Add Adc Ld, Movw Add Adc Ld, Movw Add Adc St, Add Adc Ld, Add Adc St,
+        Add Adc Lpm, Subi Sbci Lpm, Eor St, Adiw Cpi Cpc Brbc(_, ZERO), Cpi Cpc Brbc, Cpi Cpc Brbs, Cp Cpc Brbc, Cp Cpc Brbs,
         // The loops in which compilers shift by several bits.
         Lsr Ror Ror Ror Dec Brbc, Asr Ror Ror Ror Dec Brbc, Asr Ror Dec Brbc, Lsr Ror Dec Brbc,
         Add(_, SAME) Adc(_, SAME) Adc(_, SAME) Adc(_, SAME) Dec Brbc, Add(_, SAME) Adc(_, SAME) Dec Brbc,
@@ -88,7 +91,7 @@ table! {
         Add Adc Adc Adc Adc Adc Adc Adc, Add Adc Adc Adc, Adc Adc Adc Adc, Add Adc Adc, Add Adc, Adc Adc,
         Sub Sbc Sbc Sbc, Movw Sub Sbc Add Adc, Sub Sbc, Sbc Sbc, Subi Sbci, Sbci Sbci, Cp Cpc, Cpc Cpc,
         Eor Eor Eor Eor, Or Or Or Or, And And And And, Eor(_, SAME) Adc, Eor Eor, Or Or, And And, Com Com,
-        Mov Eor, Mov Com, Movw Add Adc, Adc Eor, Ld(_, Y) Eor, Ld Eor, Ld Add, Ld Adc, Ld And
+        Andi Andi, Movw Adiw, Movw Subi Sbci, Mov Eor, Mov Com, Movw Add Adc, Adc Eor, Ld(_, Y) Eor, Ld Eor, Ld Add, Ld Adc, Ld And
 }
 
 /// The routine for a transfer of control that the observer must hear of. The form's `r` is the
