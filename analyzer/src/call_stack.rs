@@ -30,7 +30,7 @@ impl Frame {
 /// Hears of each frame as it comes and goes.
 pub(crate) trait Listener {
     fn enter(&mut self, _frame: &Frame) {}
-    fn leave(&mut self, _frame: &Frame, _caller: Option<&Frame>, _cycle: u64) {}
+    fn leave(&mut self, _frame: &Frame, _caller: Option<u32>, _cycle: u64) {}
 }
 
 impl Listener for () {}
@@ -69,7 +69,6 @@ impl CallStack {
         self.frames.iter().filter(|frame| !frame.tail)
     }
 
-    /// The usual call and return are dealt with here, and the rest out of line.
     #[inline(always)]
     pub fn follow(
         &mut self,
@@ -77,31 +76,67 @@ impl CallStack {
         retired: &Retired,
         listener: &mut (impl Listener + ?Sized),
     ) {
+        if !self.follow_usual(functions, retired, listener) {
+            self.change_function(functions, retired, listener);
+        }
+    }
+
+    /// The same for several.
+    pub fn follow_all(
+        &mut self,
+        functions: &Functions,
+        mut retired: &[Retired],
+        listener: &mut (impl Listener + ?Sized),
+    ) {
+        while let [unusual, rest @ ..] = self.follow_while_usual(functions, retired, listener) {
+            self.change_function(functions, unusual, listener);
+            retired = rest;
+        }
+    }
+
+    /// Gives what is left. It calls nothing and is not inlined, so the compiler keeps all in registers.
+    #[inline(never)]
+    fn follow_while_usual<'r>(
+        &mut self,
+        functions: &Functions,
+        mut retired: &'r [Retired],
+        listener: &mut (impl Listener + ?Sized),
+    ) -> &'r [Retired] {
+        while let [first, rest @ ..] = retired
+            && self.follow_usual(functions, first, listener)
+        {
+            retired = rest;
+        }
+        retired
+    }
+
+    /// Deals with a plain call, a plain return, or a step within a function. Says whether it was one.
+    #[inline(always)]
+    fn follow_usual(
+        &mut self,
+        functions: &Functions,
+        retired: &Retired,
+        listener: &mut (impl Listener + ?Sized),
+    ) -> bool {
         let frame = Frame::after(functions, retired);
+        let has_room = self.frames.len() != self.frames.capacity();
         match (retired.transfer, &self.frames[..]) {
             (Transfer::Return, [.., caller, top])
                 if top.sp < frame.sp && frame.sp <= caller.sp && caller.function == frame.function =>
             {
-                listener.leave(top, Some(caller), retired.cycle);
+                listener.leave(top, Some(frame.function), retired.cycle);
                 self.frames.pop();
             }
-            (Transfer::Call, [.., top]) if top.sp > frame.sp && top.function != frame.function => {
-                self.enter(frame, listener)
+            (Transfer::Call, [.., top])
+                if top.sp > frame.sp && top.function != frame.function && has_room =>
+            {
+                self.frames.push(frame);
+                listener.enter(&frame);
             }
             (Transfer::Next | Transfer::Jump, [.., top]) if top.function == frame.function => {}
-            _ => self.change_function(functions, retired, listener),
+            _ => return false,
         }
-    }
-
-    /// The same for several. Not inlined, so that the compiler knows its arguments to be apart.
-    #[inline(never)]
-    pub fn follow_all(
-        &mut self,
-        functions: &Functions,
-        retired: &[Retired],
-        listener: &mut (impl Listener + ?Sized),
-    ) {
-        retired.iter().for_each(|retired| self.follow(functions, retired, listener));
+        true
     }
 
     #[cold]
@@ -155,7 +190,7 @@ impl CallStack {
         is_over: impl Fn(&Frame) -> bool,
     ) {
         while let Some(frame) = self.frames.pop_if(|top| is_over(top)) {
-            listener.leave(&frame, self.frames.last(), cycle);
+            listener.leave(&frame, self.frames.last().map(|caller| caller.function), cycle);
         }
     }
 }

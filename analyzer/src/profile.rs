@@ -11,32 +11,31 @@ use crate::report::FunctionCycles;
 #[derive(Clone, Default)]
 struct Tally {
     calls: u64,
-    /// A callee's cycles are taken off before the caller's are added, so it wraps on the way.
-    own: Wrapping<u64>,
+    returns: u64,
+    /// The cycles of its outermost frames, so that recursion counts once.
     total: u64,
-    /// Its frames on the stack. Only the outermost adds to `total`, so recursion counts once.
-    depth: u32,
+    /// The cycles of the frames that it led to, less those of its own inner frames.
+    elsewhere: Wrapping<u64>,
 }
 
 /// By function.
 impl Listener for [Tally] {
     #[inline(always)]
     fn enter(&mut self, frame: &Frame) {
-        let tally = &mut self[frame.function as usize];
-        tally.calls += 1;
-        tally.depth += 1;
+        self[frame.function as usize].calls += 1;
     }
 
     #[inline(always)]
-    fn leave(&mut self, frame: &Frame, caller: Option<&Frame>, cycle: u64) {
+    fn leave(&mut self, frame: &Frame, caller: Option<u32>, cycle: u64) {
         let (tally, cycles) = (&mut self[frame.function as usize], cycle - frame.entered);
-        tally.own += cycles;
-        tally.depth -= 1;
-        if tally.depth == 0 {
+        tally.returns += 1;
+        if tally.returns == tally.calls {
             tally.total += cycles;
+        } else {
+            tally.elsewhere -= cycles;
         }
         if let Some(caller) = caller {
-            self[caller.function as usize].own -= cycles;
+            self[caller as usize].elsewhere += cycles;
         }
     }
 }
@@ -108,7 +107,7 @@ impl<'a> Profiler<'a> {
             .map(|(function, tally)| FunctionCycles {
                 name: function.name.clone(),
                 calls: tally.calls,
-                self_cycles: tally.own.0,
+                self_cycles: tally.total.wrapping_sub(tally.elsewhere.0),
                 total_cycles: tally.total,
             })
             .collect();
@@ -122,7 +121,9 @@ impl Observer for Profiler<'_> {
 
     #[inline(always)]
     fn retire(&mut self, retired: &Retired) {
-        self.retire_all(std::slice::from_ref(retired));
+        self.last_pc = retired.pc;
+        self.stack.follow(self.functions, retired, &mut self.tallies[..]);
+        self.stopwatch.arrive(retired.next, retired.cycle);
     }
 
     fn retire_all(&mut self, retired: &[Retired]) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::bus::{System, SystemBus};
 use super::execute::{ALL_FLAGS, Bus, Flow, data_address, execute, push};
+use super::fast::Log;
 use super::peripherals::{NEVER, Peripherals};
 use super::program::{Program, Slot};
 use super::timing::{FIRST_DES, TAKEN_BRANCH};
@@ -46,6 +47,7 @@ pub struct Machine {
     /// The cycle on which the last DES instruction ended.
     des_ended: Option<u64>,
     pub(super) asleep: bool,
+    pub(super) log: Log,
 }
 
 impl Machine {
@@ -66,6 +68,7 @@ impl Machine {
             outer_call: None,
             des_ended: None,
             asleep: false,
+            log: Log::new(),
         }
     }
 

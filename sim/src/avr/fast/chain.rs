@@ -4,14 +4,24 @@ use super::bus::{Noting, SramBus};
 use super::{Companion, FastPlan};
 use crate::avr::execute::{Flow, execute};
 use crate::avr::timing::TAKEN_BRANCH;
-use crate::avr::{Cpu, Flag, Instruction, Machine, Op, Y};
+use crate::avr::{Cpu, Flag, Instruction, Machine, Op};
 use crate::{Observer, Retired, Transfer};
 
 /// The most cycles in one chain of routines. It bounds the stack where a call stays a call.
-pub(super) const CHAIN_CYCLES: u64 = 1024;
+pub(super) const CHAIN_CYCLES: u64 = 4096;
 
 /// The most transfers of control that a chain keeps for the observer.
-const LOG_LENGTH: usize = 16;
+const LOG_LENGTH: usize = 64;
+
+/// Room for them. A machine keeps it, since clearing it would take longer than a short chain does.
+#[derive(Clone)]
+pub(in crate::avr) struct Log(Box<[Retired; LOG_LENGTH]>);
+
+impl Log {
+    pub fn new() -> Self {
+        Self(Box::new([Retired { pc: 0, next: 0, cycle: 0, sp: 0, transfer: Transfer::Next }; LOG_LENGTH]))
+    }
+}
 
 /// Runs the first step, and goes on from there. It is handed a copy of C, because going through
 /// memory would make each addition wait for the one before it.
@@ -75,7 +85,7 @@ pub(super) struct Context<'a, 's, C: Companion> {
     next: u32,
     gave_up: bool,
     /// What the observer has yet to hear of. `end` is the cycle on which the budget would be zero.
-    log: [Retired; LOG_LENGTH],
+    log: &'a mut [Retired; LOG_LENGTH],
     end: u64,
     logged: usize,
 }
@@ -123,11 +133,17 @@ pub(super) fn give_up<C: Companion>(context: &mut Context<C>, steps: &[Step<C>],
     (context.next, context.gave_up) = (context.address(steps), true);
 }
 
-/// The same, after giving Y its old halves.
+/// The same, after giving a pointer its old halves.
 #[cold]
 #[inline(never)]
-pub(super) fn take_back<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], low: u8, high: u8) {
-    context.cpu.set_pair(Y, u16::from_le_bytes([low, high]));
+pub(super) fn take_back<C: Companion>(
+    context: &mut Context<C>,
+    steps: &[Step<C>],
+    pointer: u8,
+    low: u8,
+    high: u8,
+) {
+    context.cpu.set_pair(pointer, u16::from_le_bytes([low, high]));
     give_up(context, steps, false)
 }
 
@@ -220,7 +236,7 @@ impl Machine {
             budget: 0,
             next: self.pc,
             gave_up: false,
-            log: [Retired { pc: 0, next: 0, cycle: 0, sp: 0, transfer: Transfer::Next }; LOG_LENGTH],
+            log: &mut self.log.0,
             end: 0,
             logged: 0,
         };
@@ -228,7 +244,9 @@ impl Machine {
             let (began, granted) = (self.cycle, deadline.saturating_sub(self.cycle).min(CHAIN_CYCLES) as i64);
             context.end = began + granted as u64;
             context.start_run(context.next, granted, context.cpu.flag(Flag::C));
-            observer.retire_all(&context.log[..std::mem::take(&mut context.logged)]);
+            if context.logged > 0 {
+                observer.retire_all(&context.log[..std::mem::take(&mut context.logged)]);
+            }
             self.cycle = context.end.wrapping_sub(context.budget as u64);
             if context.gave_up || self.cycle == began {
                 break;

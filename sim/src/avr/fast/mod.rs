@@ -18,6 +18,7 @@ mod tests;
 mod unrolled;
 
 use super::{Cpu, Instruction, Op};
+pub(super) use chain::Log;
 pub use plan::FastPlan;
 
 /// Keeps a state of its own in step with the fast path. `()` keeps none and costs nothing.

@@ -12,10 +12,15 @@ use crate::avr::{Device, Flag, Instruction, Machine, Op};
 /// The plain path takes an instruction in any run that would not fit in a chain.
 const MAX_RUN_CYCLES: u16 = CHAIN_CYCLES as u16;
 
+/// For fewer instructions, getting onto the fast path and off again costs more than it saves.
+const MIN_INSTRUCTIONS: u8 = 3;
+
 /// A program's routines, for running with one kind of companion.
 pub struct FastPlan<C: Companion> {
     /// One for each word, and some to spare.
     pub(super) steps: Vec<Step<C>>,
+    /// For each word: the instructions until one has no routine. The most stands for more, or for a jump.
+    ahead: Vec<u8>,
 }
 
 pub(super) fn form(Instruction { op, d, r, .. }: Instruction) -> Form {
@@ -44,24 +49,24 @@ impl<C: Companion> FastPlan<C> {
         Self::of(&machine.device, &machine.program, stops)
     }
 
-    /// Whether the instruction at a byte address has a routine.
+    /// Whether the fast path is worth taking from a byte address.
     #[inline(always)]
     pub fn starts_at(&self, address: u32) -> bool {
-        self.steps.get(address as usize / 2).is_some_and(|step| step.cycles > 0)
+        self.ahead.get(address as usize / 2).is_some_and(|&ahead| ahead >= MIN_INSTRUCTIONS)
     }
 
     /// It works backwards, since what an instruction must do depends on those after it.
     pub(in crate::avr) fn of(device: &Device, program: &Program, stops: impl Fn(u32) -> bool) -> Self {
         // Without optimization the routines are slower than the plain path, and their calls overflow the stack.
         if cfg!(unoptimized) {
-            return Self { steps: Vec::new() };
+            return Self { steps: Vec::new(), ahead: Vec::new() };
         }
         let words = program.slots.len() + 2;
         let plain = |_| Step { routine: give_up, d: Field::R0, r: Field::R0, k_and_code: 0, cycles: 0 };
         let mut steps: Vec<Step<C>> = (0..words).map(plain).collect();
         // For each word: the flags live before it, and its form if it can be fused with the one before.
         let (mut live, mut forms) = (vec![Flag::ARITHMETIC; words], vec![(Op::Illegal, 0, 0); words]);
-        let mut region = 0..0;
+        let (mut ahead, mut region) = (vec![0u8; words], 0..0);
         let stops = |pc: usize| stops(2 * pc as u32);
         for (pc, slot) in program.slots.iter().enumerate().rev() {
             let instruction @ Instruction { op, d, r, mut k } = slot.instruction;
@@ -104,11 +109,12 @@ impl<C: Companion> FastPlan<C> {
                 Some((routine, code)) => {
                     let k_and_code = k << 8 | i32::from(code);
                     steps[pc] = Step { routine, d: Field::new(d), r: Field::new(r), k_and_code, cycles };
+                    ahead[pc] = if ends_run { u8::MAX } else { ahead[next].saturating_add(1) };
                     live[pc] = live_before(&[op], live[next], true);
                 }
                 None => forms[pc].0 = Op::Illegal,
             }
         }
-        Self { steps }
+        Self { steps, ahead }
     }
 }

@@ -2,12 +2,38 @@
 //!
 //! A sequence is written as `Op` or `Op(d, r)` for each, with `_` for an operand that may be anything.
 
-use crate::avr::{Op, Y};
+use crate::avr::{Op, X, Y, Z};
 
 /// An operation with its operands `d` and `r`, as sequences match it. See [`super::chain::SAME`].
 pub(super) type Form = (Op, u8, u8);
 
+pub(super) const XH: u8 = X + 1;
 pub(super) const YH: u8 = Y + 1;
+pub(super) const ZH: u8 = Z + 1;
+
+/// An operation with those of its operands that are known in advance.
+pub(super) type Known = (Op, Option<u8>, Option<u8>);
+
+/// The pointer of a sequence's one access, if all before that only computes the pointer. Should the
+/// access fail, the pointer gets its old value back, and so no flag need be right there.
+pub(super) const fn taken_back(sequence: &[Known]) -> Option<u8> {
+    use Op::*;
+    let (mut rest, mut pointer, mut has_carry) = (sequence, None, false);
+    while let [(op @ (Mov | Movw | Ldi | Eor | Add | Adc | Subi | Sbci | Adiw), Some(d), _), later @ ..] =
+        rest
+    {
+        if matches!(pointer, Some(low) if low != *d & !1) || matches!(op, Adc | Sbci) && !has_carry {
+            return None;
+        }
+        (rest, pointer, has_carry) = (later, Some(*d & !1), matches!(op, Add | Subi));
+    }
+    let [(Ld | St | Lpm, ..), later @ ..] = rest else { return None };
+    rest = later;
+    while let [(Subi | Sbci | Sbiw, ..), later @ ..] = rest {
+        rest = later;
+    }
+    if rest.is_empty() { pointer } else { None }
+}
 
 /// The pattern for a [`Form`].
 macro_rules! form {
@@ -27,6 +53,12 @@ macro_rules! operation {
     (@known $operand:tt) => {
         Some($operand)
     };
+    (@known_in $op:ident) => {
+        (Op::$op, None, None)
+    };
+    (@known_in $op:ident($d:tt, $r:tt)) => {
+        (Op::$op, operation!(@known $d), operation!(@known $r))
+    };
     ($observed:literal, $op:ident) => {
         operation!($observed, $op(_, _))
     };
@@ -44,9 +76,6 @@ macro_rules! operation {
 
 /// The routine for a sequence and the companion `T`. It sets the flags in the constant `$live`, and
 /// hands the rest of its run to `$then`.
-///
-/// A sequence that changes only Y before its one access is taken back if that fails, so that no
-/// flag need be right there.
 macro_rules! routine {
     ($then:path, $observed:literal, $live:expr, $($op:ident $(($d:tt, $r:tt))?)+) => {
         |context: &mut Context<T>, steps: &[Step<T>], carry| {
@@ -55,11 +84,9 @@ macro_rules! routine {
             if steps.len() <= 0 $(+ Op::$op.words() as usize)+ {
                 return give_up(context, steps, carry);
             }
-            const TAKEN_BACK: bool = matches!(
-                [$(Op::$op),+].as_slice(),
-                [Op::Adiw, Op::Ld | Op::St, ..] | [Op::Subi, Op::Sbci, Op::Ld | Op::St, ..]
-            );
-            let start = (steps, context.cpu.get(Y), context.cpu.get(YH));
+            const TAKEN_BACK: Option<u8> =
+                super::specialise::taken_back(&[$(operation!(@known_in $op $(($d, $r))?)),+]);
+            let start = (steps, TAKEN_BACK.map(|low| (low, context.cpu.get(low), context.cpu.get(low + 1))));
             routine!(@run context steps carry start, $then, $observed, $live, $($op $(($d, $r))?)+)
         }
     };
@@ -68,13 +95,15 @@ macro_rules! routine {
     };
     (@run $context:ident $steps:ident $carry:ident $start:ident, $then:path, $observed:literal, $live:expr,
         $op:ident $(($d:tt, $r:tt))? $($rest:ident $(($rest_d:tt, $rest_r:tt))?)*) => {{
-        const LIVE: u8 = super::liveness::live_before(&[$(Op::$rest),*], $live, !TAKEN_BACK);
+        const LIVE: u8 = super::liveness::live_before(&[$(Op::$rest),*], $live, TAKEN_BACK.is_none());
         match run::<_, T, LIVE>(operation!($observed, $op $(($d, $r))?), $context, $steps, $carry) {
             Ran::Next(steps, carry) => {
                 routine!(@run $context steps carry $start, $then, $observed, $live, $($rest $(($rest_d, $rest_r))?)*)
             }
-            Ran::Not if TAKEN_BACK => take_back($context, $start.0, $start.1, $start.2),
-            Ran::Not => give_up($context, $steps, $carry),
+            Ran::Not => match $start {
+                (steps, Some((pointer, low, high))) => take_back($context, steps, pointer, low, high),
+                _ => give_up($context, $steps, $carry),
+            },
             Ran::Last => {}
         }
     }};

@@ -20,7 +20,7 @@ macro_rules! tree {
             ((([] ([Mov] [Com])) ([Eor] ([And] [Ld(_, Z)])))
              ((([Subi(Y, _) Sbci(YH, _) Ld(_, Y) Subi(Y, _) Sbci(YH, _)] [Subi(Y, _) Sbci(YH, _) St(_, Y) Subi(Y, _) Sbci(YH, _)])
                ([Adiw(Y, _) Ld(_, Y) Sbiw(Y, _)] ([Adiw(Y, _) St(_, Y) Sbiw(Y, _)] ([Adiw(Y, _)] [Sbiw(Y, _)]))))
-              ([Ld(_, Y)] ([St(_, Y)] [Ld(_, Y) Ld(_, Y) Ld(_, Y) Ld(_, Y)])))))
+              ([Ld(_, Y)] (([St(_, Y)] [St(_, Y) St(_, Y) St(_, Y) St(_, Y)]) [Ld(_, Y) Ld(_, Y) Ld(_, Y) Ld(_, Y)])))))
     };
 }
 
