@@ -6,6 +6,7 @@ use crate::support::Project;
 use crate::{assert_assumes, check, project};
 
 const SOURCE: &str = "#include <stdint.h>
+#include <string.h>
 volatile uint8_t sink;
 static uint8_t hidden, flag;
 void wait_for(const uint8_t *x) { for (uint8_t i = *x; i; i--) sink = 0; }
@@ -25,6 +26,12 @@ __attribute__((noinline, weak)) void randombytes(uint8_t *p, uint32_t n) { while
 void draw(void) { uint8_t x[2]; randombytes(x, 2); wait_for(x + 1); }
 void look_up_twice(volatile uint8_t *table, const uint8_t *x, uint8_t stored) {
     for (volatile uint8_t round = 0; round < 2; round++) { wait_for_value(table[*x & 3]); if (stored) table[2] = stored; }
+}
+void substitute(const volatile uint8_t *table, const uint8_t *x) { for (volatile uint8_t i = 0; i < 5; i++) sink = table[*x & 3]; }
+void copy_twice(const uint8_t *table, const uint8_t *x, uint8_t *out, uint8_t n) {
+    memcpy(out, table + (*x & 3), n);
+    memcpy(out + 1, table + (*x & 3), n);
+    sink = 0;
 }
 void sixth(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e, uint8_t x) { sink = a + b + c + d + e; wait_for(&x); }
 ";
@@ -193,4 +200,23 @@ fn a_table_in_sram_is_looked_at_again_after_a_store_to_it() {
         )
     };
     assert_eq!([0, 9].map(|stored| verdicts(&keys(stored)).remove(0)), ["constant-time", "leak"]);
+}
+
+#[test]
+fn a_repeated_look_up_is_counted_for_its_own_step_and_caller() {
+    let keys = r#"data = { table = { hex = "01010101" }, x = { hex = "00", secret = true }, out = { len = 2 } }
+        step = [
+            { name = "first", call = "substitute(&table, &x)" },
+            { name = "second", call = "substitute(&table, &x)" },
+            { call = "copy_twice(&table, &x, &out, 1)" },
+        ]"#;
+    let report = check(&with(keys), &[]).expect(0);
+    let counts = [0, 1, 2].map(|step| {
+        let step = report.step(step);
+        crate::support::items(&step["findings"])
+            .iter()
+            .map(|finding| finding["count"].clone())
+            .collect::<Vec<_>>()
+    });
+    assert_eq!(json!(counts), json!([[5], [5], [1, 1]]));
 }

@@ -141,6 +141,19 @@ impl Writer {
         }
     }
 
+    /// One load that runs twice. In between, its pointer or its table may change a little.
+    fn repeated_look_up(&mut self) -> String {
+        let (function, d) = (self.label(), self.register());
+        let (base, op) = self.shape.pick(&[("table", "ld"), ("flash", "lpm")]);
+        let (index, pointer) = (self.index(base), self.operands.pick(&["Z", "Z+"]));
+        self.functions.push(format!("{function}: {op} r26, {pointer} | ret"));
+        let store = format!("sts table + {}, {d}", 140 + self.operands.below(60));
+        let change = self.shape.pick(&["", "inc r31", "ori r30, 0x40", "and r31, r27", &store]).to_owned();
+        format!(
+            "ldi r27, 255 | {index} | rcall {function} | {index} | {change} | rcall {function} | mov {d}, r26"
+        )
+    }
+
     fn branch(&mut self, depth: u32) -> String {
         let (other, end, length) = (self.label(), self.label(), 1 + self.shape.below(2));
         let (condition, flag) =
@@ -197,7 +210,7 @@ impl Writer {
 
     fn piece(&mut self, depth: u32) -> String {
         let (d, r) = (self.register(), self.register());
-        match self.shape.below(30) {
+        match self.shape.below(31) {
             0..=3 if depth > 0 => self.branch(depth),
             4 if depth > 0 => {
                 let (function, body) = (self.label(), self.block(2, depth - 1));
@@ -257,6 +270,7 @@ impl Writer {
                 "mov r26, {d} | andi r26, 1 | out 0x3b, r26 | {} | elpm {r}, Z | out 0x3b, r2",
                 self.index("flash")
             ),
+            27 => self.repeated_look_up(),
             _ => self.one_cycle(),
         }
     }
