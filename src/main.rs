@@ -50,7 +50,7 @@ fn main() -> ExitCode {
                     _ => render::json(&report),
                 });
             }
-            _ = writeln!(anstream::stderr(), "{}", render::error(&error));
+            _ = writeln!(anstream::stderr(), "{}", render::for_terminal(&render::error(&error)));
             ExitCode::from(if matches!(error, Error::Fault(_)) { FIRMWARE_FAULT } else { BAD_INPUT })
         }
     }
@@ -59,7 +59,10 @@ fn main() -> ExitCode {
 /// Writes results.
 fn print(text: &str) -> Result<()> {
     let mut output = anstream::stdout().lock();
-    output.write_all(text.as_bytes()).and_then(|()| output.flush()).or_else(output_failed)
+    output
+        .write_all(render::for_terminal(text).as_bytes())
+        .and_then(|()| output.flush())
+        .or_else(output_failed)
 }
 
 /// Says that cycles are an estimate, beside results whose format has no place for that.

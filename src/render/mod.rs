@@ -6,6 +6,7 @@ mod document;
 pub mod events;
 mod junit;
 mod page;
+mod printable;
 pub mod profile;
 mod sarif;
 pub mod table;
@@ -24,6 +25,7 @@ pub use diagnostics::error;
 pub use document::SIGNATURE;
 pub use junit::junit;
 pub use page::{is_plot_name, page};
+pub use printable::{for_terminal, printable};
 pub use sarif::sarif;
 pub use text::text;
 
@@ -39,7 +41,7 @@ const SCOPE: &str = "A proof covers this binary, this device model and the publi
 const PUBLISHED: &str = "Our cycles are simulated. The published ones are their authors' measurements:";
 
 pub fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("reports have only string keys") + "\n"
+    printable::escaped(&serde_json::to_string_pretty(value).expect("reports have only string keys")) + "\n"
 }
 
 /// Each item once, in the order of first sight.
@@ -53,13 +55,6 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
 /// The stream drops the colours when they are not wanted.
 fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
-}
-
-/// Text from a user's file, kept to one line and unable to steer a terminal, to reorder the text
-/// around it or to break XML.
-pub fn printable(text: &str) -> String {
-    let is_special = |letter| matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
-    text.replace(|letter: char| letter.is_control() || is_special(letter), " ")
 }
 
 fn painted_verdict(verdict: Verdict) -> String {

@@ -41,6 +41,20 @@ fn colour_needs_a_terminal_and_yields_to_no_color() {
 }
 
 #[test]
+fn a_name_cannot_steer_the_terminal_and_stays_whole_in_json() {
+    let project = project(r#"step = [{ call = "empty()", name = "a\u001b[2Jb\u009bc\u202ed\u0007e" }]"#);
+    for command in ["run", "compare"] {
+        let shown = on_terminal(&project, &format!("avrct {command} s.toml 2>/dev/null"));
+        assert!(
+            shown.contains("a [2Jb c d e") && !shown.contains(['\u{9b}', '\u{202e}', '\u{7}']),
+            "{shown:?}"
+        );
+    }
+    let step = project.avrct(&["run", "s.toml", "--json"]).expect(0).step(0);
+    assert_eq!(step["name"], "a\u{1b}[2Jb\u{9b}c\u{202e}d\u{7}e");
+}
+
+#[test]
 fn long_work_shows_progress_on_a_terminal_alone() {
     let project = project(EMPTY);
     project.write("clang-19", "#!/bin/sh\nsleep 2\nexit 1\n");

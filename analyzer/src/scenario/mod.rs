@@ -102,7 +102,8 @@ impl Scenario {
     /// Reads every variant of a scenario file, in the file's order. Messages call it `label`.
     pub fn load(path: &Path, label: &str) -> Result<Vec<Self>> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        if files::read(path)?.starts_with(b"\x7fELF") {
+        let bytes = files::read(path)?;
+        if bytes.starts_with(b"\x7fELF") {
             let advice = format!("name a function to call: {label} --call 'f(secret[16], out[16])'");
             return Err(Error::input(format!("{label} is firmware, not a scenario")).help(advice));
         }
@@ -112,7 +113,8 @@ impl Scenario {
             );
             return Err(Error::input(format!("{label} is source code, not a scenario")).help(advice));
         }
-        Self::parse(&name, label, files::folder_of(path), &files::read_text(path)?)
+        let text = files::decode_text(&bytes).map_err(|cause| Error::file("read", path, cause))?;
+        Self::parse(&name, label, files::folder_of(path), &text)
     }
 
     /// Reads every variant from a scenario's text, whose paths start at `folder`.

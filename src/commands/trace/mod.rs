@@ -71,6 +71,7 @@ fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
     let plan = Plan::new(&variants[0], &run.options())?;
     let recorder = Recorder::new(&plan, run.index(), &run.steps)?;
     if let (Some(name), 2..) = (&variants[0].variant, variants.len()) {
+        let name = crate::render::printable(name);
         _ = writeln!(std::io::stderr(), "recording the first variant, `{name}`; --variant picks another");
     }
     let recording = recorder.write(output, &mut meter("recording", recorder.cycles()))?;
