@@ -113,6 +113,15 @@ fn the_commands_of_the_other_pages_pass() {
     }
 }
 
+#[test]
+fn the_commands_on_bliss_give_a_mean_a_proof_and_a_witness() {
+    Project::new(&[]).shell(&blocks("docs/bliss.md", "sh")[0]).expect(0).says(&[
+        "200 runs",
+        "released",
+        "Witness for `sign`",
+    ]);
+}
+
 /// The names by which GitHub links to a page's headings.
 fn anchors(page: &Path) -> Vec<String> {
     let text = std::fs::read_to_string(page).unwrap().to_lowercase();

@@ -1,5 +1,6 @@
 //! The other commands and formats, on ARM firmware.
 
+use crate::support::manual::blocks;
 use crate::support::{Project, items};
 use crate::{assembly, project};
 
@@ -73,4 +74,16 @@ fn a_branch_out_of_flash_is_listed_by_its_address() {
 fn the_device_is_listed() {
     let listed = Project::new(&[]).avrct(&["list"]).expect(0).says(&["stm32f407", "Cortex-M4", "168 MHz"]);
     assert!(!listed.stdout.contains("--features"));
+}
+
+#[test]
+fn the_manuals_commands_run() {
+    let kernels = Project::new(&[]).shell(&blocks("docs/m4-kernels.md", "sh")[0]);
+    kernels.expect(0).says(&["3 proved constant-time", "Witness for `encrypt`"]);
+    let source =
+        "void decrypt(char *message, const char *key, const char *text) { *message = *key ^ text[767]; }";
+    let project = project("f.c", source, "step = [{ call = \"decrypt(0, 0, 0)\" }]");
+    project.shell("avrct build s.toml -o .; mv s.elf firmware.elf").expect(0);
+    let commands = blocks("docs/cortex-m.md", "sh").remove(0);
+    project.shell(commands.lines().last().unwrap()).expect(0).says(&["decrypt is constant-time"]);
 }

@@ -1,5 +1,9 @@
 //! Firmware that goes wrong is stopped at the instruction that did it.
 
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+use rayon::prelude::*;
+
 use crate::{assembly, project};
 
 #[test]
@@ -77,4 +81,31 @@ fn start_up_code_that_gives_up_is_stopped_there() {
     let project =
         assembly([".global __start|.thumb_func|__start: b __start|bl main"], "[[step]]\ncall = \"f0()\"");
     project.avrct(&["run", "s.toml"]).expect(3).says(&["before `main`", "cycle limit"]);
+}
+
+/// `AVRCT_RANDOM_OPCODES` makes it a longer search.
+#[test]
+fn any_opcode_ends_in_a_verdict_or_a_fault() {
+    let count: usize = std::env::var("AVRCT_RANDOM_OPCODES").map_or(120, |count| count.parse().unwrap());
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    // The registers hold secrets, public pointers and secret pointers. Every other opcode is a wide one.
+    let bodies = (0..count).map(|number| {
+        let [first, second] = [[0, 0xe800][number % 2], 0].map(|wide| random.next_u32() as u16 | wide);
+        format!(
+            "push {{r4-r11, lr}}|ldm r0, {{r1, r2, r4, r8, r9}}|and r5, r1, #12|add r5, r0|mov r6, r0|mov r10, r0|mov r11, r5
+            cmp r1, r2|.hword {first}, {second}|nop|nop|nop|nop|pop {{r4-r11, lr}}"
+        )
+    });
+    let steps: String = (0..count).map(|number| format!("[[step]]\ncall = \"f{number}(0)\"\n")).collect();
+    let project = assembly(bodies, &steps);
+    project.shell("avrct build s.toml -o .").expect(0);
+    let statuses = (0..count).into_par_iter().map(|number| {
+        let keys = "firmware = \"s.elf\"\ncycle_limit = 1000\ndata.x = { len = 160, secret = true }";
+        project.write(&format!("{number}.toml"), format!("{keys}\nstep = [{{ call = \"f{number}(&x)\" }}]"));
+        let ended = project.avrct(&["check", &format!("{number}.toml")]);
+        assert!(matches!(ended.status, 0 | 1 | 3), "f{number}: {ended:?}");
+        ended.status
+    });
+    let statuses: Vec<_> = statuses.collect();
+    assert!([0, 1, 3].iter().all(|status| statuses.contains(status)));
 }

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
+use crate::support::manual::blocks;
 use crate::support::{Ended, Project, ended};
 use crate::{MEGA, XMEGA, compile};
 
@@ -65,6 +66,15 @@ fn breaks_steps_counts_and_changes_memory() {
         ]);
         server.expect(0).says(&["main returned 42"]);
     }
+}
+
+#[test]
+fn the_manuals_conversation_times_a_function() {
+    let conversation = blocks("docs/firmware.md", "text").remove(1);
+    let commands: Vec<_> = conversation.lines().filter_map(|line| line.strip_prefix("(gdb) ")).collect();
+    let (gdb, _) = converse(&compile(MEGA, "sum.c", &SOURCE.replace("add", "encrypt"), &[]), &commands);
+    // Two LDS, ADD, ADC, two STS and RET.
+    gdb.expect(0).says(&["cycles, 14 since the last time"]);
 }
 
 #[test]

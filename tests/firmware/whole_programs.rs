@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
+use crate::support::manual::blocks;
 use crate::{MEGA, XMEGA, compile, convert_to_hex, cycles, program};
 
 /// Where Debian's arduino-core-avr puts the core.
@@ -102,4 +103,18 @@ fn a_run_ends_on_the_cycle_from_which_nothing_can_happen() {
     let polled =
         run("ldi r16, 5 | out 0x25, r16 | 1: sbis 0x15, 0 | rjmp 1b | 2: rjmp 2b", &["--json"]).expect(0);
     assert_eq!(polled.json()["cycles"].as_u64().unwrap() / 1024, 256);
+}
+
+#[test]
+fn the_manuals_commands_run() {
+    let source = "#include <avr/io.h>\n#include <string.h>\nvoid *volatile kept = memcmp;
+        int main(void) { UCSR0B = _BV(RXEN0) | _BV(TXEN0); while (!(UCSR0A & _BV(RXC0))); UDR0 = UDR0 - 32; }";
+    let project = compile(MEGA, "echo.c", source, &[]);
+    convert_to_hex(&project);
+    project.shell("mv fw.hex sketch.hex").expect(0);
+    let commands = blocks("docs/firmware.md", "text").remove(0);
+    let [check, exec, disasm] = commands.lines().collect::<Vec<_>>()[..] else { panic!("{commands}") };
+    project.shell(check).expect(1).says(&["memcmp has a leak"]);
+    assert_eq!(project.shell(exec).expect(0).stdout, "H");
+    project.shell(disasm).expect(0).says(&["memcmp", "ret"]);
 }

@@ -309,6 +309,9 @@ case secret_page_register
     eor  r18, r19
     lsr  r18
     out  0x39, r18
+    .rept 3                     // enough to get onto the fast path
+    nop
+    .endr
     ld   r22, X
     out  0x39, r1
 done secret_page_register
