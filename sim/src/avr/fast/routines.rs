@@ -62,7 +62,7 @@ table! {
     others:
         Ld(_, Y) Ld(_, Y) Ld(_, Y) Ld(_, Y), St(_, Y) St(_, Y) St(_, Y) St(_, Y), Ld Ld Ld Ld, St St St St,
         Ld(_, Y) Ld(_, Y), St(_, Y) St(_, Y), Ld(_, Z) Ld(_, Z), St(_, Z) St(_, Z), Ld Ld, St St,
-        LdInc LdInc, StInc StInc, LpmInc LpmInc, Ld St, St Ld, Ld Mov, Mov Ld, Movw(Z, _) Ld(_, Z) Ld(_, Z), Movw(Z, _) St(_, Z) St(_, Z), Movw Ld Ld, Movw St St, Eor St, Movw Push Push,
+        LdInc LdInc, StInc StInc, LpmInc LpmInc, Ld St, St Ld, Ld Mov, Mov Ld, Movw(Z, _) Ld(_, Z) Ld(_, Z) Movw(_, Z), Movw(Z, _) Ld(_, Z) Ld(_, Z), Movw(Z, _) St(_, Z) St(_, Z), Movw Ld Ld, Movw St St, Eor St, Movw Push Push,
         Push Push Push Push, Pop Pop Pop Pop, Push Push, Pop Pop,
         Mov Mov Mov Mov Mov Mov Mov Mov, Mov Mov Mov Mov, Mov Mov, Movw Movw Movw Movw, Movw Movw Movw, Movw Movw,
         Ldi Ldi Ldi Ldi, Ldi Ldi,
@@ -84,16 +84,18 @@ table! {
         Movw(Z, _) Add(Z, _) Adc(ZH, _) St(_, Z), Movw(X, _) Add(X, _) Adc(XH, _) St(_, X),
         Add(Z, _) Adc(ZH, _) Ld(_, Z), Add(X, _) Adc(XH, _) Ld(_, X), Add(Z, _) Adc(ZH, _) St(_, Z), Add(Z, _) Adc(ZH, _) Lpm,
         Subi(Z, _) Sbci(ZH, _) Ld(_, Z), Subi(Z, _) Sbci(ZH, _) St(_, Z), Subi(Z, _) Sbci(ZH, _) Lpm,
+        // Wide products are summed in r25:r22, where functions return them. The host then keeps the sum in its registers.
+        Mul Movw(22, 0) Mul Movw(24, 0) Mul Add(23, 0) Adc(24, 1) Eor(1, SAME) Adc(25, 1) Mul Add(23, 0) Adc(24, 1) Eor(1, SAME) Adc(25, 1),
+        Mul Add(24, 0) Adc(25, 1) Mul Add(25, 0) Mul Add(25, 0) Eor(1, SAME),
+        Mul Add(25, 0) Mul Add(25, 0) Mul Add(24, 0) Adc(25, 1) Eor(1, SAME),
         // Products go to r1:r0.
-        Mul Movw(_, 0) Mul Movw(_, 0) Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1) Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1),
         Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1) Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1),
-        Mul Add(_, 0) Adc(_, 1) Mul Add(_, 0) Mul Add(_, 0) Eor(1, SAME), Mul Add(_, 0) Mul Add(_, 0) Mul Add(_, 0) Adc(_, 1) Eor(1, SAME),
         Mul Add(_, 0) Mul Add(_, 0) Eor(1, SAME), Mul Add(_, 0) Mul Add(_, 0), Mul Add(_, 0) Eor(1, SAME), Mul Add(_, 0) Adc(_, 1) Mul Add(_, 0) Adc(_, 1),
         Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1), Mul Add(_, 0) Adc(_, 1) Eor(1, SAME), Mul Add(_, 0) Adc(_, 1) Adc, Mul Add(_, 0) Adc(_, 1),
         Mul Add(_, 0), Mul Add(_, 1), Mul Movw(_, 0) Mul Movw(_, 0), Mul Movw(_, 0), Mul Sub Sbc Sbc, Mul Sub Sbc, Mul Mov, Movw Mul,
         // Shifts and sums of several bytes.
         Add(_, SAME) Adc(_, SAME) Adc(_, SAME) Adc(_, SAME), Adc(_, SAME) Adc(_, SAME) Adc(_, SAME) Adc(_, SAME),
-        Movw Add(_, SAME) Adc(_, SAME), Movw Add(_, SAME) Sbc(_, SAME) Mov, Add(_, SAME) Adc(_, SAME), Add(_, SAME) Sbc(_, SAME) Mov, Add(_, SAME) Sbc(_, SAME),
+        Movw Add(_, SAME) Adc(_, SAME), Movw(24, _) Add(25, SAME) Sbc(25, SAME) Mov(24, 25), Movw Add(_, SAME) Sbc(_, SAME) Mov, Add(_, SAME) Adc(_, SAME), Add(_, SAME) Sbc(_, SAME) Mov, Add(_, SAME) Sbc(_, SAME),
         Lsr Ror Ror Ror, Asr Ror Ror Ror, Ror Ror Ror Ror, Lsr Ror, Asr Ror, Ror Ror,
         Add Adc Adc Adc Adc Adc Adc Adc, Add Adc Adc Adc, Adc Adc Adc Adc, Add Adc Adc, Add Adc, Adc Adc,
         Sub Sbc Sbc Sbc Sbc Sbc Sbc Sbc, Sub Sbc Sbc Sbc, Movw Sub Sbc Add Adc, Sub Sbc, Sbc Sbc, Subi Sbci, Sbci Sbci, Cp Cpc, Cpc Cpc,
