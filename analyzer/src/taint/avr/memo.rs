@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-/// Enough for all that a transform with 512 twiddles asks.
-const SLOTS: usize = 1 << 14;
+/// So many that the questions of a transform with 512 twiddles seldom share one. They take 3 MB a thread.
+const SLOTS: usize = 1 << 15;
 
 /// Odd and irregular: the fractions of the square roots of 3, 5, 7 and 11. With one for each word of
 /// a question, the products need not wait for each other.
