@@ -30,6 +30,7 @@ impl Frame {
 /// Hears of each frame as it comes and goes.
 pub(crate) trait Listener {
     fn enter(&mut self, _frame: &Frame) {}
+    /// `caller` is the function of the frame below.
     fn leave(&mut self, _frame: &Frame, _caller: Option<u32>, _cycle: u64) {}
 }
 

@@ -362,8 +362,8 @@ impl Tracker<'_> {
             Byte::public(if is_extended { device.flash_page_mask().into() } else { 0 }),
         );
         let (pointer, pointer_origin) = state.pair(Z);
-        let origin = pointer_origin
-            | if is_extended { ramp.cell.origin.kept_by(!page.is_public()) } else { Origin::NONE };
+        let page_origin = if is_extended { ramp.cell.origin } else { Origin::NONE };
+        let origin = pointer_origin | page_origin.kept_by(!page.is_public());
         let cell = if pointer.is_public() && page.is_public() {
             self.flash.get(page.ones << 16 | pointer.ones)
         } else {

@@ -19,7 +19,7 @@ const MIN_INSTRUCTIONS: u8 = 3;
 pub struct FastPlan<C: Companion> {
     /// One for each word, and some to spare.
     pub(super) steps: Vec<Step<C>>,
-    /// For each word: the instructions until one has no routine. The most stands for more, or for a jump.
+    /// For each word: how many instructions follow until one has no routine, or 255 if a jump comes first.
     ahead: Vec<u8>,
 }
 

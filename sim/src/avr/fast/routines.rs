@@ -51,7 +51,8 @@ table! {
         Fmul, Fmuls, Fmulsu, Mov, Movw, Ldi, Swap, Bst, Bld, Nop, Bset, Bclr,
         Brbs(_, CARRY), Brbs(_, ZERO), Brbc(_, CARRY), Brbc(_, ZERO), Brbs, Brbc, Cpse, Sbrc, Sbrs, Rjmp, Jmp;
     by_flags:
-        Add(_, SAME), Adc(_, SAME), Sbc(_, SAME), Eor(_, SAME), Add, Adc, Sub, Subi, Sbc, Sbci, Neg, Cp, Cpi, Cpc,
+        Add(_, SAME), Adc(_, SAME), Sbc(_, SAME), Eor(_, SAME), Add, Adc, Sub, Subi, Sbc, Sbci, Neg, Cp, Cpi,
+        Cpc,
         And, Andi, Or, Ori, Eor, Inc, Dec, Com, Lsr, Ror, Asr, Adiw, Sbiw, Mul, Muls, Mulsu
 }
 
@@ -62,12 +63,16 @@ table! {
     others:
         Ld(_, Y) Ld(_, Y) Ld(_, Y) Ld(_, Y), St(_, Y) St(_, Y) St(_, Y) St(_, Y), Ld Ld Ld Ld, St St St St,
         Ld(_, Y) Ld(_, Y), St(_, Y) St(_, Y), Ld(_, Z) Ld(_, Z), St(_, Z) St(_, Z), Ld Ld, St St,
-        LdInc LdInc, StInc StInc, LpmInc LpmInc, Ld St, St Ld, Ld Mov, Mov Ld, Movw(Z, _) Ld(_, Z) Ld(_, Z) Movw(_, Z), Movw(Z, _) Ld(_, Z) Ld(_, Z), Movw(Z, _) St(_, Z) St(_, Z), Movw Ld Ld, Movw St St, Eor St, Movw Push Push,
+        LdInc LdInc, StInc StInc, LpmInc LpmInc, Ld St, St Ld, Ld Mov, Mov Ld,
+        Movw(Z, _) Ld(_, Z) Ld(_, Z) Movw(_, Z), Movw(Z, _) Ld(_, Z) Ld(_, Z), Movw(Z, _) St(_, Z) St(_, Z),
+        Movw Ld Ld, Movw St St, Eor St, Movw Push Push,
         Push Push Push Push, Pop Pop Pop Pop, Push Push, Pop Pop,
-        Mov Mov Mov Mov Mov Mov Mov Mov, Mov Mov Mov Mov, Mov Mov, Movw Movw Movw Movw, Movw Movw Movw, Movw Movw,
+        Mov Mov Mov Mov Mov Mov Mov Mov, Mov Mov Mov Mov, Mov Mov, Movw Movw Movw Movw, Movw Movw Movw,
+        Movw Movw,
         Ldi Ldi Ldi Ldi, Ldi Ldi,
         // The ends of loops with 16-bit counters.
-        Adiw Cp Cpc Brbc, Adiw Cp Cpc Brbs, Adiw Cpi Cpc Brbc(_, ZERO), Cpi Cpc Brbc, Cpi Cpc Brbs, Cp Cpc Brbc, Cp Cpc Brbs,
+        Adiw Cp Cpc Brbc, Adiw Cp Cpc Brbs, Adiw Cpi Cpc Brbc(_, ZERO), Cpi Cpc Brbc, Cpi Cpc Brbs,
+        Cp Cpc Brbc, Cp Cpc Brbs,
         // The loops in which compilers shift by several bits.
         Lsr Ror Ror Ror Dec Brbc, Asr Ror Ror Ror Dec Brbc, Asr Ror Dec Brbc, Lsr Ror Dec Brbc,
         Add(_, SAME) Adc(_, SAME) Adc(_, SAME) Adc(_, SAME) Dec Brbc, Add(_, SAME) Adc(_, SAME) Dec Brbc,
@@ -76,31 +81,44 @@ table! {
         Cpi Brbc, Cpi Brbs, Cpc Brbc, Sbiw Brbc(_, ZERO);
     by_flags:
         // avr-gcc moves Y to reach the far end of a large stack frame, and moves it back.
-        Subi(Y, _) Sbci(YH, _) Ld(_, Y) Subi(Y, _) Sbci(YH, _), Subi(Y, _) Sbci(YH, _) St(_, Y) Subi(Y, _) Sbci(YH, _),
+        Subi(Y, _) Sbci(YH, _) Ld(_, Y) Subi(Y, _) Sbci(YH, _),
+        Subi(Y, _) Sbci(YH, _) St(_, Y) Subi(Y, _) Sbci(YH, _),
         Adiw(Y, _) Ld(_, Y) Sbiw(Y, _), Adiw(Y, _) St(_, Y) Sbiw(Y, _),
         // Indexing an array.
-        Mov(Z, _) Eor(ZH, SAME) Add(Z, _) Adc(ZH, _) Ld(_, Z), Mov(Z, _) Ldi(ZH, _) Subi(Z, _) Sbci(ZH, _) Ld(_, Z),
+        Mov(Z, _) Eor(ZH, SAME) Add(Z, _) Adc(ZH, _) Ld(_, Z),
+        Mov(Z, _) Ldi(ZH, _) Subi(Z, _) Sbci(ZH, _) Ld(_, Z),
         Movw(Z, _) Add(Z, _) Adc(ZH, _) Ld(_, Z), Movw(X, _) Add(X, _) Adc(XH, _) Ld(_, X),
         Movw(Z, _) Add(Z, _) Adc(ZH, _) St(_, Z), Movw(X, _) Add(X, _) Adc(XH, _) St(_, X),
-        Add(Z, _) Adc(ZH, _) Ld(_, Z), Add(X, _) Adc(XH, _) Ld(_, X), Add(Z, _) Adc(ZH, _) St(_, Z), Add(Z, _) Adc(ZH, _) Lpm,
+        Add(Z, _) Adc(ZH, _) Ld(_, Z), Add(X, _) Adc(XH, _) Ld(_, X), Add(Z, _) Adc(ZH, _) St(_, Z),
+        Add(Z, _) Adc(ZH, _) Lpm,
         Subi(Z, _) Sbci(ZH, _) Ld(_, Z), Subi(Z, _) Sbci(ZH, _) St(_, Z), Subi(Z, _) Sbci(ZH, _) Lpm,
-        // Wide products are summed in r25:r22, where functions return them. The host then keeps the sum in its registers.
-        Mul Movw(22, 0) Mul Movw(24, 0) Mul Add(23, 0) Adc(24, 1) Eor(1, SAME) Adc(25, 1) Mul Add(23, 0) Adc(24, 1) Eor(1, SAME) Adc(25, 1),
+        // Wide products are summed in r25:r22, where functions return them. Naming those lets the
+        // host keep the sum in its own registers.
+        Mul Movw(22, 0) Mul Movw(24, 0) Mul Add(23, 0) Adc(24, 1) Eor(1, SAME) Adc(25, 1)
+            Mul Add(23, 0) Adc(24, 1) Eor(1, SAME) Adc(25, 1),
         Mul Add(24, 0) Adc(25, 1) Mul Add(25, 0) Mul Add(25, 0) Eor(1, SAME),
         Mul Add(25, 0) Mul Add(25, 0) Mul Add(24, 0) Adc(25, 1) Eor(1, SAME),
         // Products go to r1:r0.
         Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1) Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1),
-        Mul Add(_, 0) Mul Add(_, 0) Eor(1, SAME), Mul Add(_, 0) Mul Add(_, 0), Mul Add(_, 0) Eor(1, SAME), Mul Add(_, 0) Adc(_, 1) Mul Add(_, 0) Adc(_, 1),
-        Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1), Mul Add(_, 0) Adc(_, 1) Eor(1, SAME), Mul Add(_, 0) Adc(_, 1) Adc, Mul Add(_, 0) Adc(_, 1),
-        Mul Add(_, 0), Mul Add(_, 1), Mul Movw(_, 0) Mul Movw(_, 0), Mul Movw(_, 0), Mul Sub Sbc Sbc, Mul Sub Sbc, Mul Mov, Movw Mul,
+        Mul Add(_, 0) Mul Add(_, 0) Eor(1, SAME), Mul Add(_, 0) Mul Add(_, 0), Mul Add(_, 0) Eor(1, SAME),
+        Mul Add(_, 0) Adc(_, 1) Mul Add(_, 0) Adc(_, 1),
+        Mul Add(_, 0) Adc(_, 1) Eor(1, SAME) Adc(_, 1), Mul Add(_, 0) Adc(_, 1) Eor(1, SAME),
+        Mul Add(_, 0) Adc(_, 1) Adc, Mul Add(_, 0) Adc(_, 1),
+        Mul Add(_, 0), Mul Add(_, 1), Mul Movw(_, 0) Mul Movw(_, 0), Mul Movw(_, 0), Mul Sub Sbc Sbc,
+        Mul Sub Sbc, Mul Mov, Movw Mul,
         // Shifts and sums of several bytes.
-        Add(_, SAME) Adc(_, SAME) Adc(_, SAME) Adc(_, SAME), Adc(_, SAME) Adc(_, SAME) Adc(_, SAME) Adc(_, SAME),
-        Movw Add(_, SAME) Adc(_, SAME), Movw(24, _) Add(25, SAME) Sbc(25, SAME) Mov(24, 25), Movw Add(_, SAME) Sbc(_, SAME) Mov, Add(_, SAME) Adc(_, SAME), Add(_, SAME) Sbc(_, SAME) Mov, Add(_, SAME) Sbc(_, SAME),
+        Add(_, SAME) Adc(_, SAME) Adc(_, SAME) Adc(_, SAME),
+        Adc(_, SAME) Adc(_, SAME) Adc(_, SAME) Adc(_, SAME),
+        Movw Add(_, SAME) Adc(_, SAME), Movw(24, _) Add(25, SAME) Sbc(25, SAME) Mov(24, 25),
+        Movw Add(_, SAME) Sbc(_, SAME) Mov, Add(_, SAME) Adc(_, SAME), Add(_, SAME) Sbc(_, SAME) Mov,
+        Add(_, SAME) Sbc(_, SAME),
         Lsr Ror Ror Ror, Asr Ror Ror Ror, Ror Ror Ror Ror, Lsr Ror, Asr Ror, Ror Ror,
         Add Adc Adc Adc Adc Adc Adc Adc, Add Adc Adc Adc, Adc Adc Adc Adc, Add Adc Adc, Add Adc, Adc Adc,
-        Sub Sbc Sbc Sbc Sbc Sbc Sbc Sbc, Sub Sbc Sbc Sbc, Movw Sub Sbc Add Adc, Sub Sbc, Sbc Sbc, Subi Sbci, Sbci Sbci, Cp Cpc, Cpc Cpc,
+        Sub Sbc Sbc Sbc Sbc Sbc Sbc Sbc, Sub Sbc Sbc Sbc, Movw Sub Sbc Add Adc, Sub Sbc, Sbc Sbc, Subi Sbci,
+        Sbci Sbci, Cp Cpc, Cpc Cpc,
         Eor Eor Eor Eor, Or Or Or Or, And And And And, Eor(_, SAME) Adc, Eor Eor, Or Or, And And, Com Com,
-        Andi Andi, Movw(Z, _) Adiw(Z, _), Movw Adiw, Movw Subi Sbci, Mov Eor, Mov Com, Movw Add Adc, Adc Eor, Ld(_, Y) Eor, Ld Eor, Ld Add, Ld Adc, Ld And
+        Andi Andi, Movw(Z, _) Adiw(Z, _), Movw Adiw, Movw Subi Sbci, Mov Eor, Mov Com, Movw Add Adc, Adc Eor,
+        Ld(_, Y) Eor, Ld Eor, Ld Add, Ld Adc, Ld And
 }
 
 /// The routine for a transfer of control that the observer must hear of. The form's `r` is the

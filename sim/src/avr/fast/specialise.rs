@@ -45,7 +45,7 @@ macro_rules! form {
     };
 }
 
-/// The same as a value of a type of its own.
+/// The same as a value of a type of its own, or with `@known_in` as a [`Known`].
 macro_rules! operation {
     (@known _) => {
         None
