@@ -4,12 +4,12 @@ use avrct_sim::avr::peripherals::aes::{KEY, STATE};
 use avrct_sim::avr::{Cpu, Flag, Instruction, Location, Op, Register, Z};
 use avrct_sim::{Space, Target};
 
-use super::look_ups::Table;
+use super::look_ups::{Table, is_unwritten};
 use super::rules;
 use super::state::State;
 use super::{Path, Tracker, Visible};
 use crate::report::Kind;
-use crate::taint::cell::{Cell, Operand};
+use crate::taint::cell::{Cell, Operand, Packed};
 use crate::taint::value::{Bit, Byte, Word};
 use crate::taint::{Obstacle, Origin, Proof};
 
@@ -242,7 +242,7 @@ impl Tracker<'_> {
         // Calls write to the stack without marking it.
         let is_unchanged = state.machine.device().sram_start <= low
             && (low..self.plan.stack_limit).contains(&high)
-            && Table::is_unwritten(sram.clone(), &self.written);
+            && is_unwritten(&self.written[sram.clone()]);
         let known =
             self.own.sram_tables.get(&key).filter(|_| is_unchanged).map(|&value| (value, Origin::NONE));
         let (value, origin) =
@@ -250,7 +250,7 @@ impl Tracker<'_> {
         // A marker can release a secret table without writing to it.
         if is_unchanged && origin == Origin::NONE {
             self.own.sram_tables.insert(key, value);
-            self.keep_look_up(path, instruction, Table { value, origin, sram });
+            self.keep_look_up(path, instruction, Table { value: Packed::new(value), origin, sram });
         }
         (value, origin)
     }
@@ -387,7 +387,11 @@ impl Tracker<'_> {
                 pointer.secret.count_ones() + page.secret.count_ones(),
             );
             if proof.is_uniform() && !is_extended {
-                self.keep_look_up(path, instruction, Table { value, origin: table_origin, sram: 0..0 });
+                self.keep_look_up(
+                    path,
+                    instruction,
+                    Table { value: Packed::new(value), origin: table_origin, sram: 0..0 },
+                );
             }
             state.numbers.cell(value, origin | table_origin)
         };

@@ -14,7 +14,7 @@ use crate::report::Kind;
 use crate::taint::Origin;
 use crate::taint::cell::Packed;
 use crate::taint::observation::Sightings;
-use crate::taint::value::{Byte, Word};
+use crate::taint::value::Word;
 
 /// An instruction's byte address, and all that is known of its pointer: both halves and the interval.
 type Key = [u32; 4];
@@ -26,23 +26,19 @@ fn key(pc: u32, registers: &Registers, cpu: &Cpu, pointer: u8) -> Key {
 
 /// What a load can give.
 pub(super) struct Table {
-    pub value: Byte,
+    pub value: Packed,
     pub origin: Origin,
     /// The SRAM that must stay unwritten for that to hold.
     pub sram: Range<usize>,
 }
 
-impl Table {
-    /// The fold is quicker than stopping early.
-    pub fn is_unwritten(sram: Range<usize>, written: &[bool]) -> bool {
-        !written[sram].iter().fold(false, |any, written| any | written)
-    }
+/// The fold is quicker than stopping early.
+pub(super) fn is_unwritten(written: &[bool]) -> bool {
+    !written.iter().fold(false, |any, written| any | written)
 }
 
 struct LookUp {
-    value: Packed,
-    origin: Origin,
-    sram: Range<usize>,
+    table: Table,
     /// The pointer afterwards, if the instruction moves it.
     moved: Option<Word>,
     /// An index into the step's sightings.
@@ -72,7 +68,7 @@ impl LookUps {
         written: &[bool],
     ) -> Option<usize> {
         let (index, _, look_up) = self.0.get_full(&key(pc, registers, cpu, pointer))?;
-        Table::is_unwritten(look_up.sram.clone(), written).then_some(index)
+        is_unwritten(&written[look_up.table.sram.clone()]).then_some(index)
     }
 
     /// Steps the shadow as the plain path would, and gives the origin of what was loaded.
@@ -90,7 +86,7 @@ impl LookUps {
         let sighting = &mut sightings[look_up.sighting];
         sighting.count += 1;
         sighting.origin |= origin;
-        let cell = registers.numbers.packed(look_up.value, origin | look_up.origin);
+        let cell = registers.numbers.packed(look_up.table.value, origin | look_up.table.origin);
         if let Some(moved) = look_up.moved {
             registers.set_pair(pointer, moved, origin);
         }
@@ -113,9 +109,8 @@ impl Tracker<'_> {
             return;
         }
         let Some(sighting) = self.observation.sites.get_index_of(&site) else { return };
-        let Table { value, origin, sram } = table;
         let moved = path.state.moved_pointer(instruction).map(|(pointer, _)| pointer);
-        let look_up = LookUp { value: Packed::new(value), origin, sram, moved, sighting };
+        let look_up = LookUp { table, moved, sighting };
         self.own.look_ups.0.insert(key(machine.pc(), registers, &machine.cpu, instruction.r), look_up);
     }
 }
