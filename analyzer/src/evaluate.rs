@@ -1,20 +1,20 @@
 //! Running a plan's runs in parallel, and summing them up in their order.
 
+use std::ops::ControlFlow;
+
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use avrct_sim::avr::abi::{Place, place_arguments};
 use avrct_sim::{Chip, Device, Space, Target};
 
+use crate::parallel::in_order;
 use crate::report::{Cycles, Failure, Gate, Returned, ScenarioReport, StepReport};
-use crate::runner::{Expected, Operand, Plan, Step, StepOutcome};
+use crate::runner::{Expected, Inputs, Operand, Plan, Step, StepOutcome};
 use crate::scenario::value::IntType;
+use crate::taint::{Rules, analyze};
 use crate::text::{counted, thousands};
 use crate::verdict::Judge;
 use crate::{Result, files};
-
-/// Runs are summed up in batches, so that memory does not grow with their number.
-const BATCH: u64 = 64;
 
 /// How far a command goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,32 +60,27 @@ pub fn evaluate_with_progress(
     depth: Depth,
     on_run: &(dyn Fn() + Sync),
 ) -> Result<ScenarioReport> {
-    let mut judge = (depth != Depth::Run).then(|| Judge::new(plan, depth)).transpose()?;
+    let rules = (depth != Depth::Run).then(|| Rules::new(plan)).transpose()?;
+    let mut judge = rules.as_ref().map(|rules| Judge::new(plan, rules, depth));
     let mut summaries: Vec<Summary> = Vec::new();
-    for first in (0..plan.runs).step_by(BATCH as usize) {
-        let one_run = |run| -> Result<_> {
-            Ok((sample_run(plan, run)?, judge.as_ref().map(|judge| judge.analyze(run)).transpose()?))
-        };
-        let batch: Vec<_> = (first..plan.runs.min(first + BATCH))
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .with_max_len(1)
-            .map(one_run)
-            .inspect(|_| on_run())
-            .collect();
-        for (run, result) in (first..).zip(batch) {
-            let (samples, analysis) = result?;
-            if run == 0 {
-                summaries = plan
-                    .steps
-                    .iter()
-                    .zip(&samples)
-                    .map(|(step, sample)| Summary::new(step, sample))
-                    .collect();
-            }
-            summaries.iter_mut().zip(samples).for_each(|(summary, sample)| summary.add(plan, run, sample));
-            judge.iter_mut().zip(analysis).for_each(|(judge, analysis)| judge.add(run, analysis));
+    let one_run = |run| -> Result<_> {
+        let inputs = plan.inputs(run);
+        let samples = sample_run(plan, run, &inputs)?;
+        Ok((run, samples, rules.as_ref().map(|rules| analyze(plan, rules, &inputs)).transpose()?))
+    };
+    let sum_up = |result: Result<(u64, Vec<Sample>, Option<_>)>| {
+        let (run, samples, analysis) = result.map_or_else(ControlFlow::Break, ControlFlow::Continue)?;
+        if run == 0 {
+            summaries =
+                plan.steps.iter().zip(&samples).map(|(step, sample)| Summary::new(step, sample)).collect();
         }
+        summaries.iter_mut().zip(samples).for_each(|(summary, sample)| summary.add(plan, run, sample));
+        judge.iter_mut().zip(analysis).for_each(|(judge, analysis)| judge.add(run, analysis));
+        on_run();
+        ControlFlow::Continue(())
+    };
+    if let ControlFlow::Break(error) = in_order(0..plan.runs, one_run, sum_up) {
+        return Err(error);
     }
     let mut steps: Vec<_> =
         summaries.into_iter().zip(&plan.steps).map(|(summary, step)| summary.finish(plan, step)).collect();
@@ -147,9 +142,8 @@ fn warnings(plan: &Plan) -> Vec<String> {
     ram.into_iter().chain(damage).chain(miscompiled).collect()
 }
 
-fn sample_run(plan: &Plan, number: u64) -> Result<Vec<Sample>> {
-    let inputs = plan.inputs(number);
-    let (mut run, mut machine) = plan.start(&inputs);
+fn sample_run(plan: &Plan, number: u64, inputs: &Inputs) -> Result<Vec<Sample>> {
+    let (mut run, mut machine) = plan.start(inputs);
     let samples = plan.steps.iter().enumerate().map(|(index, step)| {
         let outcome = run.step(&mut machine, index)?;
         let shown = plan.entries.iter().enumerate().filter(|_| number == 0);

@@ -13,6 +13,7 @@ mod evaluate;
 pub mod files;
 mod findings;
 pub mod listing;
+mod parallel;
 mod profile;
 pub mod report;
 pub mod runner;

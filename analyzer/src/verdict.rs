@@ -7,7 +7,7 @@ use crate::report::{Analysis, Failure, Finding, Gate, Release, StepReport, Timin
 use crate::runner::{Input, Plan};
 use crate::scenario::schema::{Demand, Toolchain};
 use crate::source::is_compiler_helper;
-use crate::taint::{Observation, Origin, Releaser, Rules, Site, analyze};
+use crate::taint::{Observation, Origin, Releaser, Rules, Site};
 use crate::text::{counted, quoted_list};
 use crate::witness::{Case, Evidence, histogram};
 use crate::{Depth, Result, findings};
@@ -28,25 +28,16 @@ struct Record {
 pub(crate) struct Judge<'a> {
     plan: &'a Plan<'a>,
     depth: Depth,
-    rules: Rules,
+    rules: &'a Rules,
     records: Vec<Record>,
     /// For each step: the unmodelled I/O of those before it.
     inherited: Vec<Vec<String>>,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(plan: &'a Plan, depth: Depth) -> Result<Self> {
-        Ok(Self {
-            plan,
-            depth,
-            rules: Rules::new(plan)?,
-            inherited: Vec::new(),
-            records: plan.steps.iter().map(|_| Record::default()).collect(),
-        })
-    }
-
-    pub fn analyze(&self, run: u64) -> Result<Vec<Observation>> {
-        analyze(self.plan, &self.rules, &self.plan.inputs(run))
+    pub fn new(plan: &'a Plan, rules: &'a Rules, depth: Depth) -> Self {
+        let records = plan.steps.iter().map(|_| Record::default()).collect();
+        Self { plan, depth, rules, records, inherited: Vec::new() }
     }
 
     pub fn add(&mut self, run: u64, observations: Vec<Observation>) {
@@ -83,7 +74,7 @@ impl<'a> Judge<'a> {
         };
         self.inherited =
             (0..steps.len()).map(|step| steps[..step].iter().flat_map(unmodelled).collect()).collect();
-        steps.par_iter_mut().enumerate().for_each(|(index, report)| {
+        steps.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, report)| {
             let mut analysis = self.analysis(index, report);
             report.failures.extend(self.gates(index, &mut analysis));
             report.analysis = Some(analysis);
@@ -145,7 +136,7 @@ impl<'a> Judge<'a> {
         suspects: &'c indexmap::IndexMap<Site, usize>,
     ) -> Case<'c> {
         let reads_noise = self.reads_noise(step);
-        Case { plan: self.plan, rules: &self.rules, run, step, observation, reads_noise, suspects }
+        Case { plan: self.plan, rules: self.rules, run, step, observation, reads_noise, suspects }
     }
 
     fn reads_noise(&self, step: usize) -> bool {

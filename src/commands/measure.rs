@@ -102,8 +102,11 @@ impl<'a> Request<'a> {
         let selected = select(&self.measure.setup.selection, self.measure.setup.call.as_deref())?;
         let variants = selected.iter().map(|selected| selected.variants.len() as u64).sum();
         let progress = Progress::new(if self.depth == Depth::Run { "Running" } else { "Checking" }, variants);
-        let results: Vec<_> =
-            selected.par_iter().map(|selected| self.evaluate_variants(selected, &progress)).collect();
+        let results: Vec<_> = selected
+            .par_iter()
+            .with_max_len(1)
+            .map(|selected| self.evaluate_variants(selected, &progress))
+            .collect();
         let mut scenarios: Vec<_> =
             results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         if let Some((mut baseline, path)) = baseline.zip(self.baseline) {
@@ -120,7 +123,7 @@ impl<'a> Request<'a> {
     fn evaluate_variants(&self, selected: &Selected, progress: &Progress) -> Result<Vec<ScenarioReport>> {
         let options =
             Options { runs: self.measure.runs, deny: self.deny.to_vec(), ..self.measure.setup.options() };
-        let results = selected.variants.par_iter().enumerate().map(|(index, scenario)| {
+        let results = selected.variants.par_iter().with_max_len(1).enumerate().map(|(index, scenario)| {
             let plan = Plan::new(scenario, &options)?;
             let on_run = || progress.advance(SHARE_OF_RUNS / plan.runs as f64);
             let mut report = evaluate_with_progress(&plan, self.depth, &on_run)?;

@@ -1,6 +1,6 @@
 //! The secrets that the search tries: edge values first, then random ones between single flips.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::Rng;
@@ -20,51 +20,46 @@ struct Knob {
     is_derived: bool,
 }
 
+/// How to make one candidate. Drawing it is quick, and depends on no earlier candidate's result.
+pub(super) enum Draw {
+    /// The edge case with this index.
+    Edge(usize),
+    /// New values for some knobs: one each, or `None` for a derived one, which takes it from this other run.
+    Random(Range<usize>, Vec<Option<Vec<u8>>>, u64),
+    /// The best candidate so far, with the bit of this index flipped.
+    Flip(usize),
+}
+
 pub(super) struct Candidates<'a> {
     plan: &'a Plan<'a>,
+    run: u64,
     base: &'a Inputs,
     knobs: Vec<Knob>,
-    edges: VecDeque<Inputs>,
-    generator: ChaCha8Rng,
+    edges: Vec<Inputs>,
     /// Every secret bit that can be flipped: its knob, byte and mask.
     bits: Vec<(usize, usize, u8)>,
-    rounds: usize,
-    flips: usize,
-    /// The candidate that came nearest to turning a branch, and how near.
-    best: (Inputs, u64),
-    last_flip: Option<Inputs>,
 }
 
 impl<'a> Candidates<'a> {
-    pub fn new(case: &Case<'a>, base: &'a Inputs, distance: u64) -> Self {
+    /// `None` if there is nothing to change.
+    pub fn new(case: &Case<'a>, base: &'a Inputs) -> Option<Self> {
         let (plan, knobs) = (case.plan, find_knobs(case, base));
         let flippable =
             knobs.iter().enumerate().filter(|(_, knob)| knob.entry().is_some() && !knob.is_derived);
         let bytes = flippable.flat_map(|(index, knob)| knob.secret.iter().map(move |&byte| (index, byte)));
-        let mut candidates = Self {
-            bits: bytes.flat_map(|(knob, byte)| (0..8).map(move |bit| (knob, byte, 1 << bit))).collect(),
-            generator: generator(&[b"witness", &plan.seed.to_le_bytes(), &case.run.to_le_bytes()]),
-            best: (base.clone(), distance),
-            edges: VecDeque::new(),
-            rounds: 0,
-            flips: 0,
-            last_flip: None,
-            plan,
-            base,
-            knobs,
-        };
-        candidates.edges = candidates.edge_cases(case);
-        candidates
+        let bits = bytes.flat_map(|(knob, byte)| (0..8).map(move |bit| (knob, byte, 1 << bit))).collect();
+        let candidates = Self { plan, run: case.run, base, knobs, edges: Vec::new(), bits };
+        (!candidates.knobs.is_empty()).then(|| Self { edges: candidates.edge_cases(case), ..candidates })
     }
 
     /// The knobs to turn together: all of them, and then each alone.
-    fn groups(&self) -> Vec<std::ops::Range<usize>> {
+    fn groups(&self) -> Vec<Range<usize>> {
         let singles = (0..self.knobs.len()).filter(|_| self.knobs.len() > 1).map(|index| index..index + 1);
         std::iter::once(0..self.knobs.len()).chain(singles).collect()
     }
 
     /// Zeros, the ends of each range, and secrets that are equal to another entry.
-    fn edge_cases(&self, case: &Case) -> VecDeque<Inputs> {
+    fn edge_cases(&self, case: &Case) -> Vec<Inputs> {
         let mut cases = Vec::new();
         for group in self.groups() {
             for pick in [0, i128::MAX, i128::MIN, -1] {
@@ -92,10 +87,10 @@ impl<'a> Candidates<'a> {
                 }
             }
         }
-        let mut distinct = VecDeque::new();
+        let mut distinct = Vec::new();
         for case in cases {
             if case != *self.base && !distinct.contains(&case) {
-                distinct.push_back(case);
+                distinct.push(case);
             }
         }
         distinct
@@ -115,65 +110,68 @@ impl<'a> Candidates<'a> {
         inputs
     }
 
-    /// `None` if there is nothing to change. Adds the cycles of any step that it runs to `spent`.
-    pub fn next(&mut self, spent: &mut u64) -> Option<Inputs> {
-        self.last_flip = None;
-        self.rounds += 1;
-        if self.knobs.is_empty() {
-            None
-        } else if self.rounds.is_multiple_of(2) {
-            Some(self.random(spent))
-        } else {
-            self.edges.pop_front().or_else(|| self.flip()).or_else(|| Some(self.random(spent)))
-        }
+    fn generator(&self) -> ChaCha8Rng {
+        generator(&[b"witness", &self.plan.seed.to_le_bytes(), &self.run.to_le_bytes()])
     }
 
-    /// Like `next`, for a picture and not a search: all secrets at random, and now and then an edge case.
-    pub fn typical(&mut self, spent: &mut u64) -> Option<Inputs> {
-        self.rounds += 1;
-        let edge = if self.rounds.is_multiple_of(4) { self.edges.pop_front() } else { None };
-        edge.or_else(|| (!self.knobs.is_empty()).then(|| self.randomize(0..self.knobs.len(), spent)))
+    /// For a search, without end.
+    pub fn searching(&self) -> impl Iterator<Item = Draw> {
+        let (groups, mut generator) = (self.groups(), self.generator());
+        let flips = (0..self.bits.len()).cycle().map(Draw::Flip);
+        let mut aimed = (0..self.edges.len()).map(Draw::Edge).chain(flips);
+        (1usize..).map(move |round| {
+            let group = groups[(round / 2 + groups.len() - 1) % groups.len()].clone();
+            let aimed = if round.is_multiple_of(2) { None } else { aimed.next() };
+            aimed.unwrap_or_else(|| self.random(group, &mut generator))
+        })
     }
 
-    fn random(&mut self, spent: &mut u64) -> Inputs {
-        let groups = self.groups();
-        self.randomize(groups[(self.rounds / 2 + groups.len() - 1) % groups.len()].clone(), spent)
+    /// For a picture: all secrets at random, and now and then an edge case.
+    pub fn typical(&self) -> impl Iterator<Item = Draw> {
+        let (mut edges, mut generator) = ((0..self.edges.len()).map(Draw::Edge), self.generator());
+        (1usize..).map(move |round| {
+            let edge = if round.is_multiple_of(4) { edges.next() } else { None };
+            edge.unwrap_or_else(|| self.random(0..self.knobs.len(), &mut generator))
+        })
     }
 
-    fn randomize(&mut self, group: std::ops::Range<usize>, spent: &mut u64) -> Inputs {
-        let mut inputs = self.base.clone();
+    fn random(&self, group: Range<usize>, generator: &mut ChaCha8Rng) -> Draw {
         // One other run for all derived secrets, so that they belong together.
-        let other_run = self.plan.inputs(self.generator.next_u64());
-        for knob in &self.knobs[group] {
-            let value = match (knob.entry(), knob.key.step) {
-                (Some(entry), Some(step)) if knob.is_derived => {
-                    let limit = self.plan.cycle_limit.saturating_mul(step as u64);
-                    let made = run_up_to(self.plan, &other_run, step, limit, spent);
-                    made.map(|(_, machine)| self.plan.read(&machine, &self.plan.whole(entry)).to_vec())
-                }
-                (Some(entry), _) => Some(self.plan.entries[entry].random(&mut self.generator)),
-                (None, _) => Some(random_bytes(&mut self.generator, knob.base.len())),
-            };
-            inputs = self.turn(inputs, knob, value);
-        }
-        inputs
+        let other_run = generator.next_u64();
+        let values = self.knobs[group.clone()].iter().map(|knob| match knob.entry() {
+            _ if knob.is_derived => None,
+            Some(entry) => Some(self.plan.entries[entry].random(generator)),
+            None => Some(random_bytes(generator, knob.base.len())),
+        });
+        Draw::Random(group, values.collect(), other_run)
     }
 
-    fn flip(&mut self) -> Option<Inputs> {
-        let &(knob, byte, bit) = self.bits.get(self.flips.checked_rem(self.bits.len())?)?;
-        self.flips += 1;
-        let knob = &self.knobs[knob];
-        let mut value = self.best.0.get(&knob.key).unwrap_or(&knob.base).clone();
-        value[byte] ^= bit;
-        self.last_flip = Some(self.turn(self.best.0.clone(), knob, Some(value)));
-        self.last_flip.clone()
+    /// Adds the cycles of any step that it runs to `spent`.
+    pub fn make(&self, draw: &Draw, best: &Inputs, spent: &mut u64) -> Inputs {
+        match draw {
+            Draw::Edge(index) => self.edges[*index].clone(),
+            Draw::Random(group, values, other_run) => {
+                let knobs = self.knobs[group.clone()].iter().zip(values);
+                knobs.fold(self.base.clone(), |inputs, (knob, value)| {
+                    self.turn(inputs, knob, value.clone().or_else(|| self.derive(knob, *other_run, spent)))
+                })
+            }
+            Draw::Flip(index) => {
+                let (knob, byte, bit) = self.bits[*index];
+                let knob = &self.knobs[knob];
+                let mut value = best.get(&knob.key).unwrap_or(&knob.base).clone();
+                value[byte] ^= bit;
+                self.turn(best.clone(), knob, Some(value))
+            }
+        }
     }
 
-    /// Hears how near the last candidate came. A flip that came nearer is kept for the next ones.
-    pub fn learn(&mut self, distance: u64) {
-        if let Some(flip) = self.last_flip.take().filter(|_| distance < self.best.1) {
-            self.best = (flip, distance);
-        }
+    /// What the earlier steps of another run make of a derived knob.
+    fn derive(&self, knob: &Knob, run: u64, spent: &mut u64) -> Option<Vec<u8>> {
+        let (plan, step, inputs) = (self.plan, knob.key.step?, self.plan.inputs(run));
+        let (_, machine) =
+            run_up_to(plan, &inputs, step, plan.cycle_limit.saturating_mul(step as u64), spent)?;
+        Some(plan.read(&machine, &plan.whole(knob.entry()?)).to_vec())
     }
 }
 

@@ -1,8 +1,11 @@
 //! One step's cycles under many secrets, with everything public held as in one run.
 
+use std::ops::ControlFlow;
+
 use super::Case;
 use super::candidates::Candidates;
 use super::replay::Replayer;
+use crate::parallel::in_order;
 use crate::report::Histogram;
 
 /// At least this many secrets are tried, and more until either limit below is met.
@@ -15,19 +18,25 @@ const MAX_CYCLES: u64 = 20_000_000;
 pub(crate) fn histogram(case: &Case) -> Option<Histogram> {
     let inputs = case.inputs();
     let (replayer, base) = Replayer::new(case, &inputs)?;
-    let mut candidates = Candidates::new(case, &inputs, 0);
+    let candidates = Candidates::new(case, &inputs)?;
     let mut histogram = Histogram { secrets: [(base.cycles, 1)].into(), ..Histogram::default() };
     let (mut tried, mut spent, mut any_differed) = (1, 0, false);
-    while tried < MIN_SECRETS || tried < MAX_SECRETS && spent < MAX_CYCLES {
-        tried += 1;
-        let candidate = candidates.typical(&mut spent)?;
-        let Some((used, trace)) = replayer.replay(candidate, &mut spent) else {
-            histogram.unfinished += 1;
-            continue;
-        };
-        any_differed |= used != inputs;
-        *histogram.secrets.entry(trace.cycles).or_default() += 1;
-        histogram.after_release += u64::from(trace.cycles != base.cycles && !base.convicts(&trace));
-    }
+    let replay = |draw| {
+        let mut cycles = 0;
+        (replayer.replay(candidates.make(&draw, &inputs, &mut cycles), &mut cycles), cycles)
+    };
+    _ = in_order(candidates.typical(), replay, |(replayed, cycles)| {
+        (tried, spent) = (tried + 1, spent + cycles);
+        match replayed {
+            Some((used, trace)) => {
+                any_differed |= used != inputs;
+                *histogram.secrets.entry(trace.cycles).or_default() += 1;
+                histogram.after_release += u64::from(trace.cycles != base.cycles && !base.convicts(&trace));
+            }
+            None => histogram.unfinished += 1,
+        }
+        let goes_on = tried < MIN_SECRETS || tried < MAX_SECRETS && spent < MAX_CYCLES;
+        if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
     any_differed.then_some(histogram)
 }

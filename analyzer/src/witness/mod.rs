@@ -5,12 +5,16 @@ mod histogram;
 mod probe;
 mod replay;
 
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
 use indexmap::IndexMap;
 
+use crate::parallel::{in_order, lock};
 use crate::report::{Witness, WitnessSide};
 use crate::runner::{Input, Inputs, Plan};
 use crate::taint::{Observation, Rules, Site};
-use candidates::Candidates;
+use candidates::{Candidates, Draw};
 pub(crate) use histogram::histogram;
 use replay::{Replayer, Trace};
 
@@ -54,41 +58,84 @@ impl Case<'_> {
     }
 }
 
+/// One candidate, replayed.
+struct Trial {
+    draw: Draw,
+    /// The best candidate when it was made.
+    best: Arc<Inputs>,
+    candidate: Inputs,
+    /// See [`Replayer::replay`].
+    replayed: Option<(Inputs, Trace)>,
+    spent: u64,
+}
+
 impl Evidence {
     /// Compares the run with others that differ from it only in secrets.
     pub fn search(&mut self, case: &Case) {
+        if self.is_complete(case) {
+            return;
+        }
         let inputs = case.inputs();
-        let Some((replayer, base)) = Replayer::new(case, &inputs) else { return };
-        let mut candidates = Candidates::new(case, &inputs, self.distance(case, &base));
+        let (Some((replayer, base)), Some(candidates)) =
+            rayon::join(|| Replayer::new(case, &inputs), || Candidates::new(case, &inputs))
+        else {
+            return;
+        };
+        // The candidate that came nearest to turning a branch, and how near.
+        let (best, mut nearest) = (Mutex::new(Arc::new(inputs.clone())), self.distance(case, &base));
+        let try_out = |draw| {
+            let (best, mut spent) = (lock(&best).clone(), 0);
+            let candidate = candidates.make(&draw, &best, &mut spent);
+            Trial { replayed: replayer.replay(candidate.clone(), &mut spent), draw, best, candidate, spent }
+        };
         let (mut tried, mut spent) = (0, 0);
-        let max_cycles = if case.plan.device.avr().is_some() { MAX_CYCLES } else { MAX_CORTEX_M_CYCLES };
-        loop {
-            let share = if self.first.is_some() { SHARE_AFTER_CONVICTION } else { 1 };
-            let is_spent = tried >= MAX_CANDIDATES / share
-                || spent >= max_cycles / share && tried >= MIN_CANDIDATES / share;
-            if is_spent || case.suspects.values().all(|finding| self.by_finding.contains_key(finding)) {
-                break;
+        _ = in_order(candidates.searching(), try_out, |mut trial| {
+            let is_flip = matches!(trial.draw, Draw::Flip(_));
+            // A flip that was tried ahead of its turn may have started from a best that no longer is.
+            if is_flip && !Arc::ptr_eq(&trial.best, &lock(&best)) {
+                trial = try_out(trial.draw);
             }
-            let Some(candidate) = candidates.next(&mut spent) else { break };
-            tried += 1;
-            let Some((candidate, trace)) = replayer.replay(candidate, &mut spent) else { continue };
-            candidates.learn(self.distance(case, &trace));
-            if base.convicts(&trace) {
-                // Each side is replayed afresh from its `set` alone, as `avrct run` would.
-                let sides = [(replayer.counterpart(&candidate), base.cycles), (candidate, trace.cycles)];
-                let is_new = |finding: &usize| !self.by_finding.contains_key(finding);
-                let findings: Vec<_> =
-                    base.parts_from(&trace).map(|site| case.suspects[site]).filter(is_new).collect();
-                if (self.first.is_none() || !findings.is_empty())
-                    && sides.iter().all(|(inputs, cycles)| replays(case, inputs, *cycles))
-                {
-                    let witness = sides.map(|(inputs, cycles)| side(case, &inputs, cycles));
-                    self.by_finding.extend(findings.into_iter().map(|finding| (finding, witness.clone())));
-                    self.first.get_or_insert(witness);
+            (tried, spent) = (tried + 1, spent + trial.spent);
+            if let Some((used, trace)) = trial.replayed {
+                let distance = self.distance(case, &trace);
+                if is_flip && distance < nearest {
+                    (*lock(&best), nearest) = (Arc::new(trial.candidate), distance);
+                }
+                if base.convicts(&trace) {
+                    self.add(case, &replayer, &base, used, &trace);
                 }
             }
-        }
+            let is_over = self.is_complete(case) || self.is_spent(case, tried, spent);
+            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
         self.tried += tried;
+    }
+
+    fn is_complete(&self, case: &Case) -> bool {
+        case.suspects.values().all(|finding| self.by_finding.contains_key(finding))
+    }
+
+    fn is_spent(&self, case: &Case, tried: u64, cycles: u64) -> bool {
+        let max_cycles = if case.plan.device.avr().is_some() { MAX_CYCLES } else { MAX_CORTEX_M_CYCLES };
+        let share = if self.first.is_some() { SHARE_AFTER_CONVICTION } else { 1 };
+        tried >= MAX_CANDIDATES / share || cycles >= max_cycles / share && tried >= MIN_CANDIDATES / share
+    }
+
+    /// Keeps a candidate whose time differs, if it is the first or shows a new finding.
+    fn add(&mut self, case: &Case, replayer: &Replayer, base: &Trace, candidate: Inputs, trace: &Trace) {
+        let is_new = |finding: &usize| !self.by_finding.contains_key(finding);
+        let findings: Vec<_> =
+            base.parts_from(trace).map(|site| case.suspects[site]).filter(is_new).collect();
+        if self.first.is_some() && findings.is_empty() {
+            return;
+        }
+        // Each side is replayed afresh from its `set` alone, as `avrct run` would.
+        let sides = [(replayer.counterpart(&candidate), base.cycles), (candidate, trace.cycles)];
+        if sides.iter().all(|(inputs, cycles)| replays(case, inputs, *cycles)) {
+            let witness = sides.map(|(inputs, cycles)| side(case, &inputs, cycles));
+            self.by_finding.extend(findings.into_iter().map(|finding| (finding, witness.clone())));
+            self.first.get_or_insert(witness);
+        }
     }
 
     /// How far a run was from turning the branches that have no witness yet.

@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use avrct_sim::avr::{Instruction, Machine, Op, Upcoming};
-use avrct_sim::{Fault, Retired, Stop, Target};
+use avrct_sim::avr::{Companion, Cpu, FastPlan, Instruction, Machine, Op, Upcoming};
+use avrct_sim::{Chip, Fault, Observer, Retired, Stop, Target};
 
 /// What an instruction decided, beside where it went on and how long it took.
 #[derive(Clone, Copy, Default)]
@@ -24,9 +24,54 @@ pub(super) trait Probe: Target {
         distance: &mut u32,
         decided: Option<&mut Decided>,
     ) -> Result<ControlFlow<Stop, Retired>, Fault>;
+
+    /// Runs as far as the fast path goes, if there is one, and updates those bits likewise.
+    fn hurry(&mut self, _plan: &Hurry, _distance: &mut u32, _observer: &mut impl Observer, _limit: u64) {}
+}
+
+/// The fast path's companion, which measures comparisons.
+pub(super) struct Comparisons;
+
+impl Companion for Comparisons {
+    type State<'a> = &'a mut u32;
+    type Note = ();
+
+    const FUSES: bool = false;
+
+    #[inline(always)]
+    fn before<const LIVE: u8>(
+        distance: &mut &mut u32,
+        op: Op,
+        instruction: Instruction,
+        cpu: &Cpu,
+        _: u32,
+    ) -> Option<()> {
+        **distance = distance_after(cpu, Instruction { op, ..instruction }, **distance);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn accessed(_: &mut &mut u32, _: Op, _: Instruction, _: u32, _: ()) {}
+}
+
+/// The fast path of a machine that has one.
+pub(super) struct Hurry(Option<FastPlan<Comparisons>>);
+
+impl Hurry {
+    /// It will stop at each byte address for which `stops` holds.
+    pub fn new(machine: &Chip, stops: impl Fn(u32) -> bool) -> Self {
+        Self(machine.avr().map(|machine| FastPlan::new(machine, stops)))
+    }
 }
 
 impl Probe for Machine {
+    #[inline(always)]
+    fn hurry(&mut self, plan: &Hurry, distance: &mut u32, observer: &mut impl Observer, limit: u64) {
+        if let Some(plan) = plan.0.as_ref().filter(|plan| plan.starts_at(self.pc())) {
+            self.run_fast(plan, distance, observer, limit);
+        }
+    }
+
     #[inline(always)]
     fn probe(
         &mut self,
@@ -38,7 +83,7 @@ impl Probe for Machine {
             Upcoming::Interrupt => return self.enter_interrupt().map(ControlFlow::Continue),
             Upcoming::Instruction(instruction) => instruction,
         };
-        *distance = distance_after(self, instruction, *distance);
+        *distance = distance_after(&self.cpu, instruction, *distance);
         if let Some(decided) = decided {
             decided.address = self.cpu.pair(instruction.r).into();
             decided.setting = self.cpu.get(instruction.d).into();
@@ -49,23 +94,22 @@ impl Probe for Machine {
 
 /// A comparison counts over all its bytes.
 #[inline(always)]
-fn distance_after(machine: &Machine, Instruction { op, d, r, k }: Instruction, distance: u32) -> u32 {
-    let cpu = &machine.cpu;
+fn distance_after(cpu: &Cpu, Instruction { op, d, r, k }: Instruction, distance: u32) -> u32 {
     let apart = |other: u8| (cpu.get(d) ^ other).count_ones();
+    let further = |other: u8| (distance + apart(other)).min(u16::MAX.into());
     match op {
         // Testing a boolean says nothing new: the comparison that made it still counts.
         Op::Cpi if k == 0 && cpu.get(d) <= 1 => distance,
         Op::Cp | Op::Cpse | Op::And if cpu.get(d) | cpu.get(r) <= 1 => distance,
         Op::Cp | Op::Sub | Op::Eor | Op::Cpse => apart(cpu.get(r)),
         Op::Cpi | Op::Subi => apart(k as u8),
-        Op::Cpc | Op::Sbc => distance + apart(cpu.get(r)),
-        Op::Sbci => distance + apart(k as u8),
+        Op::Cpc | Op::Sbc => further(cpu.get(r)),
+        Op::Sbci => further(k as u8),
         Op::Sbiw => (cpu.pair(d) ^ k as u16).count_ones(),
         Op::Or => (cpu.get(d) | cpu.get(r)).count_ones(),
         Op::And => (cpu.get(d) & cpu.get(r)).count_ones(),
         _ => distance,
     }
-    .min(u16::MAX.into())
 }
 
 #[cfg(feature = "cortex-m")]

@@ -2,12 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use avrct_sim::{Chip, Space, Stop, Target, Transfer, dispatch};
+use avrct_sim::{Chip, Observer, Space, Stop, Target, Transfer, dispatch};
 
 use super::Case;
-use super::probe::{Decided, Probe};
-use crate::call_stack::CallStack;
-use crate::profile::Stopwatch;
+use super::probe::{Decided, Hurry, Probe};
+use crate::profile::Profiler;
 use crate::report::Kind;
 use crate::runner::{Input, Inputs, Key, Plan, Run};
 use crate::taint::Site;
@@ -102,6 +101,8 @@ pub(super) struct Replayer<'a> {
     limit: u64,
     /// For each word of the program: whether a suspect or an allowed site is there.
     watched: Vec<bool>,
+    /// It leaves those words, and the markers, to the plain path.
+    hurry: Hurry,
 }
 
 impl<'a> Replayer<'a> {
@@ -114,7 +115,9 @@ impl<'a> Replayer<'a> {
             .keys()
             .chain(&case.observation.allowed)
             .for_each(|site| watched[case.plan.firmware.word_index(site.pc)] = true);
-        let mut replayer = Self { case, inputs, run, machine, limit: u64::MAX, watched };
+        let is_watched = |pc| watched.get(case.plan.firmware.word_index(pc)) == Some(&true);
+        let hurry = Hurry::new(&machine, |pc| is_watched(pc) || case.rules.is_marked(pc));
+        let mut replayer = Self { case, inputs, run, machine, limit: u64::MAX, watched, hurry };
         let trace = replayer.trace(replayer.run.clone(), replayer.machine.clone(), &mut spent)?;
         replayer.limit = spent.saturating_mul(CYCLE_FACTOR).saturating_add(CYCLE_ALLOWANCE);
         Some((replayer, trace))
@@ -199,13 +202,17 @@ impl<'a> Replayer<'a> {
         let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
         run.begin_call(machine, step).ok()?;
         let began = machine.cycle();
-        let mut stack = CallStack::new(functions, machine.pc(), machine.sp(), began, &mut ());
-        let mut stopwatch = Stopwatch::new(step.between, machine);
+        let mut profiler = Profiler::new(functions, step.between, machine);
         let mut releases = Vec::new();
         let mut decisions =
             vec![Decisions { first: Vec::new(), count: 0, hash: 0, nearest: u32::MAX }; suspects.len()];
         let mut distance = 0;
-        while machine.cycle() - began <= self.limit.min(plan.cycle_limit) {
+        let limit = began.saturating_add(self.limit.min(plan.cycle_limit));
+        loop {
+            machine.hurry(&self.hurry, &mut distance, &mut profiler, limit);
+            if machine.cycle() > limit {
+                return None;
+            }
             let (pc, cycle) = (machine.pc(), machine.cycle());
             if rules.is_marked(pc) {
                 let here = rules.markers.iter().filter(|marker| marker.pc == pc);
@@ -217,7 +224,7 @@ impl<'a> Replayer<'a> {
             let mut decided = Decided::default();
             let retired = match machine.probe(&mut distance, is_watched.then_some(&mut decided)).ok()? {
                 ControlFlow::Break(Stop::Returned) => {
-                    return Some(Trace { cycles: stopwatch.read(cycle)?, releases, decisions });
+                    return Some(Trace { cycles: profiler.stopwatch.read(cycle)?, releases, decisions });
                 }
                 ControlFlow::Break(Stop::Trap) => run.call_stub(machine).ok()?.retired,
                 ControlFlow::Continue(retired) if !is_watched || retired.transfer == Transfer::Interrupt => {
@@ -231,7 +238,7 @@ impl<'a> Replayer<'a> {
                         (Kind::Address, decided.address),
                         (Kind::Latency, decided.setting),
                     ] {
-                        let site = Site::new(kind, pc, &stack, &rules.library);
+                        let site = Site::new(kind, pc, &profiler.stack, &rules.library);
                         if let Some(index) = suspects.get_index_of(&site) {
                             decisions[index].add(way << 4 | (retired.cycle - cycle) as u32, distance);
                         }
@@ -242,10 +249,8 @@ impl<'a> Replayer<'a> {
                     retired
                 }
             };
-            stack.follow(functions, &retired, &mut ());
-            stopwatch.arrive(retired.next, retired.cycle);
+            profiler.retire(&retired);
         }
-        None
     }
 }
 
