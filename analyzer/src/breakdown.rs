@@ -146,7 +146,7 @@ impl<'a> Counter<'a> {
             costs: Vec::new(),
             interrupts: Cost::default(),
             cycle: target.cycle(),
-            stack: CallStack::new(functions, target.pc(), target.sp(), target.cycle(), &mut ()),
+            stack: CallStack::new(functions, target),
             stacks: IndexMap::from([(vec![functions.index_at(target.pc())], 0)]),
             present: 0,
         }
@@ -234,7 +234,7 @@ impl Observer for Counter<'_> {
         let innermost =
             |stack: &CallStack| (stack.frames().len(), stack.frames().last().map(|top| top.function));
         let before = innermost(&self.stack);
-        self.stack.follow(self.functions, retired, &mut ());
+        self.stack.follow(self.functions, retired);
         if innermost(&self.stack) != before {
             let entry = self.stacks.entry(self.stack.frames().iter().map(|frame| frame.function).collect());
             self.present = entry.index();

@@ -1,10 +1,10 @@
 //! The call stack, rebuilt from retired instructions.
 
 use avrct_sim::firmware::Functions;
-use avrct_sim::{Retired, Transfer};
+use avrct_sim::{Retired, Target, Transfer};
 
 /// A function that is running.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Frame {
     /// An index into [`Functions::all`].
     pub function: u32,
@@ -14,27 +14,65 @@ pub(crate) struct Frame {
     pub sp: u32,
     /// Whether it was jumped or fallen into, and so shares the return address of the frame below.
     pub tail: bool,
-    /// The cycle on which it was entered.
-    pub entered: u64,
 }
 
 impl Frame {
+    /// The frame at the first instruction of a call from outside.
+    pub fn first(functions: &Functions, target: &impl Target) -> Self {
+        Self { function: functions.index_at(target.pc()), from: 0, sp: target.sp(), tail: false }
+    }
+
     /// The frame that would start where an instruction has led.
     #[inline(always)]
     fn after(functions: &Functions, retired: &Retired) -> Self {
-        let function = functions.index_at(retired.next);
-        Self { function, from: retired.pc, sp: retired.sp, tail: false, entered: retired.cycle }
+        Self { function: functions.index_at(retired.next), from: retired.pc, sp: retired.sp, tail: false }
     }
 }
 
-/// Hears of each frame as it comes and goes.
-pub(crate) trait Listener {
-    fn enter(&mut self, _frame: &Frame) {}
-    /// `caller` is the function of the frame below.
-    fn leave(&mut self, _frame: &Frame, _caller: Option<u32>, _cycle: u64) {}
-}
+/// A stack of frames, however it is kept.
+pub(crate) trait Frames {
+    /// From the innermost.
+    fn downward(&self) -> impl Iterator<Item = &Frame>;
 
-impl Listener for () {}
+    fn enter(&mut self, frame: Frame);
+
+    fn leave(&mut self);
+
+    /// Leaves any number of frames, and then enters at most one. No `from` has a say in which.
+    fn follow_transfer(&mut self, functions: &Functions, retired: &Retired) {
+        let (frame, Retired { transfer, next, .. }) = (Frame::after(functions, retired), *retired);
+        match transfer {
+            // Compilers make room on the stack by calling the next instruction.
+            Transfer::Call if next == frame.from + 2 && frame.function == functions.index_at(frame.from) => {}
+            Transfer::Call | Transfer::Interrupt => {
+                // Code may have dropped a return address without returning.
+                self.leave_while(|top| top.sp <= frame.sp);
+                self.enter(frame);
+            }
+            Transfer::Return => {
+                self.leave_while(|top| top.sp < frame.sp);
+                self.jump(frame);
+            }
+            Transfer::Next | Transfer::Jump => self.jump(frame),
+        }
+    }
+
+    /// Arrives in a function without a call: back in one that jumped away, or in a tail call.
+    fn jump(&mut self, frame: Frame) {
+        let Some(&Frame { sp, .. }) = self.downward().next() else { return };
+        if self.downward().take_while(|other| other.sp == sp).any(|other| other.function == frame.function) {
+            self.leave_while(|top| top.function != frame.function);
+        } else {
+            self.enter(Frame { sp, tail: true, ..frame });
+        }
+    }
+
+    fn leave_while(&mut self, is_over: impl Fn(&Frame) -> bool) {
+        while self.downward().next().is_some_and(&is_over) {
+            self.leave();
+        }
+    }
+}
 
 #[derive(Clone)]
 pub(crate) struct CallStack {
@@ -42,18 +80,24 @@ pub(crate) struct CallStack {
     frames: Vec<Frame>,
 }
 
+impl Frames for CallStack {
+    fn downward(&self) -> impl Iterator<Item = &Frame> {
+        self.frames.iter().rev()
+    }
+
+    fn enter(&mut self, frame: Frame) {
+        self.frames.push(frame);
+    }
+
+    fn leave(&mut self) {
+        self.frames.pop();
+    }
+}
+
 impl CallStack {
     /// The stack at the first instruction of a call from outside.
-    pub fn new(
-        functions: &Functions,
-        pc: u32,
-        sp: u32,
-        cycle: u64,
-        listener: &mut (impl Listener + ?Sized),
-    ) -> Self {
-        let frame = Frame { function: functions.index_at(pc), from: 0, sp, tail: false, entered: cycle };
-        listener.enter(&frame);
-        Self { frames: vec![frame] }
+    pub fn new(functions: &Functions, target: &impl Target) -> Self {
+        Self { frames: vec![Frame::first(functions, target)] }
     }
 
     pub fn frames(&self) -> &[Frame] {
@@ -71,68 +115,28 @@ impl CallStack {
     }
 
     #[inline(always)]
-    pub fn follow(
-        &mut self,
-        functions: &Functions,
-        retired: &Retired,
-        listener: &mut (impl Listener + ?Sized),
-    ) {
-        if !self.follow_usual(functions, retired, listener) {
-            self.change_function(functions, retired, listener);
+    pub fn follow(&mut self, functions: &Functions, retired: &Retired) {
+        if !self.follow_usual(functions, retired) {
+            self.follow_unusual(functions, retired);
         }
-    }
-
-    /// The same for several.
-    pub fn follow_all(
-        &mut self,
-        functions: &Functions,
-        mut retired: &[Retired],
-        listener: &mut (impl Listener + ?Sized),
-    ) {
-        while let [unusual, rest @ ..] = self.follow_while_usual(functions, retired, listener) {
-            self.change_function(functions, unusual, listener);
-            retired = rest;
-        }
-    }
-
-    /// Gives what is left. It calls nothing and is not inlined, so the compiler keeps all in registers.
-    #[inline(never)]
-    fn follow_while_usual<'r>(
-        &mut self,
-        functions: &Functions,
-        mut retired: &'r [Retired],
-        listener: &mut (impl Listener + ?Sized),
-    ) -> &'r [Retired] {
-        while let [first, rest @ ..] = retired
-            && self.follow_usual(functions, first, listener)
-        {
-            retired = rest;
-        }
-        retired
     }
 
     /// Deals with a plain call, a plain return, or a step within a function. Says whether it was one.
+    /// It calls nothing, so the fast path can inline it.
     #[inline(always)]
-    fn follow_usual(
-        &mut self,
-        functions: &Functions,
-        retired: &Retired,
-        listener: &mut (impl Listener + ?Sized),
-    ) -> bool {
+    pub fn follow_usual(&mut self, functions: &Functions, retired: &Retired) -> bool {
         let frame = Frame::after(functions, retired);
         let has_room = self.frames.len() != self.frames.capacity();
         match (retired.transfer, &self.frames[..]) {
             (Transfer::Return, [.., caller, top])
                 if top.sp < frame.sp && frame.sp <= caller.sp && caller.function == frame.function =>
             {
-                listener.leave(top, Some(frame.function), retired.cycle);
                 self.frames.pop();
             }
             (Transfer::Call, [.., top])
                 if top.sp > frame.sp && top.function != frame.function && has_room =>
             {
                 self.frames.push(frame);
-                listener.enter(&frame);
             }
             (Transfer::Next | Transfer::Jump, [.., top]) if top.function == frame.function => {}
             _ => return false,
@@ -142,56 +146,7 @@ impl CallStack {
 
     #[cold]
     #[inline(never)]
-    fn change_function(
-        &mut self,
-        functions: &Functions,
-        retired: &Retired,
-        listener: &mut (impl Listener + ?Sized),
-    ) {
-        let (frame, Retired { transfer, next, .. }) = (Frame::after(functions, retired), *retired);
-        match transfer {
-            // Compilers make room on the stack by calling the next instruction.
-            Transfer::Call if next == frame.from + 2 && frame.function == functions.index_at(frame.from) => {}
-            Transfer::Call | Transfer::Interrupt => {
-                // Code may have dropped a return address without returning.
-                self.leave_while(frame.entered, listener, |top| top.sp <= frame.sp);
-                self.enter(frame, listener);
-            }
-            Transfer::Return => {
-                self.leave_while(frame.entered, listener, |top| top.sp < frame.sp);
-                self.jump(frame, listener);
-            }
-            Transfer::Next | Transfer::Jump => self.jump(frame, listener),
-        }
-    }
-
-    /// Arrives in a function without a call: back in one that jumped away, or in a tail call.
-    #[inline(always)]
-    fn jump(&mut self, frame: Frame, listener: &mut (impl Listener + ?Sized)) {
-        let Some(&Frame { sp, .. }) = self.frames.last() else { return };
-        let mut same_call = self.frames.iter().rev().take_while(|other| other.sp == sp);
-        if same_call.any(|other| other.function == frame.function) {
-            self.leave_while(frame.entered, listener, |top| top.function != frame.function);
-        } else {
-            self.enter(Frame { sp, tail: true, ..frame }, listener);
-        }
-    }
-
-    #[inline(always)]
-    fn enter(&mut self, frame: Frame, listener: &mut (impl Listener + ?Sized)) {
-        listener.enter(&frame);
-        self.frames.push(frame);
-    }
-
-    #[inline(always)]
-    pub fn leave_while(
-        &mut self,
-        cycle: u64,
-        listener: &mut (impl Listener + ?Sized),
-        is_over: impl Fn(&Frame) -> bool,
-    ) {
-        while let Some(frame) = self.frames.pop_if(|top| is_over(top)) {
-            listener.leave(&frame, self.frames.last().map(|caller| caller.function), cycle);
-        }
+    fn follow_unusual(&mut self, functions: &Functions, retired: &Retired) {
+        self.follow_transfer(functions, retired);
     }
 }

@@ -6,9 +6,9 @@ use crate::{Error, Result};
 
 /// A number with thousands separators.
 pub fn thousands(number: impl Into<u64>) -> String {
-    let digits = number.into().to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
+    let mut text = number.into().to_string();
+    (1..text.len()).rev().skip(2).step_by(3).for_each(|at| text.insert(at, ','));
+    text
 }
 
 /// A count and its noun, which takes an `s` in the plural.

@@ -12,6 +12,7 @@ mod device;
 mod fault;
 pub mod firmware;
 mod listing;
+mod routes;
 mod target;
 
 pub use chip::Chip;
@@ -19,4 +20,5 @@ pub use class::Class;
 pub use device::{Architecture, CORTEX_M_ADVICE, Device};
 pub use fault::{Fault, FaultKind};
 pub use listing::Decoded;
+pub use routes::{Route, Routes};
 pub use target::{Observer, Retired, Space, Stop, Target, Transfer, UNMODELLED};

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::Fault;
+use crate::{Fault, Routes};
 
 /// How the caveat for unmodelled registers starts. Their names follow.
 pub const UNMODELLED: &str = "I/O that is not modelled was taken to act as plain memory";
@@ -54,17 +54,26 @@ pub trait Observer {
     /// repeats of a loop that only waits, and that starts at such an address.
     const EVERY_INSTRUCTION: bool;
 
+    /// When true, the target may leave out those too.
+    const IS_DEAF: bool = false;
+
     /// Called after an instruction, or after entry into an interrupt.
     fn retire(&mut self, retired: &Retired);
 
-    /// The same for several, in order.
-    fn retire_all(&mut self, retired: &[Retired]) {
-        retired.iter().for_each(|retired| self.retire(retired));
+    /// The transfers that the target may count in place of reporting them.
+    fn routes(&mut self) -> Option<&mut Routes> {
+        None
+    }
+
+    /// Called in place of [`Self::retire`] for a transfer that those were found to lack.
+    fn retire_unrouted(&mut self, retired: &Retired) {
+        self.retire(retired);
     }
 }
 
 impl Observer for () {
     const EVERY_INSTRUCTION: bool = false;
+    const IS_DEAF: bool = true;
 
     #[inline(always)]
     fn retire(&mut self, _: &Retired) {}

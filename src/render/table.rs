@@ -1,10 +1,14 @@
 //! Aligned columns with no borders, which paste well.
 
 use std::fmt;
+use std::iter::repeat_n;
 
-use comfy_table::CellAlignment;
+use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, paint};
+
+/// The spaces between columns.
+const GAP: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Align {
@@ -48,21 +52,25 @@ impl<Cell: Default + PartialEq> Table<Cell> {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let used = self.used_columns();
-        let mut table = comfy_table::Table::new();
-        table.load_style(comfy_table::presets::NOTHING);
-        table.add_row(used.iter().map(|&(_, heading, _)| heading));
-        table.add_rows(self.rows.iter().map(|row| used.iter().map(|&(index, ..)| &row[index])));
-        for (column, &(.., align)) in table.column_iter_mut().zip(&used) {
-            column.set_padding((0, 2));
-            column.set_cell_alignment(if align == Align::Left {
-                CellAlignment::Left
-            } else {
-                CellAlignment::Right
-            });
-        }
-        for (number, line) in table.lines().enumerate() {
-            let line = line.trim_end();
-            writeln!(f, "{}", if number == 0 { paint(BOLD, line) } else { line.to_owned() })?;
+        let widths = used.iter().map(|&(index, heading, _)| {
+            self.rows.iter().map(|row| row[index].width()).fold(heading.width(), usize::max)
+        });
+        let widths: Vec<_> = widths.collect();
+        let mut line = String::new();
+        for row in std::iter::once(None).chain(self.rows.iter().map(Some)) {
+            line.clear();
+            for (&(index, heading, align), width) in used.iter().zip(&widths) {
+                let cell = row.map_or(heading, |row| &row[index]);
+                let room = width - cell.width();
+                let before = if align == Align::Right { room } else { 0 };
+                line.extend(repeat_n(' ', before));
+                line.push_str(cell);
+                line.extend(repeat_n(' ', room - before + GAP));
+            }
+            match row {
+                Some(_) => writeln!(f, "{}", line.trim_end().replace('\n', " "))?,
+                None => writeln!(f, "{}", paint(BOLD, line.trim_end()))?,
+            }
         }
         Ok(())
     }

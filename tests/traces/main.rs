@@ -1,5 +1,6 @@
 //! `trace` and `profile`, through the binary. Cycles are counted by hand from the instruction set manual.
 
+mod call_graphs;
 #[cfg(feature = "cortex-m")]
 mod cortex_m;
 mod diff;

@@ -34,14 +34,13 @@ pub fn assert_adds_up(step: &Value, cycles: &Value) {
         assert_eq!(items(&step[list]).iter().map(|row| number(&row[field])).sum::<u64>(), *cycles, "{list}");
     }
     for function in items(&step["functions"]) {
-        let own = items(&step["stacks"])
-            .iter()
-            .filter(|stack| items(&stack["functions"]).last() == Some(&function["name"]));
-        assert_eq!(
-            own.map(|stack| number(&stack["cycles"])).sum::<u64>(),
-            function["self_cycles"],
-            "{function}"
-        );
+        let name = &function["name"];
+        let sum = |has: &dyn Fn(&[Value]) -> bool| -> u64 {
+            let stacks = items(&step["stacks"]).iter().filter(|stack| has(items(&stack["functions"])));
+            stacks.map(|stack| number(&stack["cycles"])).sum()
+        };
+        assert_eq!(sum(&|stack| stack.last() == Some(name)), function["self_cycles"], "{function}");
+        assert_eq!(sum(&|stack| stack.contains(name)), function["total_cycles"], "{function}");
     }
 }
 

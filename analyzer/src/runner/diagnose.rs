@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Architecture, Chip, Fault, FaultKind, Observer, Stop, Target};
+use avrct_sim::{Architecture, Chip, Fault, FaultKind, Stop, Target};
 
 use super::{Inputs, Plan, Run};
-use crate::profile::Profiler;
+use crate::call_stack::CallStack;
 use crate::text::thousands;
 
 /// What a call did to the registers that it must keep.
@@ -113,7 +113,7 @@ impl Plan<'_> {
         self.deepest_stack(&mut run, &mut machine, index).ok()?;
         run.apply_inputs(&mut machine, Some(index));
         run.begin_call(&mut machine, &self.steps[index]).ok()?;
-        let mut profiler = Profiler::new(&self.firmware.functions, None, &machine);
+        let mut stack = CallStack::new(&self.firmware.functions, &machine);
         let (expected, mut culprit) = (machine.register(register), None);
         loop {
             let was_intact = machine.register(register) == expected;
@@ -123,9 +123,9 @@ impl Plan<'_> {
                 ControlFlow::Continue(retired) => retired,
             };
             if was_intact && machine.register(register) != expected {
-                culprit = Some((retired.pc, profiler.stack.call_sites()));
+                culprit = Some((retired.pc, stack.call_sites()));
             }
-            profiler.retire(&retired);
+            stack.follow(&self.firmware.functions, &retired);
         }
     }
 }

@@ -249,7 +249,7 @@ impl<'a> Run<'a> {
 impl Profiler<'_> {
     /// The calls that led to a fault, innermost first.
     pub(crate) fn call_sites_of(&self, fault: &Fault) -> Vec<u32> {
-        let mut call_sites = self.stack.call_sites();
+        let mut call_sites = self.call_sites();
         // A stray return has already left its frame, and is what the reader needs to see.
         if fault.kind == FaultKind::NoCode && call_sites.first() != Some(&self.last_pc) {
             call_sites.insert(0, self.last_pc);

@@ -29,7 +29,7 @@ use tracker::{Analysis, Tracker};
 
 pub(crate) use cell::Origin;
 pub(crate) use observation::{Observation, Obstacle, Proof, Releaser, Secrecy, Sighting, Site};
-pub(crate) use rules::Rules;
+pub(crate) use rules::{Follower, Rules};
 
 /// Analyzes every step of one run, which must be one that does not fault.
 pub(crate) fn analyze(plan: &Plan, rules: &Rules, inputs: &Inputs) -> Result<Vec<Observation>> {

@@ -2,11 +2,14 @@
 
 use std::sync::OnceLock;
 
+use avrct_sim::Retired;
 use avrct_sim::avr::FastPlan;
+use avrct_sim::firmware::Functions;
 
 use super::allow::Allow;
 use super::marker::{self, Marker};
 use crate::Result;
+use crate::call_stack::{CallStack, Frames};
 use crate::runner::Plan;
 use crate::source::library_functions;
 
@@ -59,5 +62,29 @@ impl Rules {
     #[inline(always)]
     pub fn is_marked(&self, pc: u32) -> bool {
         self.marked.get(pc.wrapping_sub(self.flash_start) as usize / 2) == Some(&true)
+    }
+}
+
+/// Keeps a call stack on the fast path.
+pub(crate) struct Follower<'a> {
+    pub functions: &'a Functions,
+    pub rules: &'a Rules,
+    pub stack: &'a mut CallStack,
+}
+
+/// Both decline a transfer to a marker or a `between` label.
+impl Follower<'_> {
+    #[inline(always)]
+    pub fn follow_usual(&mut self, retired: &Retired) -> bool {
+        !self.rules.is_marked(retired.next) && self.stack.follow_usual(self.functions, retired)
+    }
+
+    #[inline(always)]
+    pub fn follow_unusual(&mut self, retired: &Retired) -> bool {
+        let is_followed = !self.rules.is_marked(retired.next);
+        if is_followed {
+            self.stack.follow_transfer(self.functions, retired);
+        }
+        is_followed
     }
 }

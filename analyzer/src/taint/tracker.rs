@@ -96,7 +96,7 @@ impl<A: Analysis> Tracker<'_, A> {
     /// The way on from the first instruction of a call.
     pub fn path_from(&self, state: A::State) -> Path<A> {
         let (functions, machine) = (&self.plan.firmware.functions, state.machine());
-        let stack = CallStack::new(functions, machine.pc(), machine.sp(), machine.cycle(), &mut ());
+        let stack = CallStack::new(functions, machine);
         Path { state, stack, arrival: Arrival::Through, shown: Vec::new() }
     }
 

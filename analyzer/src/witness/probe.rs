@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 
 use avrct_sim::avr::{Companion, Cpu, FastPlan, Instruction, Machine, Op, Upcoming};
-use avrct_sim::{Chip, Fault, Observer, Retired, Stop, Target};
+use avrct_sim::{Chip, Fault, Retired, Stop, Target};
+
+use crate::taint::Follower;
 
 /// What an instruction decided, beside where it went on and how long it took.
 #[derive(Clone, Copy, Default)]
@@ -26,21 +28,24 @@ pub(super) trait Probe: Target {
     ) -> Result<ControlFlow<Stop, Retired>, Fault>;
 
     /// Runs as far as the fast path goes, if there is one, and updates those bits likewise.
-    fn hurry(&mut self, _plan: &Hurry, _distance: &mut u32, _observer: &mut impl Observer, _limit: u64) {}
+    /// See [`Machine::run_fast`].
+    fn hurry(&mut self, _: &Hurry, _distance: &mut u32, _: Follower, _limit: u64) -> Option<Retired> {
+        None
+    }
 }
 
 /// The fast path's companion, which measures comparisons.
 pub(super) struct Comparisons;
 
 impl Companion for Comparisons {
-    type State<'a> = &'a mut u32;
+    type State<'a> = (&'a mut u32, Follower<'a>);
     type Note = ();
 
     const FUSES: bool = false;
 
     #[inline(always)]
     fn before<const LIVE: u8>(
-        distance: &mut &mut u32,
+        (distance, _): &mut Self::State<'_>,
         op: Op,
         instruction: Instruction,
         cpu: &Cpu,
@@ -51,7 +56,17 @@ impl Companion for Comparisons {
     }
 
     #[inline(always)]
-    fn accessed(_: &mut &mut u32, _: Op, _: Instruction, _: u32, _: ()) {}
+    fn accessed(_: &mut Self::State<'_>, _: Op, _: Instruction, _: u32, _: ()) {}
+
+    #[inline(always)]
+    fn follow_usual((_, follower): &mut Self::State<'_>, retired: &Retired) -> bool {
+        follower.follow_usual(retired)
+    }
+
+    #[inline(always)]
+    fn follow_unusual((_, follower): &mut Self::State<'_>, retired: &Retired) -> bool {
+        follower.follow_unusual(retired)
+    }
 }
 
 /// The fast path of a machine that has one.
@@ -66,10 +81,9 @@ impl Hurry {
 
 impl Probe for Machine {
     #[inline(always)]
-    fn hurry(&mut self, plan: &Hurry, distance: &mut u32, observer: &mut impl Observer, limit: u64) {
-        if let Some(plan) = plan.0.as_ref().filter(|plan| plan.starts_at(self.pc())) {
-            self.run_fast(plan, distance, observer, limit);
-        }
+    fn hurry(&mut self, plan: &Hurry, distance: &mut u32, follower: Follower, limit: u64) -> Option<Retired> {
+        let plan = plan.0.as_ref().filter(|plan| plan.starts_at(self.pc()))?;
+        self.run_fast(plan, (distance, follower), limit)
     }
 
     #[inline(always)]

@@ -2,14 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use avrct_sim::{Chip, Observer, Space, Stop, Target, Transfer, dispatch};
+use avrct_sim::{Chip, Space, Stop, Target, Transfer, dispatch};
 
 use super::Case;
 use super::probe::{Decided, Hurry, Probe};
-use crate::profile::Profiler;
+use crate::call_stack::CallStack;
+use crate::profile::Stopwatch;
 use crate::report::Kind;
 use crate::runner::{Input, Inputs, Key, Plan, Run};
-use crate::taint::Site;
+use crate::taint::{Follower, Site};
 
 /// A candidate may take this many times the cycles of the analyzed run, and this many more.
 const CYCLE_FACTOR: u64 = 20;
@@ -202,14 +203,20 @@ impl<'a> Replayer<'a> {
         let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
         run.begin_call(machine, step).ok()?;
         let began = machine.cycle();
-        let mut profiler = Profiler::new(functions, step.between, machine);
+        let (mut stack, mut stopwatch) =
+            (CallStack::new(functions, machine), Stopwatch::new(step.between, machine));
         let mut releases = Vec::new();
         let mut decisions =
             vec![Decisions { first: Vec::new(), count: 0, hash: 0, nearest: u32::MAX }; suspects.len()];
         let mut distance = 0;
         let limit = began.saturating_add(self.limit.min(plan.cycle_limit));
         loop {
-            machine.hurry(&self.hurry, &mut distance, &mut profiler, limit);
+            let follower = Follower { functions, rules, stack: &mut stack };
+            if let Some(retired) = machine.hurry(&self.hurry, &mut distance, follower, limit) {
+                stack.follow(functions, &retired);
+                stopwatch.arrive(retired.next, retired.cycle);
+                continue;
+            }
             if machine.cycle() > limit {
                 return None;
             }
@@ -224,7 +231,7 @@ impl<'a> Replayer<'a> {
             let mut decided = Decided::default();
             let retired = match machine.probe(&mut distance, is_watched.then_some(&mut decided)).ok()? {
                 ControlFlow::Break(Stop::Returned) => {
-                    return Some(Trace { cycles: profiler.stopwatch.read(cycle)?, releases, decisions });
+                    return Some(Trace { cycles: stopwatch.read(cycle)?, releases, decisions });
                 }
                 ControlFlow::Break(Stop::Trap) => run.call_stub(machine).ok()?.retired,
                 ControlFlow::Continue(retired) if !is_watched || retired.transfer == Transfer::Interrupt => {
@@ -238,7 +245,7 @@ impl<'a> Replayer<'a> {
                         (Kind::Address, decided.address),
                         (Kind::Latency, decided.setting),
                     ] {
-                        let site = Site::new(kind, pc, &profiler.stack, &rules.library);
+                        let site = Site::new(kind, pc, &stack, &rules.library);
                         if let Some(index) = suspects.get_index_of(&site) {
                             decisions[index].add(way << 4 | (retired.cycle - cycle) as u32, distance);
                         }
@@ -249,7 +256,8 @@ impl<'a> Replayer<'a> {
                     retired
                 }
             };
-            profiler.retire(&retired);
+            stack.follow(functions, &retired);
+            stopwatch.arrive(retired.next, retired.cycle);
         }
     }
 }

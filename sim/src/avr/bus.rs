@@ -34,9 +34,9 @@ impl StackUse {
         Ok(())
     }
 
-    /// The lowest address for which `claim` would change nothing.
+    /// The lowest address for which `claim` would change nothing. It may be above any SP.
     pub fn fast_floor(&self) -> u32 {
-        if self.half_written.is_some() { u32::MAX } else { self.low.max(self.limit) }
+        if self.half_written.is_some() { 1 << u16::BITS } else { self.low.max(self.limit) }
     }
 }
 
@@ -293,7 +293,8 @@ impl Bus for SystemBus<'_> {
     }
 
     #[inline(always)]
-    fn claim_stack(&mut self, address: u32) -> Result<(), FaultKind> {
+    fn claim_stack(&mut self, sp: u32, bytes: u32) -> Result<(), FaultKind> {
+        let address = (sp + 1).saturating_sub(bytes);
         self.system.stack.claim(address)
     }
 }

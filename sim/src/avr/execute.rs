@@ -20,8 +20,27 @@ pub(super) trait Bus {
     /// The SRAM byte of XCH, LAS, LAC or LAT.
     fn exchange_cell(&mut self, address: u32) -> Result<&mut u8, Self::Error>;
     fn load_flash(&mut self, address: u32) -> Result<u8, Self::Error>;
-    /// Lets the stack grow down to and including `address`.
-    fn claim_stack(&mut self, address: u32) -> Result<(), Self::Error>;
+    /// Lets the stack grow by so many bytes, from `sp` down.
+    fn claim_stack(&mut self, sp: u32, bytes: u32) -> Result<(), Self::Error>;
+
+    /// Loads a big-endian value of up to four bytes, from the lowest address up.
+    #[inline(always)]
+    fn load_upward(&mut self, cpu: &mut Cpu, low: u32, bytes: u32) -> Result<u32, Self::Error> {
+        (0..bytes).try_fold(0, |value, index| Ok(value << 8 | u32::from(self.load(cpu, low + index)?)))
+    }
+
+    /// Stores one, from the highest address down.
+    #[inline(always)]
+    fn store_downward(
+        &mut self,
+        cpu: &mut Cpu,
+        high: u32,
+        value: u32,
+        bytes: u32,
+    ) -> Result<(), Self::Error> {
+        (0..bytes)
+            .try_for_each(|index| self.store(cpu, high.wrapping_sub(index), (value >> (8 * index)) as u8))
+    }
 }
 
 /// Where control goes next. Addresses count words.
@@ -237,10 +256,8 @@ fn exchange<B: Bus>(
 #[inline(always)]
 pub(super) fn push<B: Bus>(cpu: &mut Cpu, bus: &mut B, value: u32, bytes: u32) -> Result<(), B::Error> {
     let sp = u32::from(cpu.sp);
-    bus.claim_stack((sp + 1).saturating_sub(bytes))?;
-    for index in 0..bytes {
-        bus.store(cpu, sp.wrapping_sub(index), (value >> (8 * index)) as u8)?;
-    }
+    bus.claim_stack(sp, bytes)?;
+    bus.store_downward(cpu, sp, value, bytes)?;
     cpu.sp = sp.wrapping_sub(bytes) as u16;
     Ok(())
 }
@@ -248,10 +265,7 @@ pub(super) fn push<B: Bus>(cpu: &mut Cpu, bus: &mut B, value: u32, bytes: u32) -
 #[inline(always)]
 fn pop<B: Bus>(cpu: &mut Cpu, bus: &mut B, bytes: u32) -> Result<u32, B::Error> {
     let sp = u32::from(cpu.sp);
-    let mut value = 0;
-    for index in 0..bytes {
-        value = value << 8 | u32::from(bus.load(cpu, sp + 1 + index)?);
-    }
+    let value = bus.load_upward(cpu, sp + 1, bytes)?;
     cpu.sp = (sp + bytes) as u16;
     Ok(value)
 }

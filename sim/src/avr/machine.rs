@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use super::bus::{System, SystemBus};
 use super::execute::{ALL_FLAGS, Bus, Flow, data_address, execute, push};
-use super::fast::Log;
 use super::peripherals::{NEVER, Peripherals};
 use super::program::{Program, Slot};
 use super::timing::{FIRST_DES, TAKEN_BRANCH};
 use super::{Core, Cpu, Device, Flag, Instruction, Op};
-use crate::{Fault, FaultKind, Observer, Retired, Stop, Transfer};
+use crate::{Fault, FaultKind, Observer, Retired, Routes, Stop, Transfer};
 
 /// A call made from outside the firmware.
 #[derive(Clone, Copy)]
@@ -47,7 +46,6 @@ pub struct Machine {
     /// The cycle on which the last DES instruction ended.
     des_ended: Option<u64>,
     pub(super) asleep: bool,
-    pub(super) log: Log,
 }
 
 impl Machine {
@@ -68,7 +66,6 @@ impl Machine {
             outer_call: None,
             des_ended: None,
             asleep: false,
-            log: Log::new(),
         }
     }
 
@@ -328,10 +325,14 @@ impl Machine {
     /// See [`crate::Target::run`].
     pub(super) fn run_until<O: Observer>(&mut self, observer: &mut O, limit: u64) -> Result<Stop, Fault> {
         let plan = (!O::EVERY_INSTRUCTION).then(|| self.program.fast_plan(&self.device));
+        let mut no_routes = Routes::none(O::IS_DEAF);
         loop {
             if let Some(plan) = &plan {
-                if plan.starts_at(2 * self.pc) {
-                    self.run_fast(plan, (), observer, limit);
+                while plan.starts_at(2 * self.pc)
+                    && let Some(retired) =
+                        self.run_fast(plan, observer.routes().unwrap_or(&mut no_routes), limit)
+                {
+                    observer.retire_unrouted(&retired);
                 }
                 self.skip_polling(observer, limit)?;
             }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::decode::decode_at;
 use super::{Device, FastPlan, Instruction, Op};
-use crate::FaultKind;
+use crate::{FaultKind, Routes};
 
 /// The instruction at one word address.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub(super) struct Slot {
 pub(super) struct Program {
     pub slots: Vec<Slot>,
     /// Made when it is first needed after a change.
-    fast: OnceLock<Arc<FastPlan<()>>>,
+    fast: OnceLock<Arc<FastPlan<Routes>>>,
     /// Word addresses at which a run stops.
     pub traps: BTreeSet<u32>,
     /// Word addresses whose arrival observers must see.
@@ -82,7 +82,7 @@ impl Program {
         self.watched.range(words).next().is_some()
     }
 
-    pub fn fast_plan(&self, device: &Device) -> Arc<FastPlan<()>> {
+    pub fn fast_plan(&self, device: &Device) -> Arc<FastPlan<Routes>> {
         self.fast.get_or_init(|| Arc::new(FastPlan::of(device, self, |_| false))).clone()
     }
 

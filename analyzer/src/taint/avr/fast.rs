@@ -1,18 +1,16 @@
 //! The proof on the simulator's fast path, which it takes until a secret decides something.
 
 use avrct_sim::avr::{Companion, Cpu, FastPlan, Instruction, Op, Round, Z};
-use avrct_sim::firmware::Functions;
-use avrct_sim::{Fault, Observer, Retired, Target};
+use avrct_sim::{Fault, Retired, Target};
 
 use super::compute::Step;
 use super::look_ups::LookUps;
 use super::registers::Registers;
 use super::{Path, Tracker};
-use crate::call_stack::CallStack;
-use crate::taint::Origin;
 use crate::taint::cell::Cell;
 use crate::taint::memory::ShadowMemory;
 use crate::taint::observation::Sightings;
+use crate::taint::{Follower, Origin};
 
 /// The fast path's companion.
 pub(in crate::taint) struct Shadow;
@@ -27,6 +25,7 @@ pub(in crate::taint) struct Parts<'a> {
     look_ups: &'a LookUps,
     sightings: &'a mut Sightings,
     pc_bytes: u32,
+    follower: Follower<'a>,
 }
 
 impl Companion for Shadow {
@@ -99,39 +98,35 @@ impl Companion for Shadow {
             _ => {}
         }
     }
-}
-
-/// Keeps a path's call stack, and the last instruction that it heard of.
-struct Follower<'a> {
-    functions: &'a Functions,
-    stack: &'a mut CallStack,
-    last: Option<Retired>,
-}
-
-impl Observer for Follower<'_> {
-    const EVERY_INSTRUCTION: bool = false;
 
     #[inline(always)]
-    fn retire(&mut self, retired: &Retired) {
-        self.retire_all(std::slice::from_ref(retired));
+    fn follow_usual(parts: &mut Parts, retired: &Retired) -> bool {
+        parts.follower.follow_usual(retired)
     }
 
-    fn retire_all(&mut self, retired: &[Retired]) {
-        self.stack.follow_all(self.functions, retired, &mut ());
-        self.last = retired.last().copied().or(self.last);
+    #[inline(always)]
+    fn follow_unusual(parts: &mut Parts, retired: &Retired) -> bool {
+        parts.follower.follow_unusual(retired)
     }
 }
 
 impl Tracker<'_> {
     /// Runs as far as the fast path goes, which is never past a marker or a `between` label.
     pub(super) fn run_fast(&mut self, path: &mut Path) {
+        if let Some(retired) = self.run_to_transfer(path) {
+            self.retire_notable(path, retired);
+        }
+    }
+
+    /// Gives the transfer that stopped it, if that led to a mark.
+    fn run_to_transfer(&mut self, path: &mut Path) -> Option<Retired> {
         let (state, rules) = (&mut path.state, self.rules);
         let plan = rules.avr_plan.get_or_init(|| FastPlan::new(&state.machine, |pc| rules.is_marked(pc)));
         let machine = &mut state.machine;
         if !plan.starts_at(machine.pc())
             || machine.device().wide_data && state.extensions.iter().any(|cell| cell.is_secret())
         {
-            return;
+            return None;
         }
         let parts = Parts {
             registers: &mut state.registers,
@@ -142,13 +137,9 @@ impl Tracker<'_> {
             look_ups: &self.own.look_ups,
             sightings: &mut self.observation.sites,
             pc_bytes: machine.device().pc_bytes(),
+            follower: Follower { functions: &self.plan.firmware.functions, rules, stack: &mut path.stack },
         };
-        let mut follower =
-            Follower { functions: &self.plan.firmware.functions, stack: &mut path.stack, last: None };
-        machine.run_fast(plan, parts, &mut follower, u64::MAX);
-        if let Some(last) = follower.last.filter(|last| rules.is_marked(last.next)) {
-            self.arrive_at_mark(path, &last);
-        }
+        machine.run_fast(plan, parts, u64::MAX)
     }
 
     /// Skips the rounds of a polling loop that would change nothing and find nothing.

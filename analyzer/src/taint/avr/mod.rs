@@ -170,7 +170,7 @@ impl Tracker<'_> {
 
     #[inline(never)]
     fn retire_notable(&mut self, path: &mut Path, retired: Retired) {
-        path.stack.follow(&self.plan.firmware.functions, &retired, &mut ());
+        path.stack.follow(&self.plan.firmware.functions, &retired);
         if self.rules.is_marked(retired.next) {
             self.arrive_at_mark(path, &retired);
         }

@@ -160,7 +160,7 @@ impl Tracker<'_> {
     }
 
     fn retire(&mut self, path: &mut Path, retired: &Retired) {
-        path.stack.follow(&self.plan.firmware.functions, retired, &mut ());
+        path.stack.follow(&self.plan.firmware.functions, retired);
         path.arrival = if self.rules.is_marked(retired.next) {
             self.arrival(path, retired)
         } else {

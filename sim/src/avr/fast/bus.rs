@@ -21,6 +21,15 @@ pub(super) struct Noting<'b, 'a> {
 /// The instruction needs the plain path.
 pub(super) struct GiveUp;
 
+impl Noting<'_, '_> {
+    /// So many bytes of SRAM, the last of which is at `high`.
+    #[inline(always)]
+    fn cells(&mut self, high: u32, bytes: u32) -> Result<&mut [u8], GiveUp> {
+        let low = high.wrapping_sub(self.bus.sram_start).wrapping_sub(bytes - 1) as usize;
+        self.bus.sram.get_mut(low..low.wrapping_add(bytes as usize)).ok_or(GiveUp)
+    }
+}
+
 impl Bus for Noting<'_, '_> {
     type Error = GiveUp;
 
@@ -68,7 +77,21 @@ impl Bus for Noting<'_, '_> {
     }
 
     #[inline(always)]
-    fn claim_stack(&mut self, address: u32) -> Result<(), GiveUp> {
-        if address >= self.bus.stack_floor { Ok(()) } else { Err(GiveUp) }
+    fn claim_stack(&mut self, sp: u32, bytes: u32) -> Result<(), GiveUp> {
+        if sp >= self.bus.stack_floor + (bytes - 1) { Ok(()) } else { Err(GiveUp) }
+    }
+
+    #[inline(always)]
+    fn load_upward(&mut self, _: &mut Cpu, low: u32, bytes: u32) -> Result<u32, GiveUp> {
+        let (high, mut value) = (low + (bytes - 1), [0; 4]);
+        self.accessed = Some(high);
+        value[4 - bytes as usize..].copy_from_slice(self.cells(high, bytes)?);
+        Ok(u32::from_be_bytes(value))
+    }
+
+    #[inline(always)]
+    fn store_downward(&mut self, _: &mut Cpu, high: u32, value: u32, bytes: u32) -> Result<(), GiveUp> {
+        self.accessed = Some(high.wrapping_sub(bytes - 1));
+        self.cells(high, bytes).map(|cells| cells.copy_from_slice(&value.to_be_bytes()[4 - bytes as usize..]))
     }
 }

@@ -5,27 +5,29 @@ use super::{Companion, FastPlan};
 use crate::avr::execute::{Flow, execute};
 use crate::avr::timing::TAKEN_BRANCH;
 use crate::avr::{Cpu, Flag, Instruction, Machine, Op};
-use crate::{Observer, Retired, Transfer};
+use crate::{Retired, Transfer};
 
 /// The most cycles in one chain of routines. It bounds the stack where a call stays a call.
 pub(super) const CHAIN_CYCLES: u64 = 4096;
 
-/// The most transfers of control that a chain keeps for the observer.
-const LOG_LENGTH: usize = 64;
-
-/// Room for them. A machine keeps it, since clearing it would take longer than a short chain does.
-#[derive(Clone)]
-pub(in crate::avr) struct Log(Box<[Retired; LOG_LENGTH]>);
-
-impl Log {
-    pub fn new() -> Self {
-        Self(Box::new([Retired { pc: 0, next: 0, cycle: 0, sp: 0, transfer: Transfer::Next }; LOG_LENGTH]))
-    }
-}
-
 /// Runs the first step, and goes on from there. It is handed a copy of C, because going through
 /// memory would make each addition wait for the one before it.
-pub(super) type Routine<C> = fn(&mut Context<C>, &[Step<C>], bool);
+pub(super) type Routine<C> = fn(&mut Context<C>, &[Step<C>], Carry);
+
+/// As wide as a host register, or each routine would widen it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+pub(super) enum Carry {
+    Clear,
+    Set,
+}
+
+impl Carry {
+    #[inline(always)]
+    fn of(cpu: &Cpu) -> Self {
+        if cpu.flag(Flag::C) { Self::Set } else { Self::Clear }
+    }
+}
 
 /// An operation as a type, with the operands that are known in advance.
 pub(super) trait Operation {
@@ -33,7 +35,7 @@ pub(super) trait Operation {
     const D: Option<u8>;
     /// Or [`SAME`]. For a call or a return, the bytes of the return address.
     const R: Option<u8>;
-    /// Whether the observer must hear of it.
+    /// Whether the companion must hear of it.
     const OBSERVED: bool;
 }
 
@@ -84,10 +86,10 @@ pub(super) struct Context<'a, 's, C: Companion> {
     /// When a chain has ended: the instruction that comes next, and whether it is for the plain path.
     next: u32,
     gave_up: bool,
-    /// What the observer has yet to hear of. `end` is the cycle on which the budget would be zero.
-    log: &'a mut [Retired; LOG_LENGTH],
+    /// The transfer with which it ended, if the companion declined that.
+    declined: Option<Retired>,
+    /// The cycle on which the budget would be zero.
     end: u64,
-    logged: usize,
 }
 
 impl<C: Companion> Context<'_, '_, C> {
@@ -99,22 +101,38 @@ impl<C: Companion> Context<'_, '_, C> {
 
     /// Ends a run with the instruction at `pc`, which took `extra` cycles more than was paid.
     #[inline(always)]
-    fn leave<O: Operation>(&mut self, pc: u32, next: u32, transfer: Transfer, extra: u64, carry: bool) {
+    fn leave<O: Operation>(&mut self, pc: u32, next: u32, transfer: Transfer, extra: u64, carry: Carry) {
         let budget = self.budget - extra as i64;
         if O::OBSERVED {
-            let (cycle, sp) = (self.end.wrapping_sub(budget as u64), self.cpu.sp.into());
-            self.log[self.logged % LOG_LENGTH] = Retired { pc: 2 * pc, next: 2 * next, cycle, sp, transfer };
-            self.logged += 1;
-            if self.logged == LOG_LENGTH {
-                return (self.next, self.budget) = (next, budget);
+            let retired = self.retired(pc, next, transfer, budget);
+            if !C::follow_usual(&mut self.companion, &retired) {
+                self.budget = budget;
+                return self.follow_unusual(pc, next, transfer, carry);
             }
         }
         self.start_run(next, budget, carry)
     }
 
+    #[cold]
+    #[inline(never)]
+    fn follow_unusual(&mut self, pc: u32, next: u32, transfer: Transfer, carry: Carry) {
+        let retired = self.retired(pc, next, transfer, self.budget);
+        if C::follow_unusual(&mut self.companion, &retired) {
+            self.start_run(next, self.budget, carry)
+        } else {
+            (self.next, self.declined) = (next, Some(retired));
+        }
+    }
+
+    #[inline(always)]
+    fn retired(&self, pc: u32, next: u32, transfer: Transfer, budget: i64) -> Retired {
+        let (cycle, sp) = (self.end.wrapping_sub(budget as u64), self.cpu.sp.into());
+        Retired { pc: 2 * pc, next: 2 * next, cycle, sp, transfer }
+    }
+
     /// Pays for the run at word address `pc` and starts it, if it is within the budget.
     #[inline(always)]
-    fn start_run(&mut self, pc: u32, budget: i64, carry: bool) {
+    fn start_run(&mut self, pc: u32, budget: i64, carry: Carry) {
         match self.steps.get(pc as usize).map(|first| budget - i64::from(first.cycles)) {
             Some(left @ 0..) => {
                 self.budget = left;
@@ -128,7 +146,7 @@ impl<C: Companion> Context<'_, '_, C> {
 /// Leaves the first step to the plain path, and refunds the rest of its run.
 #[cold]
 #[inline(never)]
-pub(super) fn give_up<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], _carry: bool) {
+pub(super) fn give_up<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], _carry: Carry) {
     context.budget += steps.first().map_or(0, |step| i64::from(step.cycles));
     (context.next, context.gave_up) = (context.address(steps), true);
 }
@@ -144,19 +162,19 @@ pub(super) fn take_back<C: Companion>(
     high: u8,
 ) {
     context.cpu.set_pair(pointer, u16::from_le_bytes([low, high]));
-    give_up(context, steps, false)
+    give_up(context, steps, Carry::Clear)
 }
 
 /// Goes on with the next step's own routine.
 #[inline(always)]
-pub(super) fn go_on<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], carry: bool) {
+pub(super) fn go_on<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], carry: Carry) {
     (steps[0].routine)(context, steps, carry)
 }
 
 /// What became of one operation.
 pub(super) enum Ran<'s, C: Companion> {
     /// Its run goes on with these steps, and this C.
-    Next(&'s [Step<C>], bool),
+    Next(&'s [Step<C>], Carry),
     /// It needs the plain path, and has changed nothing.
     Not,
     /// It ended its run, and the rest of the chain has run too.
@@ -169,7 +187,7 @@ pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
     _: O,
     context: &mut Context<C>,
     steps: &'s [Step<C>],
-    mut carry: bool,
+    mut carry: Carry,
 ) -> Ran<'s, C> {
     let (op, step, pc) = (O::OP, &steps[0], context.address(steps));
     let d = O::D.unwrap_or(step.d as u8);
@@ -177,7 +195,7 @@ pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
     let k = step.k_and_code >> 8;
     let instruction = Instruction { op, d, r, k };
     if op.reads_carry() {
-        context.cpu.set_flag(Flag::C, carry);
+        context.cpu.set_flag(Flag::C, carry == Carry::Set);
     }
     let Some(note) = C::before::<LIVE>(&mut context.companion, op, instruction, &context.cpu, 2 * pc) else {
         return Ran::Not;
@@ -190,7 +208,7 @@ pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
         C::accessed(&mut context.companion, op, instruction, address, note);
     }
     if op.may_write_carry() && LIVE & Flag::CARRY != 0 {
-        carry = context.cpu.flag(Flag::C);
+        carry = Carry::of(&context.cpu);
     }
     // Each way has its own jump to the next routine, which the host predicts apart from the others.
     match flow {
@@ -207,17 +225,17 @@ pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
 
 impl Machine {
     /// Runs as many instructions as the fast path can, which all start before cycle `limit`. It may
-    /// run none. `plan` must have been made for this machine's program.
+    /// run none. `plan` must have been made for this machine's program. Gives the transfer with
+    /// which it stopped, if the companion declined that.
     #[inline(never)]
-    pub fn run_fast<C: Companion, O: Observer>(
+    pub fn run_fast<C: Companion>(
         &mut self,
         plan: &FastPlan<C>,
         companion: C::State<'_>,
-        observer: &mut O,
         limit: u64,
-    ) {
+    ) -> Option<Retired> {
         if self.asleep || self.interrupts_held() || self.system.peripherals.redirects_lpm {
-            return;
+            return None;
         }
         let deadline = self.next_event().min(limit);
         let paged = self.device.wide_data && self.cpu.extensions[..Cpu::EIND] != [0; 4];
@@ -236,22 +254,19 @@ impl Machine {
             budget: 0,
             next: self.pc,
             gave_up: false,
-            log: &mut self.log.0,
+            declined: None,
             end: 0,
-            logged: 0,
         };
         loop {
             let (began, granted) = (self.cycle, deadline.saturating_sub(self.cycle).min(CHAIN_CYCLES) as i64);
             context.end = began + granted as u64;
-            context.start_run(context.next, granted, context.cpu.flag(Flag::C));
-            if context.logged > 0 {
-                observer.retire_all(&context.log[..std::mem::take(&mut context.logged)]);
-            }
+            context.start_run(context.next, granted, Carry::of(&context.cpu));
             self.cycle = context.end.wrapping_sub(context.budget as u64);
-            if context.gave_up || self.cycle == began {
+            if context.gave_up || context.declined.is_some() || self.cycle == began {
                 break;
             }
         }
         (self.cpu, self.pc) = (context.cpu, context.next);
+        context.declined
     }
 }

@@ -18,10 +18,10 @@ mod tests;
 mod unrolled;
 
 use super::{Cpu, Instruction, Op};
-pub(super) use chain::Log;
+use crate::{Retired, Routes};
 pub use plan::FastPlan;
 
-/// Keeps a state of its own in step with the fast path. `()` keeps none and costs nothing.
+/// Keeps a state of its own in step with the fast path.
 ///
 /// `op` repeats the instruction's, and is a constant wherever these are inlined.
 pub trait Companion: Sized {
@@ -53,19 +53,37 @@ pub trait Companion: Sized {
         address: u32,
         note: Self::Note,
     );
+
+    /// Called after each transfer of control that an observer is promised. It is inlined, and so
+    /// should deal with the usual ones alone. `false`, with nothing changed, leads to the next function.
+    fn follow_usual(state: &mut Self::State<'_>, retired: &Retired) -> bool;
+
+    /// `false`, with nothing changed, ends the fast path there and hands the transfer to the caller.
+    fn follow_unusual(state: &mut Self::State<'_>, retired: &Retired) -> bool;
 }
 
-impl Companion for () {
-    type State<'a> = ();
+/// The companion of a mere run.
+impl Companion for Routes {
+    type State<'a> = &'a mut Routes;
     type Note = ();
 
     const FUSES: bool = true;
 
     #[inline(always)]
-    fn before<const LIVE: u8>(_: &mut (), _: Op, _: Instruction, _: &Cpu, _: u32) -> Option<()> {
+    fn before<const LIVE: u8>(_: &mut &mut Routes, _: Op, _: Instruction, _: &Cpu, _: u32) -> Option<()> {
         Some(())
     }
 
     #[inline(always)]
-    fn accessed(_: &mut (), _: Op, _: Instruction, _: u32, _: ()) {}
+    fn accessed(_: &mut &mut Routes, _: Op, _: Instruction, _: u32, _: ()) {}
+
+    #[inline(always)]
+    fn follow_usual(routes: &mut &mut Routes, retired: &Retired) -> bool {
+        routes.take_at(0, retired)
+    }
+
+    #[inline(always)]
+    fn follow_unusual(routes: &mut &mut Routes, retired: &Retired) -> bool {
+        routes.take_later(retired)
+    }
 }

@@ -4,7 +4,7 @@
 //! tree of branches on each step's code takes the place of the jump from routine to routine.
 
 use super::Companion;
-use super::chain::{Context, Step, go_on};
+use super::chain::{Carry, Context, Step, go_on};
 use super::specialise::{Form, YH};
 use crate::avr::execute::ALL_FLAGS;
 use crate::avr::{Flag, Op, Y, Z};
@@ -58,7 +58,7 @@ pub(super) fn code(forms: &[Form], live: &[u8]) -> Option<u8> {
 
 /// Runs steps for as long as they have codes.
 #[inline(never)]
-pub(super) fn by_codes<T: Companion>(context: &mut Context<T>, steps: &[Step<T>], carry: bool) {
+pub(super) fn by_codes<T: Companion>(context: &mut Context<T>, steps: &[Step<T>], carry: Carry) {
     let code = steps[0].code();
     tree!(descend!((context, steps, carry), code))
 }
