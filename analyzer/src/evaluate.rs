@@ -49,23 +49,37 @@ struct Summary {
     misses: IndexMap<usize, (String, u64)>,
 }
 
+/// A plan's first run, made ahead of the others.
+pub(crate) struct FirstRun(Vec<Sample>);
+
+impl FirstRun {
+    pub fn new(plan: &Plan) -> Result<Self> {
+        sample_run(plan, 0, &plan.inputs(0)).map(Self)
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.0.iter().flat_map(|sample| &sample.outcome.functions).map(|function| function.self_cycles).sum()
+    }
+}
+
 /// Runs a plan and reports on it.
 pub fn evaluate(plan: &Plan, depth: Depth) -> Result<ScenarioReport> {
-    evaluate_with_progress(plan, depth, &|| ())
+    evaluate_from(plan, None, depth, &|| ())
 }
 
 /// The same, calling `on_run` from some thread as each run ends.
-pub fn evaluate_with_progress(
+pub(crate) fn evaluate_from(
     plan: &Plan,
+    mut first: Option<FirstRun>,
     depth: Depth,
     on_run: &(dyn Fn() + Sync),
 ) -> Result<ScenarioReport> {
     let rules = (depth != Depth::Run).then(|| Rules::new(plan)).transpose()?;
     let mut judge = rules.as_ref().map(|rules| Judge::new(plan, rules, depth));
     let mut summaries: Vec<Summary> = Vec::new();
-    let one_run = |run| -> Result<_> {
+    let one_run = |(run, made): (u64, Option<FirstRun>)| -> Result<_> {
         let inputs = plan.inputs(run);
-        let samples = sample_run(plan, run, &inputs)?;
+        let samples = made.map_or_else(|| sample_run(plan, run, &inputs), |made| Ok(made.0))?;
         Ok((run, samples, rules.as_ref().map(|rules| analyze(plan, rules, &inputs)).transpose()?))
     };
     let sum_up = |result: Result<(u64, Vec<Sample>, Option<_>)>| {
@@ -79,7 +93,9 @@ pub fn evaluate_with_progress(
         on_run();
         ControlFlow::Continue(())
     };
-    if let ControlFlow::Break(error) = in_order(0..plan.runs, one_run, sum_up) {
+    if let ControlFlow::Break(error) =
+        in_order((0..plan.runs).map(|run| (run, first.take())), one_run, sum_up)
+    {
         return Err(error);
     }
     let mut steps: Vec<_> =
@@ -276,25 +292,5 @@ impl Summary {
             .failures
             .extend(budgets.into_iter().flatten().map(|message| Failure { gate: Gate::Budget, message }));
         report
-    }
-}
-
-/// Fails each step whose `agree` entries differ from those of the first variant that lists them.
-pub fn check_agreement(variants: &mut [ScenarioReport]) {
-    let mut first: IndexMap<(String, String), (String, [u8; 32])> = IndexMap::new();
-    for variant in variants {
-        let label = variant.variant.clone().unwrap_or_default();
-        for step in &mut variant.steps {
-            for (entry, hash) in &step.agreement {
-                let (other, other_hash) =
-                    first.entry((step.name.clone(), entry.clone())).or_insert((label.clone(), *hash));
-                if other_hash != hash {
-                    step.failures.push(Failure {
-                        gate: Gate::Output,
-                        message: format!("`{entry}` differs from that of variant `{other}`"),
-                    });
-                }
-            }
-        }
     }
 }

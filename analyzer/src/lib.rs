@@ -23,8 +23,10 @@ mod source;
 mod taint;
 pub mod text;
 pub mod trace;
+mod variants;
 mod verdict;
 mod witness;
 
 pub use error::{Error, FirmwareFault, InputError, Place, Result};
-pub use evaluate::{Depth, check_agreement, evaluate, evaluate_with_progress};
+pub use evaluate::{Depth, evaluate};
+pub use variants::{check_agreement, evaluate_variants};

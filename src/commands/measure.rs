@@ -3,20 +3,16 @@
 use std::path::Path;
 
 use avrct_analyzer::baseline::Baseline;
-use avrct_analyzer::breakdown::breakdown;
 use avrct_analyzer::report::{Kind, Report, ScenarioReport};
-use avrct_analyzer::runner::{Options, Plan};
+use avrct_analyzer::runner::Options;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::{Depth, Error, Result, check_agreement, evaluate_with_progress, files};
+use avrct_analyzer::{Depth, Error, Result, evaluate_variants, files};
 use rayon::prelude::*;
 
 use super::select::{Selected, select};
 use crate::cli::{Check, Compare, Measure, Publish};
 use crate::progress::Progress;
 use crate::render;
-
-/// On the progress bar, the share of a variant's work that is its runs, and not its build or its search for witnesses.
-const SHARE_OF_RUNS: f64 = 0.8;
 
 pub struct Request<'a> {
     depth: Depth,
@@ -102,11 +98,8 @@ impl<'a> Request<'a> {
         let selected = select(&self.measure.setup.selection, self.measure.setup.call.as_deref())?;
         let variants = selected.iter().map(|selected| selected.variants.len() as u64).sum();
         let progress = Progress::new(if self.depth == Depth::Run { "Running" } else { "Checking" }, variants);
-        let results: Vec<_> = selected
-            .par_iter()
-            .with_max_len(1)
-            .map(|selected| self.evaluate_variants(selected, &progress))
-            .collect();
+        let results: Vec<_> =
+            selected.par_iter().with_max_len(1).map(|selected| self.evaluate(selected, &progress)).collect();
         let mut scenarios: Vec<_> =
             results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         if let Some((mut baseline, path)) = baseline.zip(self.baseline) {
@@ -120,23 +113,15 @@ impl<'a> Request<'a> {
         Ok(Report::new(scenarios))
     }
 
-    fn evaluate_variants(&self, selected: &Selected, progress: &Progress) -> Result<Vec<ScenarioReport>> {
+    fn evaluate(&self, selected: &Selected, progress: &Progress) -> Result<Vec<ScenarioReport>> {
         let options =
             Options { runs: self.measure.runs, deny: self.deny.to_vec(), ..self.measure.setup.options() };
-        let results = selected.variants.par_iter().with_max_len(1).enumerate().map(|(index, scenario)| {
-            let plan = Plan::new(scenario, &options)?;
-            let on_run = || progress.advance(SHARE_OF_RUNS / plan.runs as f64);
-            let mut report = evaluate_with_progress(&plan, self.depth, &on_run)?;
-            if self.depth == Depth::Report && index == 0 {
-                report.breakdowns = breakdown(&plan, 0)?;
-            }
-            progress.advance(1.0 - SHARE_OF_RUNS);
-            Ok(ScenarioReport { invocation: self.invocation(&selected.argument, scenario), ..report })
-        });
-        // Collected first, so that the error is that of the first variant whichever thread is faster.
-        let mut variants = results.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
-        check_agreement(&mut variants);
-        Ok(variants)
+        let mut reports =
+            evaluate_variants(&selected.variants, &options, self.depth, &|part| progress.advance(part))?;
+        for (report, scenario) in reports.iter_mut().zip(&selected.variants) {
+            report.invocation = self.invocation(&selected.argument, scenario);
+        }
+        Ok(reports)
     }
 
     fn invocation(&self, argument: &str, scenario: &Scenario) -> Vec<String> {

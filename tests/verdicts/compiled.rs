@@ -192,7 +192,10 @@ fn the_search_finds_one_secret_in_four_billion() {
     let source = "volatile char sink;\nvoid f(const unsigned long *x) { if (*x == 0x5eedc0de) { sink = 1; sink = 2; } }\n";
     let project =
         project("f.c", source, "data.x = { len = 4, secret = true }\nstep = [{ call = \"f(&x)\" }]");
-    assert_eq!(check(&project, &[]).expect(1).step(0)["witness"][1]["set"]["x"], "dec0ed5e");
+    // Each flip builds on those before it, which other threads cannot wait for.
+    let [alone, helped] = ["1", "4"].map(|jobs| check(&project, &["--jobs", jobs]).expect(1).step(0));
+    assert_eq!(alone["witness"][1]["set"]["x"], "dec0ed5e");
+    assert_eq!(alone, helped);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use crate::scenario::schema::Toolchain;
 use crate::{Error, Result};
@@ -24,9 +25,28 @@ fn on_path(name: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     path_folders().into_iter().map(move |folder| folder.join(&name)).filter(|path| path.is_file())
 }
 
+fn executable(name: &str) -> String {
+    format!("{name}{}", env::consts::EXE_SUFFIX)
+}
+
+/// Those on the PATH. Listing its folders takes longer than finding a build in the cache.
+static CLANGS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let is_clang = |name: &str| name == executable("clang") || version_in_name(name).is_some();
+    let mut found = Vec::new();
+    for entries in path_folders().into_iter().filter_map(|folder| folder.read_dir().ok()) {
+        let mut paths: Vec<_> = entries
+            .flatten()
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_clang))
+            .map(|entry| entry.path())
+            .collect();
+        paths.sort();
+        found.extend(paths);
+    }
+    found
+});
+
 /// The compilers that could be used. None is run, so that a cached build starts no process.
 pub(super) fn candidates(toolchain: Toolchain) -> Result<Vec<PathBuf>> {
-    let executable = |name: &str| format!("{name}{}", env::consts::EXE_SUFFIX);
     let missing = |message: String, advice: &str| Error::input(message).help(advice.to_owned());
     if toolchain == Toolchain::Gcc {
         let found = on_path(executable("avr-gcc")).next();
@@ -43,21 +63,10 @@ pub(super) fn candidates(toolchain: Toolchain) -> Result<Vec<PathBuf>> {
             missing(format!("AVRCT_CLANG names {}, which does not exist", name.display()), INSTALL_LLVM)
         });
     }
-    let is_clang = |name: &str| name == executable("clang") || version_in_name(name).is_some();
-    let mut found = Vec::new();
-    for entries in path_folders().into_iter().filter_map(|folder| folder.read_dir().ok()) {
-        let mut paths: Vec<_> = entries
-            .flatten()
-            .filter(|entry| entry.file_name().to_str().is_some_and(is_clang))
-            .map(|entry| entry.path())
-            .collect();
-        paths.sort();
-        found.extend(paths);
-    }
-    if found.is_empty() {
+    if CLANGS.is_empty() {
         Err(missing("[build] needs clang, and none is on the PATH".into(), INSTALL_LLVM))
     } else {
-        Ok(found)
+        Ok(CLANGS.clone())
     }
 }
 

@@ -1,7 +1,5 @@
 //! One step's cycles under many secrets, with everything public held as in one run.
 
-use std::ops::ControlFlow;
-
 use super::Case;
 use super::candidates::Candidates;
 use super::replay::Replayer;
@@ -35,8 +33,7 @@ pub(crate) fn histogram(case: &Case) -> Option<Histogram> {
             }
             None => histogram.unfinished += 1,
         }
-        let goes_on = tried < MIN_SECRETS || tried < MAX_SECRETS && spent < MAX_CYCLES;
-        if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        replayer.stop_if(tried >= MAX_SECRETS || tried >= MIN_SECRETS && spent >= MAX_CYCLES)
     });
     any_differed.then_some(histogram)
 }

@@ -5,10 +5,10 @@ mod histogram;
 mod probe;
 mod replay;
 
-use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 
 use crate::parallel::{in_order, lock};
 use crate::report::{Witness, WitnessSide};
@@ -105,8 +105,7 @@ impl Evidence {
                     self.add(case, &replayer, &base, used, &trace);
                 }
             }
-            let is_over = self.is_complete(case) || self.is_spent(case, tried, spent);
-            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            replayer.stop_if(self.is_complete(case) || self.is_spent(case, tried, spent))
         });
         self.tried += tried;
     }
@@ -131,7 +130,7 @@ impl Evidence {
         }
         // Each side is replayed afresh from its `set` alone, as `avrct run` would.
         let sides = [(replayer.counterpart(&candidate), base.cycles), (candidate, trace.cycles)];
-        if sides.iter().all(|(inputs, cycles)| replays(case, inputs, *cycles)) {
+        if sides.par_iter().all(|(inputs, cycles)| replays(case, inputs, *cycles)) {
             let witness = sides.map(|(inputs, cycles)| side(case, &inputs, cycles));
             self.by_finding.extend(findings.into_iter().map(|finding| (finding, witness.clone())));
             self.first.get_or_insert(witness);

@@ -1,6 +1,8 @@
 //! Running one step under other secrets, with everything public held the same.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use avrct_sim::{Chip, Space, Stop, Target, Transfer, dispatch};
 
@@ -104,6 +106,7 @@ pub(super) struct Replayer<'a> {
     watched: Vec<bool>,
     /// It leaves those words, and the markers, to the plain path.
     hurry: Hurry,
+    is_stopped: AtomicBool,
 }
 
 impl<'a> Replayer<'a> {
@@ -118,7 +121,8 @@ impl<'a> Replayer<'a> {
             .for_each(|site| watched[case.plan.firmware.word_index(site.pc)] = true);
         let is_watched = |pc| watched.get(case.plan.firmware.word_index(pc)) == Some(&true);
         let hurry = Hurry::new(&machine, |pc| is_watched(pc) || case.rules.is_marked(pc));
-        let mut replayer = Self { case, inputs, run, machine, limit: u64::MAX, watched, hurry };
+        let mut replayer =
+            Self { case, inputs, run, machine, limit: u64::MAX, watched, hurry, is_stopped: false.into() };
         let trace = replayer.trace(replayer.run.clone(), replayer.machine.clone(), &mut spent)?;
         replayer.limit = spent.saturating_mul(CYCLE_FACTOR).saturating_add(CYCLE_ALLOWANCE);
         Some((replayer, trace))
@@ -142,6 +146,15 @@ impl<'a> Replayer<'a> {
             };
         inputs.extend(pins);
         Some((inputs, self.trace(run, machine, spent)?))
+    }
+
+    /// Breaks if no more replays are wanted, and then cuts short those that are under way.
+    pub fn stop_if(&self, is_over: bool) -> ControlFlow<()> {
+        if !is_over {
+            return ControlFlow::Continue(());
+        }
+        self.is_stopped.store(true, Relaxed);
+        ControlFlow::Break(())
     }
 
     /// An entry with its secret bits from `other` and its public bits from the analyzed run.
@@ -217,7 +230,7 @@ impl<'a> Replayer<'a> {
                 stopwatch.arrive(retired.next, retired.cycle);
                 continue;
             }
-            if machine.cycle() > limit {
+            if machine.cycle() > limit || self.is_stopped.load(Relaxed) {
                 return None;
             }
             let (pc, cycle) = (machine.pc(), machine.cycle());

@@ -108,6 +108,7 @@ impl Machine {
 
     /// Whether two machines agree on all that times the next instructions, apart from registers
     /// and memory. That also takes the same peripheral accesses, which is for the caller to check.
+    #[inline]
     pub fn in_step_with(&self, other: &Self) -> bool {
         let hidden = |machine: &Self| {
             let after_des = machine.des_ended == Some(machine.cycle);

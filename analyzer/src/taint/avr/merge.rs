@@ -3,10 +3,9 @@
 //! The arm with the fewest cycles always runs next, so arms that reach the same place on the same
 //! cycle are there together and merge. Nested branches only add arms.
 
-use std::collections::HashMap;
-
 use avrct_sim::avr::{Instruction, Upcoming};
 use avrct_sim::{Fault, Target};
+use rustc_hash::FxHashMap;
 
 use super::{Path, Tracker};
 use crate::report::Kind;
@@ -33,7 +32,8 @@ type Place = (u32, u32, Option<u32>);
 
 struct Explorer<'t, 'a> {
     tracker: &'t mut Tracker<'a>,
-    arms: Vec<Arm>,
+    #[allow(clippy::vec_box, reason = "an arm is large, and moves out and in for each instruction")]
+    arms: Vec<Box<Arm>>,
     /// The secrets of every branch met so far.
     cause: Origin,
     /// The first places that arms got to, with the way and the cycle.
@@ -115,12 +115,12 @@ impl Explorer<'_, '_> {
             let mut path =
                 Path { state, stack: from.stack.clone(), arrival: from.arrival, shown: from.shown.clone() };
             self.tracker.execute(&mut path, branch).map_err(faulted)?;
-            self.add(Arm { path, way: way.unwrap_or(index), is_actual: is_actual && index == 0 })?;
+            self.add(Box::new(Arm { path, way: way.unwrap_or(index), is_actual: is_actual && index == 0 }))?;
         }
         Ok(())
     }
 
-    fn add(&mut self, arm: Arm) -> Result<(), Obstacle> {
+    fn add(&mut self, arm: Box<Arm>) -> Result<(), Obstacle> {
         if let Some(obstacle) = self.tracker.exploration.as_ref().and_then(|exploration| exploration.obstacle)
         {
             return Err(obstacle);
@@ -135,7 +135,7 @@ impl Explorer<'_, '_> {
     }
 
     /// Takes out the arm with the fewest cycles, merged with all that are in step with it.
-    fn take_earliest(&mut self) -> Result<Arm, Obstacle> {
+    fn take_earliest(&mut self) -> Result<Box<Arm>, Obstacle> {
         let earliest = (0..self.arms.len()).min_by_key(|&index| self.arms[index].path.state.machine.cycle());
         let mut arm = self.arms.swap_remove(earliest.ok_or(Obstacle::NeverMeet)?);
         while let Some(index) = self.arms.iter().position(|other| in_step(&arm.path, &other.path)) {
@@ -158,7 +158,7 @@ impl Explorer<'_, '_> {
 
     /// The cycles on which two ways first got to one place, if they ever did so out of step.
     fn imbalance(&self) -> Option<[u64; 2]> {
-        let mut first = HashMap::new();
+        let mut first = FxHashMap::default();
         self.trail.iter().find_map(|&(place, way, cycle)| {
             let &mut (first_way, first_cycle) = first.entry(place).or_insert((way, cycle));
             (first_way != way && first_cycle != cycle)
