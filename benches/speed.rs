@@ -120,27 +120,25 @@ fn peak_memory(project: &Project, arguments: &str) -> f64 {
     project.read("peak").trim().parse::<f64>().unwrap() / 1024.0
 }
 
-fn built_in() {
-    let project = Project::new(&[]);
+/// The last column is for the same work as two processes at once, which is what the host allows.
+fn two_threads(project: &Project, command: &str) {
+    let with = |jobs| avrct(project, &format!("{command} --jobs {jobs}"));
+    succeed(&mut with(2));
+    let both = || {
+        let mut shell = project.command("sh");
+        shell.args(["-c", "avrct \"$@\" & avrct \"$@\" && wait $!", "sh"]).args(with(1).get_args());
+        shell
+    };
+    let [one, two, apart] = race([&|| with(1), &|| with(2), &both]);
+    println!("| `{command}` | {one:.2} s | {:.2} x | {:.2} x |", one / two, 2.0 * one / apart);
+}
+
+fn latency_and_memory(project: &Project) {
     let tuned = "check rlwe-ia --variant tuned";
-    succeed(&mut avrct(&project, tuned));
-    let [latency] = race([&|| avrct(&project, tuned)]);
+    succeed(&mut avrct(project, tuned));
+    let [latency] = race([&|| avrct(project, tuned)]);
     println!("| `{tuned}`, warm cache | {:.0} ms |", latency * 1e3);
-    for command in ["run rlwe-ia --variant tuned --runs 1000", "check rlwe-ia --variant tuned --runs 200"] {
-        let with = |jobs| avrct(&project, &format!("{command} --jobs {jobs}"));
-        let both = || {
-            let mut shell = project.command("sh");
-            shell.args(["-c", "avrct \"$@\" & avrct \"$@\" && wait $!", "sh"]).args(with(1).get_args());
-            shell
-        };
-        let [one, two, apart] = race([&|| with(1), &|| with(2), &both]);
-        println!("| `{command}`, two threads against one | {:.2} x |", one / two);
-        println!(
-            "| The same work as two processes at once, which is what the host allows | {:.2} x |",
-            2.0 * one / apart
-        );
-    }
-    let [short, long] = [100, 1000].map(|runs| peak_memory(&project, &format!("{tuned} --runs {runs}")));
+    let [short, long] = [100, 1000].map(|runs| peak_memory(project, &format!("{tuned} --runs {runs}")));
     println!("| Peak memory of `{tuned}`, 100 and 1,000 runs | {short:.1} MB and {long:.1} MB |");
 
     let source = "unsigned char sum(volatile unsigned char *x, unsigned long n) { unsigned char s = 0; while (n--) s += x[n & 15]; return s; }";
@@ -148,8 +146,8 @@ fn built_in() {
     let [short, long] = [2_000_000, 20_000_000].map(|count| {
         let scenario = format!("device = \"{DEVICE}\"\nbuild.sources = [\"sum.c\"]\ndata.x = {{ len = 16, secret = true }}\n[[step]]\ncall = \"sum(&x, {count})\"");
         project.write("s.toml", scenario);
-        succeed(&mut avrct(&project, "run s.toml"));
-        peak_memory(&project, "check s.toml")
+        succeed(&mut avrct(project, "run s.toml"));
+        peak_memory(project, "check s.toml")
     });
     println!("| Peak memory of `check` on one loop, 2 M and 20 M rounds | {short:.1} MB and {long:.1} MB |");
 }
@@ -159,6 +157,17 @@ fn main() {
     outside_code();
     our_kernel();
     table_look_ups();
+    println!("\n| Command | One thread | Two threads | Two processes |\n|---|--:|--:|--:|");
+    let project = Project::new(&[]);
+    for command in [
+        "run rlwe-ia --variant tuned --runs 1000",
+        "check rlwe-ia --variant tuned --runs 200",
+        "check rlwe-ia",
+        "compare ntt-256 ntt-512 sampler-ia sampler-iia",
+        "compare ntt-256",
+    ] {
+        two_threads(&project, command);
+    }
     println!("\n| Measurement | Result |\n|---|--:|");
-    built_in();
+    latency_and_memory(&project);
 }

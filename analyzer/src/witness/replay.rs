@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use avrct_sim::{Chip, Space, Stop, Target, Transfer, dispatch};
+use rustc_hash::FxHashMap;
 
 use super::Case;
 use super::probe::{Decided, Hurry, Probe};
@@ -94,6 +95,14 @@ pub(super) fn run_up_to<'r>(
     finished.then_some((run, machine))
 }
 
+/// Why a replay watches a site.
+#[derive(Default)]
+struct Role {
+    /// Its index among the suspects.
+    suspect: Option<usize>,
+    is_allowed: bool,
+}
+
 pub(super) struct Replayer<'a> {
     case: &'a Case<'a>,
     inputs: &'a Inputs,
@@ -102,7 +111,8 @@ pub(super) struct Replayer<'a> {
     machine: Chip,
     /// The most cycles for the earlier steps, and for this one.
     limit: u64,
-    /// For each word of the program: whether a suspect or an allowed site is there.
+    sites: FxHashMap<Site, Role>,
+    /// For each word of the program: whether one of those is there.
     watched: Vec<bool>,
     /// It leaves those words, and the markers, to the plain path.
     hurry: Hurry,
@@ -114,15 +124,26 @@ impl<'a> Replayer<'a> {
     pub fn new(case: &'a Case, inputs: &'a Inputs) -> Option<(Self, Trace)> {
         let mut spent = 0;
         let (run, machine) = run_up_to(case.plan, inputs, case.step, u64::MAX, &mut spent)?;
+        let mut sites = FxHashMap::<_, Role>::default();
+        for (index, &site) in case.suspects.keys().enumerate() {
+            sites.entry(site).or_default().suspect = Some(index);
+        }
+        case.observation.allowed.iter().for_each(|&site| sites.entry(site).or_default().is_allowed = true);
         let mut watched = vec![false; case.plan.firmware.image.len() / 2 + 1];
-        case.suspects
-            .keys()
-            .chain(&case.observation.allowed)
-            .for_each(|site| watched[case.plan.firmware.word_index(site.pc)] = true);
+        sites.keys().for_each(|site| watched[case.plan.firmware.word_index(site.pc)] = true);
         let is_watched = |pc| watched.get(case.plan.firmware.word_index(pc)) == Some(&true);
         let hurry = Hurry::new(&machine, |pc| is_watched(pc) || case.rules.is_marked(pc));
-        let mut replayer =
-            Self { case, inputs, run, machine, limit: u64::MAX, watched, hurry, is_stopped: false.into() };
+        let mut replayer = Self {
+            case,
+            inputs,
+            run,
+            machine,
+            limit: u64::MAX,
+            sites,
+            watched,
+            hurry,
+            is_stopped: false.into(),
+        };
         let trace = replayer.trace(replayer.run.clone(), replayer.machine.clone(), &mut spent)?;
         replayer.limit = spent.saturating_mul(CYCLE_FACTOR).saturating_add(CYCLE_ALLOWANCE);
         Some((replayer, trace))
@@ -212,7 +233,7 @@ impl<'a> Replayer<'a> {
     }
 
     fn trace_step(&self, run: &mut Run, machine: &mut impl Probe) -> Option<Trace> {
-        let Case { plan, rules, suspects, observation, .. } = *self.case;
+        let Case { plan, rules, suspects, .. } = *self.case;
         let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
         run.begin_call(machine, step).ok()?;
         let began = machine.cycle();
@@ -253,16 +274,17 @@ impl<'a> Replayer<'a> {
                 ControlFlow::Continue(retired) => {
                     // Code addresses are even.
                     let way = retired.next | u32::from(decided.skipped);
+                    let site = Site::new(Kind::Branch, pc, &stack, &rules.library);
                     for (kind, released) in [
                         (Kind::Branch, way),
                         (Kind::Address, decided.address),
                         (Kind::Latency, decided.setting),
                     ] {
-                        let site = Site::new(kind, pc, &stack, &rules.library);
-                        if let Some(index) = suspects.get_index_of(&site) {
+                        let Some(role) = self.sites.get(&Site { kind, ..site }) else { continue };
+                        if let Some(index) = role.suspect {
                             decisions[index].add(way << 4 | (retired.cycle - cycle) as u32, distance);
                         }
-                        if observation.allowed.contains(&site) {
+                        if role.is_allowed {
                             releases.push((cycle - began, pc, released.to_le_bytes().into()));
                         }
                     }
