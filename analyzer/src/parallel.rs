@@ -12,6 +12,7 @@ const WAITING_PER_THREAD: usize = 32;
 /// Gives what `work` makes of each job to `take`, in the jobs' order, until that breaks.
 ///
 /// Only threads with nothing else to do work ahead, so a break wastes no time that had another use.
+/// `take` should not wait on Rayon: its thread could pick up other work, and hold up all the results.
 pub(crate) fn in_order<J, R: Send, B: Send>(
     jobs: impl Iterator<Item = J> + Send,
     work: impl Fn(J) -> R + Sync,

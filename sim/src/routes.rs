@@ -6,7 +6,7 @@ use crate::Retired;
 
 /// A transfer of control in one state of an observer, and what is known of the times that it was taken.
 #[derive(Clone, Copy, Debug)]
-// In this order the compiler updates `count` and `cycles` apart, which is quicker.
+// One cache line. In this order the compiler updates `count` and `cycles` apart, which is quicker.
 #[repr(C, align(64))]
 pub struct Route {
     /// How often it was taken.
@@ -71,17 +71,18 @@ impl Routes {
     }
 
     /// The slot that a search looks at after so many others. The factor is 2^64 over the golden ratio.
-    /// The state has no part in it, or each look-up would wait for the one before.
+    /// The state has no part in the first, or each look-up would wait for the one before.
     #[inline(always)]
-    fn slot(&self, key: u64, probes: usize) -> usize {
-        let home = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize;
-        (home + probes * (probes + 1) / 2) & self.slots.len().wrapping_sub(1)
+    fn slot(&self, key: u64, state: u32, probes: usize) -> usize {
+        let mixed = if probes == 0 { key } else { key ^ u64::from(state) << 8 };
+        ((mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize + probes)
+            & self.slots.len().wrapping_sub(1)
     }
 
     /// Counts a transfer and moves to its state, if its route is found at this probe.
     #[inline(always)]
     pub(crate) fn take_at(&mut self, probes: usize, retired: &Retired) -> bool {
-        let (key, slot) = (key(retired), self.slot(key(retired), probes));
+        let (key, slot) = (key(retired), self.slot(key(retired), self.state, probes));
         let Some(route) =
             self.slots.get_mut(slot).filter(|route| route.key == key && route.from == self.state)
         else {
@@ -96,10 +97,11 @@ impl Routes {
     /// The same for all probes after the first.
     #[inline(always)]
     pub(crate) fn take_later(&mut self, retired: &Retired) -> bool {
-        let mut probes = 0;
-        while self.slots.get(self.slot(key(retired), probes)).is_some_and(|route| !route.is_vacant()) {
-            probes += 1;
-            if self.take_at(probes, retired) {
+        for probes in 0.. {
+            if self.slots.get(self.slot(key(retired), self.state, probes)).is_none_or(Route::is_vacant) {
+                break;
+            }
+            if self.take_at(probes + 1, retired) {
                 return true;
             }
         }
@@ -119,12 +121,12 @@ impl Routes {
 
     /// The newest route gets the first probe, being the likeliest to come again.
     fn place(&mut self, route: Route) {
-        let home = self.slot(route.key, 0);
+        let home = self.slot(route.key, route.from, 0);
         let moved = std::mem::replace(&mut self.slots[home], route);
         if !moved.is_vacant() {
-            let free =
-                (0..).map(|probes| self.slot(moved.key, probes)).find(|&slot| self.slots[slot].is_vacant());
-            free.into_iter().for_each(|slot| self.slots[slot] = moved);
+            let mut slots = (0..).map(|probes| self.slot(moved.key, moved.from, probes));
+            let vacant = slots.find(|&slot| self.slots[slot].is_vacant()).expect("most slots are vacant");
+            self.slots[vacant] = moved;
         }
     }
 

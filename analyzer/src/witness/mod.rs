@@ -8,7 +8,6 @@ mod replay;
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use crate::parallel::{in_order, lock};
 use crate::report::{Witness, WitnessSide};
@@ -130,7 +129,7 @@ impl Evidence {
         }
         // Each side is replayed afresh from its `set` alone, as `avrct run` would.
         let sides = [(replayer.counterpart(&candidate), base.cycles), (candidate, trace.cycles)];
-        if sides.par_iter().all(|(inputs, cycles)| replays(case, inputs, *cycles)) {
+        if sides.iter().all(|(inputs, cycles)| replays(case, inputs, *cycles)) {
             let witness = sides.map(|(inputs, cycles)| side(case, &inputs, cycles));
             self.by_finding.extend(findings.into_iter().map(|finding| (finding, witness.clone())));
             self.first.get_or_insert(witness);

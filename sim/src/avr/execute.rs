@@ -15,6 +15,8 @@ pub(super) trait Bus {
     fn flash_page_mask(&self) -> u8;
     /// Whether RAMP registers take part in data addresses.
     fn wide_data(&self) -> bool;
+    /// The bits of a data address without them.
+    const ADDRESS_MASK: u32 = 0xffff;
     fn load(&mut self, cpu: &mut Cpu, address: u32) -> Result<u8, Self::Error>;
     fn store(&mut self, cpu: &mut Cpu, address: u32, value: u8) -> Result<(), Self::Error>;
     /// The SRAM byte of XCH, LAS, LAC or LAT.
@@ -115,7 +117,11 @@ pub(super) fn execute<B: Bus, const LIVE: u8>(
         Fmuls => cpu.product::<LIVE>(cpu.signed(d) * cpu.signed(r), 1),
         Fmulsu => cpu.product::<LIVE>(cpu.signed(d) * cpu.unsigned(r), 1),
         Mov => cpu.set(d, cpu.get(r)),
-        Movw => cpu.set_pair(d, cpu.pair(r)),
+        Movw => {
+            let (low, high) = (cpu.get(r), cpu.get(r ^ 1));
+            cpu.set(d, low);
+            cpu.set(d ^ 1, high);
+        }
         Ldi => cpu.set(d, constant),
         Bst => cpu.set_flag(Flag::T, cpu.get(d) >> bit & 1 == 1),
         Bld => cpu.set(d, cpu.get(d) & !(1 << bit) | u8::from(cpu.flag(Flag::T)) << bit),
@@ -192,18 +198,19 @@ pub(super) fn data_address(cpu: &Cpu, bus: &impl Bus, instruction: Instruction) 
         Lds | Sts => direct(cpu, bus, instruction.k),
         In | Out | Sbi | Cbi | Sbic | Sbis => bus.io_base() + instruction.k as u32,
         LdDec | StDec => pointer(cpu, bus, instruction.r, -1),
+        LdInc | StInc => pointer(cpu, bus, instruction.r, 0),
         _ => pointer(cpu, bus, instruction.r, instruction.k),
     }
 }
 
 /// The address that X, Y or Z holds, plus `offset`.
 #[inline(always)]
-fn pointer(cpu: &Cpu, bus: &impl Bus, low: u8, offset: i32) -> u32 {
+fn pointer<B: Bus>(cpu: &Cpu, bus: &B, low: u8, offset: i32) -> u32 {
     if bus.wide_data() {
         let page = u32::from(cpu.extensions[Cpu::ramp_of(low)]);
         (page << 16 | u32::from(cpu.pair(low))).wrapping_add_signed(offset) & 0xff_ffff
     } else {
-        cpu.pair_plus(low, offset) & 0xffff
+        cpu.pair_plus(low, offset) & B::ADDRESS_MASK
     }
 }
 

@@ -33,6 +33,9 @@ impl Noting<'_, '_> {
 impl Bus for Noting<'_, '_> {
     type Error = GiveUp;
 
+    /// An address that would wrap around is past SRAM without that, and so is left to the plain path.
+    const ADDRESS_MASK: u32 = u32::MAX;
+
     #[inline(always)]
     fn pc_bytes(&self) -> u32 {
         self.pc_bytes

@@ -192,7 +192,9 @@ pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
     let (op, step, pc) = (O::OP, &steps[0], context.address(steps));
     let d = O::D.unwrap_or(step.d as u8);
     let r = if O::R == Some(SAME) { d } else { O::R.unwrap_or(step.r as u8) };
-    let k = step.k_and_code >> 8;
+    // The host loads a byte in one instruction, and the whole in two.
+    let is_byte = matches!(op, Op::Ld | Op::St | Op::Adiw | Op::Sbiw);
+    let k = (step.k_and_code >> 8) & if is_byte { 0xff } else { -1 };
     let instruction = Instruction { op, d, r, k };
     if op.reads_carry() {
         context.cpu.set_flag(Flag::C, carry == Carry::Set);

@@ -61,8 +61,11 @@ table! {
     /// Longer sequences come before those that they start with.
     fn fused, const FUSED;
     others:
-        Ld(_, Y) Ld(_, Y) Ld(_, Y) Ld(_, Y), St(_, Y) St(_, Y) St(_, Y) St(_, Y), Ld Ld Ld Ld, St St St St,
+        Ld(_, Y) Ld(_, Y) Ld(_, Y) Ld(_, Y), St(_, Y) St(_, Y) St(_, Y) St(_, Y),
+        Ld(_, Z) Ld(_, Z) Ld(_, Z) Ld(_, Z), St(_, Z) St(_, Z) St(_, Z) St(_, Z), Ld Ld Ld Ld, St St St St,
         Ld(_, Y) Ld(_, Y), St(_, Y) St(_, Y), Ld(_, Z) Ld(_, Z), St(_, Z) St(_, Z), Ld Ld, St St,
+        LdInc(_, X) LdInc(_, X), LdInc(_, Y) LdInc(_, Y), LdInc(_, Z) LdInc(_, Z),
+        StInc(_, X) StInc(_, X), StInc(_, Y) StInc(_, Y), StInc(_, Z) StInc(_, Z),
         LdInc LdInc, StInc StInc, LpmInc LpmInc, Ld St, St Ld, Ld Mov, Mov Ld,
         Movw(Z, _) Ld(_, Z) Ld(_, Z) Movw(_, Z), Movw(Z, _) Ld(_, Z) Ld(_, Z), Movw(Z, _) St(_, Z) St(_, Z),
         Movw Ld Ld, Movw St St, Eor St, Movw Push Push,
