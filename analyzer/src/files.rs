@@ -4,12 +4,16 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// Fewer small files are not worth another thread.
+const FILES_PER_TASK: usize = 16;
 
 /// Reads a whole file.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -129,11 +133,12 @@ pub fn cache_folder() -> Result<PathBuf> {
 pub fn unpack(label: &str, files: &[(impl AsRef<str>, &[u8])]) -> Result<PathBuf> {
     let hash = digest(files.iter().flat_map(|(name, contents)| [name.as_ref().as_bytes(), contents]));
     let folder = cache_folder()?.join(format!("{label}-{}", hex::encode(&hash[..8])));
-    for (name, contents) in files {
-        let path = folder.join(name.as_ref());
-        if fs::read(&path).ok().as_deref() != Some(contents) {
-            write(&path, contents)?;
-        }
+    let paths: Vec<_> =
+        files.iter().map(|(name, contents)| (folder.join(name.as_ref()), *contents)).collect();
+    let is_stale = |(path, contents): &&(PathBuf, &[u8])| fs::read(path).ok().as_deref() != Some(contents);
+    for (path, contents) in paths.par_iter().with_min_len(FILES_PER_TASK).filter(is_stale).collect::<Vec<_>>()
+    {
+        write(path, contents)?;
     }
     Ok(folder)
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use avrct_analyzer::build::look_for_compilers;
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::text::suggest;
 use avrct_analyzer::{Error, Result};
@@ -21,6 +22,7 @@ pub struct Selected {
 }
 
 pub fn select(selection: &Selection, call: Option<&str>) -> Result<Vec<Selected>> {
+    look_for_compilers();
     let mut selected = Vec::new();
     for path in &selection.scenarios {
         let argument = path.to_string_lossy().into_owned();

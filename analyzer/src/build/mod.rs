@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use crate::scenario::schema::Toolchain;
 use crate::{Error, Result, files};
 use cache::Cache;
+pub use toolchain::look_for_compilers;
 
 /// The header with the declassification markers.
 pub const MARKER_HEADER: &str = include_str!("../../runtime/include/avrct.h");

@@ -1,13 +1,14 @@
 //! Finding a compiler.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::scenario::schema::Toolchain;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// Older versions assemble some relative jumps wrongly.
 const OLDEST_CLANG: u32 = 19;
@@ -33,7 +34,10 @@ fn executable(name: &str) -> String {
 static CLANGS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     let is_clang = |name: &str| name == executable("clang") || version_in_name(name).is_some();
     let mut found = Vec::new();
-    for entries in path_folders().into_iter().filter_map(|folder| folder.read_dir().ok()) {
+    // /bin is often a link to /usr/bin.
+    let mut seen = HashSet::new();
+    let folders = path_folders().into_iter().filter(|folder| seen.insert(files::absolute(folder)));
+    for entries in folders.filter_map(|folder| folder.read_dir().ok()) {
         let mut paths: Vec<_> = entries
             .flatten()
             .filter(|entry| entry.file_name().to_str().is_some_and(is_clang))
@@ -44,6 +48,11 @@ static CLANGS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     }
     found
 });
+
+/// Lets a thread that has nothing else to do look for compilers, in case a scenario needs one.
+pub fn look_for_compilers() {
+    rayon::spawn(|| _ = LazyLock::force(&CLANGS));
+}
 
 /// The compilers that could be used. None is run, so that a cached build starts no process.
 pub(super) fn candidates(toolchain: Toolchain) -> Result<Vec<PathBuf>> {
