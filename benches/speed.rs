@@ -13,7 +13,7 @@ use support::simavr::{self, DRIVER, Outcome};
 use support::{Project, succeed, third_party};
 
 const DEVICE: &str = "atmega1284p";
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 21;
 
 /// The shortest time of each command over the rounds, in seconds. Anything longer is noise.
 fn race<const N: usize>(commands: [&dyn Fn() -> Command; N]) -> [f64; N] {

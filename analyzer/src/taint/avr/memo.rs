@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-/// The most answers that are kept. A transform with 512 twiddles asks well under this many questions.
+/// The most answers that are kept. A transform with 512 twiddles asks fewer questions.
 const MAX_ENTRIES: usize = 1 << 15;
 
 /// So many that most questions are found at the first try.
