@@ -74,7 +74,7 @@ impl<const N: usize, T: Copy> Table<N, T> {
 
 impl<const N: usize, T: Copy + Default> Memo<N, T> {
     pub fn new() -> Self {
-        let places = vec![Cell::new(VACANT); PLACES].try_into().ok().expect("it has that many places");
+        let places = vec![Cell::new(VACANT); PLACES].try_into().expect("it has that many places");
         let entries = RefCell::new(Vec::with_capacity(MAX_ENTRIES));
         Self(Rc::new(Table { places, entries, question: Cell::new([0; N]), answer: Cell::default() }))
     }
