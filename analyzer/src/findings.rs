@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::report::{CodePlace, Finding, Kind, Location, Timing};
 use crate::runner::Plan;
-use crate::source::{is_compiler_helper, locate, locate_stack};
+use crate::source::is_compiler_helper;
 use crate::taint::{Observation, Obstacle, Proof, Sighting, Site};
 use crate::text::counted;
 
@@ -19,7 +19,7 @@ enum Cause {
 }
 
 pub(crate) fn place(plan: &Plan, pc: u32) -> CodePlace {
-    CodePlace { pc, location: locate(&plan.firmware, &plan.scenario.source.folder, pc).swap_remove(0) }
+    CodePlace { pc, location: plan.locator.locate(&plan.firmware, pc).swap_remove(0) }
 }
 
 fn cause(plan: &Plan, site: Site) -> Cause {
@@ -52,8 +52,7 @@ pub(crate) fn collect(plan: &Plan, observation: &Observation) -> (Vec<Finding>, 
 }
 
 fn finding(plan: &Plan, site: Site, sighting: &Sighting) -> Finding {
-    let stack_to =
-        |call_sites| locate_stack(&plan.firmware, &plan.scenario.source.folder, site.pc, call_sites);
+    let stack_to = |call_sites| plan.locator.locate_stack(&plan.firmware, site.pc, call_sites);
     let library_calls = sighting.call_sites.iter().position(|&call| Some(call) == site.caller);
     let (detail, help) = explain(plan, site, sighting.proof);
     Finding {

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::files;
 use crate::runner::Plan;
-use crate::source::locate;
 
 /// Generated sources can have lines of any length.
 const MAX_SOURCE_LETTERS: usize = 200;
@@ -90,7 +89,7 @@ impl<'a> Listing<'a> {
         let plan = self.plan;
         let (instruction, bytes, class) = decode(plan, pc);
         let is_stub = plan.stubs.iter().any(|stub| stub.address == pc);
-        let mut locations = locate(&plan.firmware, &plan.scenario.source.folder, pc);
+        let mut locations = plan.locator.locate(&plan.firmware, pc);
         let innermost = locations[0].clone();
         locations.pop();
         let source = innermost.path.zip(innermost.line).and_then(|(path, line)| self.source_line(path, line));

@@ -1,36 +1,58 @@
 //! Code addresses as places that a reader can find.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use avrct_sim::firmware::Firmware;
 
 use crate::files;
+use crate::parallel::lock;
 use crate::report::Location;
 
-/// The function and line of the instruction at `pc`, and then of each call that was inlined to get
-/// there. File names are given as seen from `folder`.
-pub(crate) fn locate(firmware: &Firmware, folder: &Path, pc: u32) -> Vec<Location> {
-    let function = &firmware.functions.at(pc).name;
-    let frames = firmware.debug.frames(pc);
-    if frames.is_empty() {
-        return vec![Location { function: function.clone(), ..Location::default() }];
-    }
-    let locations = frames.into_iter().map(|frame| {
-        let path = files::absolute(&folder.join(frame.at.file));
-        Location {
-            function: frame.inlined.unwrap_or(function).to_owned(),
-            file: Some(files::relative_to(&path, folder).to_string_lossy().into_owned()),
-            line: Some(frame.at.line),
-            column: (frame.at.column > 0).then_some(frame.at.column),
-            path: Some(path),
-        }
-    });
-    locations.collect()
+/// Finds the source lines of code addresses. File names are given as seen from one folder.
+pub(crate) struct Locator<'a> {
+    folder: &'a Path,
+    /// The absolute path for each name in the DWARF data. Finding one takes a system call for each folder.
+    paths: Mutex<HashMap<PathBuf, PathBuf>>,
 }
 
-/// The same for an instruction and each of its call sites.
-pub(crate) fn locate_stack(firmware: &Firmware, folder: &Path, pc: u32, call_sites: &[u32]) -> Vec<Location> {
-    std::iter::once(&pc).chain(call_sites).flat_map(|&pc| locate(firmware, folder, pc)).collect()
+impl<'a> Locator<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, paths: Mutex::default() }
+    }
+
+    /// The function and line of the instruction at `pc`, and then of each call that was inlined to get there.
+    pub fn locate(&self, firmware: &Firmware, pc: u32) -> Vec<Location> {
+        let function = &firmware.functions.at(pc).name;
+        let frames = firmware.debug.frames(pc);
+        if frames.is_empty() {
+            return vec![Location { function: function.clone(), ..Location::default() }];
+        }
+        let locations = frames.into_iter().map(|frame| {
+            let path = self.absolute(frame.at.file.into());
+            Location {
+                function: frame.inlined.unwrap_or(function).to_owned(),
+                file: Some(files::relative_to(&path, self.folder).to_string_lossy().into_owned()),
+                line: Some(frame.at.line),
+                column: (frame.at.column > 0).then_some(frame.at.column),
+                path: Some(path),
+            }
+        });
+        locations.collect()
+    }
+
+    /// The same for an instruction and each of its call sites.
+    pub fn locate_stack(&self, firmware: &Firmware, pc: u32, call_sites: &[u32]) -> Vec<Location> {
+        std::iter::once(&pc).chain(call_sites).flat_map(|&pc| self.locate(firmware, pc)).collect()
+    }
+
+    fn absolute(&self, file: PathBuf) -> PathBuf {
+        lock(&self.paths)
+            .entry(file)
+            .or_insert_with_key(|file| files::absolute(&self.folder.join(file)))
+            .clone()
+    }
 }
 
 /// Whether a name is a compiler helper's. Such names are reserved, apart from interrupt handlers.

@@ -26,6 +26,7 @@ use crate::Result;
 use crate::report::Kind;
 use crate::scenario::Scenario;
 use crate::scenario::schema::Fill;
+use crate::source::Locator;
 
 /// The most runs of one scenario.
 pub const MAX_RUNS: u64 = 10_000_000;
@@ -83,6 +84,8 @@ pub struct Plan<'a> {
     pub deny: Vec<Kind>,
     /// The data address after the static data and the entries, where the stack must stop.
     pub stack_limit: u32,
+    /// Finds source lines, as seen from the scenario's folder.
+    pub(crate) locator: Locator<'a>,
     /// What the command line set.
     sets: Inputs,
     /// The machine at the first instruction of `main`.
@@ -119,6 +122,7 @@ impl<'a> Plan<'a> {
             runs: count_runs(scenario, options, &entries)?,
             seed: options.seed.unwrap_or(keys.seed),
             deny: keys.deny.iter().chain(&options.deny).copied().collect(),
+            locator: Locator::new(&source.folder),
             sets: Inputs::new(),
             firmware,
             device,

@@ -13,7 +13,7 @@ use super::{Contents, Input, Inputs, Key, Operand, Part, Passed, Plan, Step};
 use crate::profile::Profiler;
 use crate::report::FunctionCycles;
 use crate::scenario::value::IntType;
-use crate::source::locate_stack;
+use crate::source::Locator;
 use crate::text::thousands;
 use crate::{Error, FirmwareFault, Result};
 
@@ -271,7 +271,7 @@ pub(crate) fn describe_fault(
         message: format!("{context}: {}", fault.kind),
         pc: fault.pc,
         instruction: firmware.decode(machine, fault.pc).map(|decoded| decoded.text),
-        stack: locate_stack(firmware, folder, fault.pc, &call_sites),
+        stack: Locator::new(folder).locate_stack(firmware, fault.pc, &call_sites),
         help: None,
     }))
 }

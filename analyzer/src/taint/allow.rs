@@ -6,7 +6,6 @@ use super::Site;
 use crate::Result;
 use crate::report::{Kind, Location};
 use crate::runner::Plan;
-use crate::source::locate_stack;
 
 pub(crate) struct Allow {
     pub kind: Kind,
@@ -47,12 +46,7 @@ impl Allow {
     pub fn find(allows: &[Self], plan: &Plan, site: Site, call_sites: &[u32]) -> Option<usize> {
         let within_library =
             call_sites.iter().position(|&call| Some(call) == site.caller).map_or(0, |index| index + 1);
-        let locations = locate_stack(
-            &plan.firmware,
-            &plan.scenario.source.folder,
-            site.pc,
-            &call_sites[..within_library],
-        );
+        let locations = plan.locator.locate_stack(&plan.firmware, site.pc, &call_sites[..within_library]);
         allows.iter().position(|allow| {
             allow.kind == site.kind && locations.iter().any(|location| allow.covers(location))
         })
