@@ -1,6 +1,7 @@
 //! Reading users' files within limits, and writing files whole or not at all.
 
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
@@ -131,8 +132,10 @@ pub fn cache_folder() -> Result<PathBuf> {
 
 /// Puts embedded files into a cache folder named after their contents, and gives that folder.
 pub fn unpack(label: &str, files: &[(impl AsRef<str>, &[u8])]) -> Result<PathBuf> {
-    let hash = digest(files.iter().flat_map(|(name, contents)| [name.as_ref().as_bytes(), contents]));
-    let folder = cache_folder()?.join(format!("{label}-{}", hex::encode(&hash[..8])));
+    // A fast hash will do, as each file is compared below.
+    let mut hash = DefaultHasher::new();
+    files.iter().for_each(|(name, contents)| (name.as_ref(), contents).hash(&mut hash));
+    let folder = cache_folder()?.join(format!("{label}-{:016x}", hash.finish()));
     let paths: Vec<_> =
         files.iter().map(|(name, contents)| (folder.join(name.as_ref()), *contents)).collect();
     let is_stale = |(path, contents): &&(PathBuf, &[u8])| fs::read(path).ok().as_deref() != Some(contents);
