@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use avrct_analyzer::Result;
+use avrct_analyzer::build::unpack;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::{Result, files};
 use include_dir::{Dir, include_dir};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -39,7 +40,7 @@ pub fn load(name: &str, text: &str) -> Result<Vec<Scenario>> {
     let root = match UNPACKED.get() {
         Some(root) => root,
         None => {
-            let root = files::unpack("built-in", &sources.chain(scenarios).collect::<Vec<_>>())?;
+            let root = unpack("built-in", &sources.chain(scenarios).collect::<Vec<_>>())?;
             UNPACKED.get_or_init(|| root)
         }
     };

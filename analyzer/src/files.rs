@@ -1,20 +1,15 @@
 //! Reading users' files within limits, and writing files whole or not at all.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
-use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
-
-/// Fewer small files are not worth another thread.
-const FILES_PER_TASK: usize = 16;
 
 /// Reads a whole file.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -118,30 +113,4 @@ pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> [u8; 32] {
         hash.update(part);
     }
     hash.finalize().into()
-}
-
-/// The folder of cached builds and unpacked sources.
-pub fn cache_folder() -> Result<PathBuf> {
-    let named = std::env::var_os("AVRCT_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let folder = named.or_else(|| dirs::cache_dir().map(|cache| cache.join("avrct")));
-    let advice = "set AVRCT_CACHE to a folder that you can write".to_owned();
-    let folder = folder.ok_or_else(|| Error::input("there is no cache folder").help(advice.clone()))?;
-    fs::create_dir_all(&folder).map_err(|error| Error::file("create", &folder, error).help(advice))?;
-    Ok(absolute(&folder))
-}
-
-/// Puts embedded files into a cache folder named after their contents, and gives that folder.
-pub fn unpack(label: &str, files: &[(impl AsRef<str>, &[u8])]) -> Result<PathBuf> {
-    // A fast hash will do, as each file is compared below.
-    let mut hash = DefaultHasher::new();
-    files.iter().for_each(|(name, contents)| (name.as_ref(), contents).hash(&mut hash));
-    let folder = cache_folder()?.join(format!("{label}-{:016x}", hash.finish()));
-    let paths: Vec<_> =
-        files.iter().map(|(name, contents)| (folder.join(name.as_ref()), *contents)).collect();
-    let is_stale = |(path, contents): &&(PathBuf, &[u8])| fs::read(path).ok().as_deref() != Some(contents);
-    for (path, contents) in paths.par_iter().with_min_len(FILES_PER_TASK).filter(is_stale).collect::<Vec<_>>()
-    {
-        write(path, contents)?;
-    }
-    Ok(folder)
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::unpack::cache_folder;
 use super::{Recipe, toolchain};
 use crate::{Result, files};
 
@@ -34,7 +35,7 @@ impl<'a> Cache<'a> {
             "{:?}",
             (version, recipe, runtime, compilers, search_paths, toolchain::avr_libc_headers())
         );
-        let path = files::cache_folder()?.join("builds").join(hex::encode(&files::digest([key])[..16]));
+        let path = cache_folder()?.join("builds").join(hex::encode(&files::digest([key])[..16]));
         Ok(Self { recipe, path, opened: SystemTime::now() })
     }
 
@@ -54,7 +55,7 @@ impl<'a> Cache<'a> {
         let is_racy = |path: &PathBuf| {
             fs::metadata(path).and_then(|file| file.modified()).is_ok_and(|time| during_build.contains(&time))
         };
-        let cache = files::cache_folder()?;
+        let cache = cache_folder()?;
         if inputs.iter().any(|path| !path.starts_with(&cache) && is_racy(path))
             || contents.iter().any(|text| has_assembler_include(text))
         {

@@ -2,6 +2,7 @@
 
 mod cache;
 mod toolchain;
+mod unpack;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,6 +14,7 @@ use crate::scenario::schema::Toolchain;
 use crate::{Error, Result, files};
 use cache::Cache;
 pub use toolchain::look_for_compilers;
+pub use unpack::unpack;
 
 /// The header with the declassification markers.
 pub const MARKER_HEADER: &str = include_str!("../../runtime/include/avrct.h");
@@ -58,7 +60,7 @@ impl Recipe {
             ))
             .help("leave it out to use clang, or name an ELF file of your own in `firmware`".to_owned()));
         }
-        let runtime = files::unpack("runtime", &RUNTIME)?;
+        let runtime = unpack("runtime", &RUNTIME)?;
         let candidates = toolchain::candidates(self.toolchain)?;
         let cache = Cache::open(self, &runtime, &candidates)?;
         if let Some(elf) = cache.look_up() {
