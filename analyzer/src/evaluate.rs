@@ -113,6 +113,8 @@ pub(crate) fn evaluate_from(
         estimate: plan.device.estimate(),
         passed: false,
         compiler: plan.firmware.compiler.clone(),
+        flags: plan.flags.clone(),
+        firmware_sha256: plan.firmware_sha256(),
         flash_bytes: plan.firmware.flash_bytes,
         ram_bytes: plan.firmware.ram_bytes(),
         buffer_bytes: plan.buffer_bytes(Space::Data),

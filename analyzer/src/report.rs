@@ -83,6 +83,10 @@ pub struct ScenarioReport {
     pub passed: bool,
     /// The compiler that the firmware names.
     pub compiler: Option<String>,
+    /// The compiler's flags, as far as they are known.
+    pub flags: Vec<String>,
+    /// The SHA-256 of the flash image, in hex.
+    pub firmware_sha256: String,
     /// The size of the loaded image.
     pub flash_bytes: u32,
     /// The size of `.data` and `.bss`.

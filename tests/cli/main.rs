@@ -4,6 +4,7 @@ mod bad_input;
 mod building;
 mod built_in;
 mod calls;
+mod fingerprint;
 mod manual;
 mod report;
 #[path = "../support/mod.rs"]

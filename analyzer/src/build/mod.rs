@@ -19,6 +19,8 @@ pub use unpack::unpack;
 /// The header with the declassification markers.
 pub const MARKER_HEADER: &str = include_str!("../../runtime/include/avrct.h");
 
+const DEFAULT_LEVEL: &str = "-O2";
+
 const RUNTIME: [(&str, &[u8]); 11] = [
     ("include/avrct.h", MARKER_HEADER.as_bytes()),
     ("libc/string.h", include_bytes!("../../runtime/libc/string.h")),
@@ -51,6 +53,12 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// The user's flags, after our level of optimization unless they have their own.
+    pub fn shown_flags(&self) -> Vec<String> {
+        let has_level = self.flags.iter().any(|flag| flag.starts_with("-O"));
+        (!has_level).then(|| DEFAULT_LEVEL.to_owned()).into_iter().chain(self.flags.clone()).collect()
+    }
+
     /// Gives the ELF file, from the cache if nothing has changed.
     pub fn build(&self) -> Result<Vec<u8>> {
         if self.toolchain == Toolchain::Gcc && self.device.avr().is_none() {
@@ -119,7 +127,10 @@ impl Build<'_> {
 
     fn compiler(&self, source: &Path, object: &Path) -> Command {
         let mut command = self.driver();
-        command.args(["-c", "-O2", "-ffunction-sections", "-fdata-sections", "-o"]).arg(object).arg(source);
+        command
+            .args(["-c", DEFAULT_LEVEL, "-ffunction-sections", "-fdata-sections", "-o"])
+            .arg(object)
+            .arg(source);
         command.arg("-idirafter").arg(self.runtime.join("include"));
         if self.is_llvm() {
             command.args(["-ffreestanding", "-nostdlibinc", "-idirafter"]).arg(self.runtime.join("libc"));

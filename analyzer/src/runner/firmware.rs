@@ -22,6 +22,8 @@ pub struct Loaded {
     pub firmware: Firmware,
     /// The device, with any change to its SRAM.
     pub device: Device,
+    /// The flags that `[build]` gave the compiler.
+    pub flags: Vec<String>,
 }
 
 /// Builds or reads a scenario's firmware, and checks that it suits the device.
@@ -33,6 +35,7 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
         (None, None) => None,
     };
     let device_advice = format!("add `device = \"{}\"`, or give --device", avrct_sim::avr::DEVICES[0].name);
+    let mut flags = Vec::new();
     let (elf, label, span) = match (&keys.firmware, &keys.build) {
         (Some(path), None) => {
             let elf = files::read(&source.folder.join(path.get_ref()))
@@ -44,6 +47,7 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
                 source.error(build, "[build] needs to know the device").help(device_advice.clone())
             })?;
             let recipe = recipe(scenario, build.get_ref(), resize(scenario, device)?)?;
+            flags = recipe.shown_flags();
             (recipe.build().map_err(|error| source.blame(build, error))?, "the built firmware", build.span())
         }
         (Some(path), Some(_)) => return Err(source.error(path, "give `firmware` or `[build]`, not both")),
@@ -56,7 +60,7 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
     let device = choose_device(stated, &firmware, &refuse, &device_advice)?;
     let device = resize(scenario, device)?;
     firmware.check_device(&device).map_err(|cause| refuse(&cause))?;
-    Ok(Loaded { elf, firmware, device })
+    Ok(Loaded { elf, firmware, device, flags })
 }
 
 /// The device that was asked for, or else the one that the firmware names.

@@ -11,6 +11,7 @@ mod symbols;
 
 use avrct_sim::firmware::Firmware;
 use avrct_sim::{Chip, Device, Space, Target};
+use sha2::{Digest, Sha256};
 
 pub use entries::{Contents, Entry, Part};
 pub use firmware::{Loaded, load_firmware};
@@ -66,6 +67,8 @@ pub struct Plan<'a> {
     pub scenario: &'a Scenario,
     /// Its firmware.
     pub firmware: Firmware,
+    /// The compiler's flags, as far as they are known.
+    pub flags: Vec<String>,
     /// Its device.
     pub device: Device,
     /// The data entries, in the file's order.
@@ -99,7 +102,7 @@ impl<'a> Plan<'a> {
         if keys.step.is_empty() {
             return Err(source.general_error("there is no `[[step]]`, so there is nothing to run"));
         }
-        let Loaded { firmware, device, .. } = load_firmware(scenario, options)?;
+        let Loaded { firmware, device, flags, .. } = load_firmware(scenario, options)?;
         let cycle_limit = match &keys.cycle_limit {
             Some(limit) if *limit.get_ref() == 0 => {
                 return Err(source.error(limit, "`cycle_limit` must be at least 1"));
@@ -125,6 +128,7 @@ impl<'a> Plan<'a> {
             locator: Locator::new(&source.folder),
             sets: Inputs::new(),
             firmware,
+            flags,
             device,
             entries,
             steps,
@@ -140,6 +144,11 @@ impl<'a> Plan<'a> {
     /// The machine at the first instruction of `main`, with no entry written yet.
     pub fn booted(&self) -> &Chip {
         &self.booted
+    }
+
+    /// The SHA-256 of flash from its start to the last loaded byte, with 0xFF in the gaps.
+    pub fn firmware_sha256(&self) -> String {
+        hex::encode(Sha256::digest(&self.firmware.image))
     }
 
     /// The memory that entries take in addition to the firmware's own.

@@ -34,6 +34,7 @@ pub fn overview(report: &Report, parts: &[Part]) -> Vec<Block> {
         }));
         let means = mean_note(part.variants);
         blocks.push(Block::Note(format!("Simulated on the {}.{means}", settings.join("; on the ")).into()));
+        blocks.push(firmware(part));
         let estimate = part.estimate().map(|estimate| format!("{estimate}."));
         let warnings = part.variants.iter().flat_map(|variant| {
             variant.warnings.iter().map(|warning| format!("{}: {warning}", variant.title()))
@@ -58,6 +59,24 @@ pub fn overview(report: &Report, parts: &[Part]) -> Vec<Block> {
     });
     blocks.push(Block::Note(legend.then(Style::Plain, SCOPE)));
     blocks
+}
+
+/// What a reader needs to tell whether the verdicts are about the binary in hand.
+fn firmware(part: &Part) -> Block {
+    let line = |variant: &ScenarioReport| {
+        let name = variant.variant.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        let compiler = variant.compiler.as_deref().map_or("an unknown compiler".into(), short_compiler);
+        Text::from(format!("{name}SHA-256 "))
+            .then(Style::Code, &variant.firmware_sha256)
+            .then(Style::Plain, format!(", built by {compiler}"))
+            .then(Style::Plain, if variant.flags.is_empty() { "" } else { " with " })
+            .then(Style::Code, variant.flags.join(" "))
+    };
+    Block::Fold {
+        summary: Text::new(Style::Plain, "The firmware"),
+        is_open: part.variants.len() == 1,
+        blocks: vec![Block::List(part.variants.iter().map(line).collect())],
+    }
 }
 
 fn outcome(report: &Report, parts: &[Part]) -> Block {
