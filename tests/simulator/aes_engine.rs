@@ -176,6 +176,8 @@ fn instructions_that_hold_an_interrupt_off() {
         drive(&[], &format!("{PENDING} | {source} | .rept 8 | inc r20 | .endr")).0.machine.cpu.get(22)
     };
     assert_eq!(counted_before("sei"), 1);
+    assert_eq!(counted_before("ldi r16, 0x80 | out 0x3f, r16"), 1);
+    assert_eq!(counted_before("put 0x3f, 0x80"), 1);
     assert_eq!(counted_before("set | sei"), 2, "one more instruction runs after RETI");
     assert_eq!(counted_before("in r0, 0x3d | sei | out 0x3d, r0"), 4);
     assert_eq!(counted_before("in r0, 0x3d | in r2, 0x3e | sei | out 0x3d, r0 | out 0x3e, r2"), 0);

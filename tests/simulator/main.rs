@@ -5,6 +5,7 @@ mod assemble;
 mod cycles;
 mod decoding;
 mod instructions;
+mod interrupts;
 mod polling;
 mod random_programs;
 #[path = "../support/mod.rs"]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::execute::Bus;
 use super::peripherals::{Access, Peripherals};
-use super::{Core, Cpu, Device, Location, Register, Unit};
+use super::{Core, Cpu, Device, Flag, Location, Register, Unit};
 use crate::FaultKind;
 
 /// The value that CCP takes to unlock protected I/O registers.
@@ -43,7 +43,7 @@ impl StackUse {
 /// What keeps a pending interrupt waiting.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Holds {
-    /// Instructions that must still run after SEI or RETI.
+    /// Instructions that must still run after SEI, RETI, or a write to SREG that sets I.
     pub instructions: u8,
     /// The same after a write to SPL, which the next I/O write cuts short.
     pub stack_write: u8,
@@ -162,7 +162,13 @@ impl SystemBus<'_> {
         let unlocked = system.holds.unlocked_through.take() >= Some(self.end);
         system.holds.stack_write = 0;
         match register {
-            Register::Status => cpu.set_sreg(value),
+            Register::Status => {
+                // Compilers rely on it: they restore SREG between the writes to SPH and SPL.
+                if !cpu.flag(Flag::I) && value & Flag::I.mask() != 0 {
+                    system.holds.instructions = 1;
+                }
+                cpu.set_sreg(value);
+            }
             Register::Stack(half) => {
                 let mut sp = cpu.sp.to_le_bytes();
                 sp[usize::from(half)] = value;
