@@ -1,10 +1,10 @@
-//! Each row of the manual's cycle table (DS40002198B, tables 5-2 to 5-6), and the one measurement
-//! on silicon that is known.
+//! Each row of the manual's cycle table (DS40002198B, tables 5-2 to 5-6), and what was
+//! measured on silicon.
 
 use avrct_sim::Target;
 use rayon::prelude::*;
 
-use crate::assemble::{MEGA, Program, XMEGA, XMEGA_U, cycles};
+use crate::assemble::{MEGA, Program, XMEGA, XMEGA_U, cycles, run};
 
 const SRAM: &str = "ldi r26, 0x40 | ldi r27, 0x20 | movw r28, r26 | movw r30, r26";
 /// General-purpose I/O registers on an XMEGA, and working registers on an ATmega.
@@ -101,5 +101,16 @@ fn the_loop_that_was_measured_on_silicon() {
         let arrivals = program.try_run().unwrap().arrivals(program.address("byte"));
         let gaps: Vec<_> = arrivals.windows(2).map(|pair| pair[1] - pair[0]).collect();
         assert_eq!(gaps, [inner, inner, inner, outer].repeat(4)[..15], "{device}");
+    }
+}
+
+/// In published power traces, an ATxmega128D4 falls 2 cycles behind the manual at each pair of writes to SP.
+#[test]
+fn out_to_the_stack_pointer_takes_two_cycles_on_an_xmega() {
+    let frame = "in r30, 0x3d | in r31, 0x3e | sbiw r30, 8 | out 0x3d, r30 | out 0x3e, r31
+        adiw r30, 8 | out 0x3d, r30 | out 0x3e, r31";
+    assert_eq!([XMEGA, MEGA].map(|device| run(device, frame).cycle()), [19, 14]);
+    for (port, expected) in [(0x3c, 1), (0x3d, 2), (0x3e, 2), (0x3f, 1)] {
+        assert_eq!(cycles(XMEGA, &format!("in r2, {port}"), &format!("out {port}, r2")), expected);
     }
 }

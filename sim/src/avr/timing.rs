@@ -1,6 +1,6 @@
 //! The cycle tables, from the AVR Instruction Set Manual (DS40002198B, tables 5-2 to 5-6).
 
-use super::{Core, Device, Instruction, Op};
+use super::{Core, Device, Instruction, Location, Op, Register};
 
 /// What a taken branch adds. A skip adds one cycle for each word that it skips.
 pub(super) const TAKEN_BRANCH: u64 = 1;
@@ -14,7 +14,11 @@ impl Device {
         use Op::*;
         let third_byte = u8::from(self.pc_bytes() == 3);
         let displaced = instruction.k > 0;
+        let is_sp =
+            |port: i32| matches!(self.locate(self.io_base() + port as u32), Location::Io(Register::Stack(_)));
         let (mega, xmega) = match instruction.op {
+            // The manual gives 1. Power traces of an ATxmega128D4 show 2: see docs/timing.md.
+            Out if is_sp(instruction.k) => (1, 2),
             Add | Adc | Sub | Subi | Sbc | Sbci | And | Andi | Or | Ori | Eor | Com | Neg | Inc | Dec
             | Cp | Cpc | Cpi | Lsr | Ror | Asr | Swap | Bst | Bld | Bset | Bclr | Mov | Movw | Ldi | In
             | Out | Nop | Sleep | Wdr | Break | Des => (1, 1),
