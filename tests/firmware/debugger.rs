@@ -23,8 +23,12 @@ int main(void)
 
 /// Gives what gdb said, and then how `avrct` ended.
 fn converse(project: &Project, commands: &[&str]) -> (Ended, Ended) {
+    converse_with(project, &[], commands)
+}
+
+fn converse_with(project: &Project, options: &[&str], commands: &[&str]) -> (Ended, Ended) {
     let mut command = project.command("avrct");
-    command.args(["exec", "fw.elf", "--gdb", "0"]).stdin(Stdio::null()).stderr(Stdio::piped());
+    command.args(["exec", "fw.elf", "--gdb", "0"]).args(options).stdin(Stdio::null()).stderr(Stdio::piped());
     let mut server = command.spawn().unwrap();
     let (mut messages, mut stderr) = (BufReader::new(server.stderr.take().unwrap()), String::new());
     messages.read_line(&mut stderr).unwrap();
@@ -85,4 +89,25 @@ fn a_fault_stops_in_the_debugger_and_detaching_runs_on() {
     gdb.says(&["SIGSEGV", "sum.c:11"]);
     server.expect(3).says(&["store to 0x7000"]);
     converse(&project, &["break add", "continue", "detach"]).1.expect(0).says(&["main returned 37"]);
+}
+
+#[test]
+fn a_software_watchpoint_ends_with_the_program_or_at_the_cycle_limit() {
+    let watch = ["tbreak main", "continue", "set can-use-hw-watchpoints 0", "watch idle", "continue"];
+    let program =
+        |body| compile(MEGA, "idle.c", &format!("volatile int idle; int main(void) {{ {body} }}"), &[]);
+    let (gdb, server) = converse(&program("return idle + 5;"), &watch);
+    gdb.says(&["exited with code 05"]);
+    server.expect(0).says(&["main returned 5"]);
+    let (gdb, server) = converse_with(&program("while (!idle);"), &["--cycle-limit", "200"], &watch);
+    gdb.says(&["SIGXCPU"]);
+    server.expect(3).says(&["still running after 200 cycles"]);
+}
+
+#[test]
+fn a_breakpoint_on_exit_stops_there_and_keeps_the_value() {
+    let (gdb, server) =
+        converse(&compile(MEGA, "sum.c", SOURCE, &[]), &["break *_exit", "continue", "continue"]);
+    gdb.says(&["Breakpoint 1, ", "exited with code 045"]);
+    server.expect(0).says(&["main returned 37"]);
 }

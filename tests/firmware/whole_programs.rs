@@ -118,3 +118,20 @@ fn the_manuals_commands_run() {
     assert_eq!(project.shell(exec).expect(0).stdout, "H");
     project.shell(disasm).expect(0).says(&["memcmp", "ret"]);
 }
+
+#[test]
+fn the_value_of_main_survives_the_maths_library_and_destructors() {
+    let sources = [
+        "#include <math.h>\nvolatile float x = 1, y; int main(void) { y = atan2(x, x); return 5; }",
+        "volatile int x = 77; __attribute__((destructor)) void last(void) { x++; } int main(void) { return 5; }",
+        "#include <stdlib.h>\nvolatile int x = 77; void last(void) { x++; } int main(void) { atexit(last); exit(5); }",
+    ];
+    for source in sources {
+        compile(MEGA, "main.c", source, &["-lm"])
+            .avrct(&["exec", "fw.elf"])
+            .expect(0)
+            .says(&["main returned 5"]);
+    }
+    let stuck = "__attribute__((destructor)) void last(void) { for (;;); } int main(void) { return 5; }";
+    compile(MEGA, "main.c", stuck, &[]).avrct(&["exec", "fw.elf"]).expect(0).says(&["nothing can end"]);
+}

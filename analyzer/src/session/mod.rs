@@ -2,12 +2,13 @@
 
 mod idle;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use avrct_sim::avr::{Flag, Machine};
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Chip, Device, Fault, FaultKind, Observer, Target};
+use avrct_sim::{Chip, Device, Fault, FaultKind, Observer, Space, Target};
 
 use crate::profile::Profiler;
 use crate::runner::{choose_device, describe_fault, find_device, power_on};
@@ -49,7 +50,7 @@ pub enum Ending {
 pub enum Progress {
     /// It has more to do.
     Running,
-    /// It is just before an address given to [`Target::trap`].
+    /// It is just before an address given to [`Session::set_breakpoint`].
     Breakpoint,
     /// Nothing will happen until serial input comes.
     WaitingForInput,
@@ -65,6 +66,11 @@ pub struct Session<'a> {
     pub resets: u64,
     firmware: &'a Firmware,
     profiler: Profiler<'a>,
+    breakpoints: BTreeSet<u32>,
+    /// The address of the C library's `_exit`.
+    exit: Option<u32>,
+    /// The value that `_exit` was given, which the destructors that it runs do not keep.
+    status: Option<i16>,
 }
 
 impl<'a> Session<'a> {
@@ -79,22 +85,43 @@ impl<'a> Session<'a> {
         })?;
         machine.connect_serial();
         machine.seed_noise(u128::from(seed).to_le_bytes());
+        let exit = firmware.symbols_named("_exit").next().map(|symbol| symbol.address);
+        exit.inspect(|&exit| machine.trap(exit, true));
         Ok(Self {
             profiler: Profiler::new(&firmware.functions, None, &machine),
             machine,
             resets: 0,
             firmware,
+            breakpoints: BTreeSet::new(),
+            exit,
+            status: None,
         })
+    }
+
+    /// Sets or removes a breakpoint at a byte address.
+    pub fn set_breakpoint(&mut self, address: u32, enabled: bool) {
+        _ = if enabled { self.breakpoints.insert(address) } else { self.breakpoints.remove(&address) };
+        self.machine.trap(address, self.stops_at(address));
+    }
+
+    /// Removes every breakpoint.
+    pub fn clear_breakpoints(&mut self) {
+        self.breakpoints.clone().into_iter().for_each(|address| self.set_breakpoint(address, false));
+    }
+
+    fn stops_at(&self, address: u32) -> bool {
+        self.breakpoints.contains(&address) || self.exit == Some(address) && self.status.is_none()
     }
 
     /// Runs for a moment. Reaching cycle `limit` is a fault.
     pub fn run_slice(&mut self, limit: u64) -> std::result::Result<Progress, Fault> {
         let before = self.machine.clone();
         match self.machine.run(&mut self.profiler, limit.min(before.cycle().saturating_add(SLICE_CYCLES))) {
-            Ok(_) => Ok(Progress::Breakpoint),
+            Ok(_) if self.breakpoints.contains(&self.machine.pc()) => Ok(Progress::Breakpoint),
+            Ok(_) => self.step(limit),
             Err(Fault { kind: FaultKind::CycleLimit, .. }) if idle::is_spinning(&self.machine) => {
                 self.machine = idle::first_spin(before, self.machine.clone());
-                Ok(self.unless_input_wakes_it(self.ending_of_loop()))
+                Ok(self.unless_input_wakes_it(self.exit_here().unwrap_or(Ending::Spinning)))
             }
             Err(Fault { kind: FaultKind::CycleLimit, .. }) if self.machine.cycle() < limit => {
                 Ok(Progress::Running)
@@ -103,13 +130,30 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Runs one instruction, or enters one interrupt.
-    pub fn step(&mut self) -> std::result::Result<Progress, Fault> {
-        match self.machine.step() {
+    /// Runs one instruction or enters one interrupt, even at a breakpoint. Reaching cycle `limit` is a fault.
+    pub fn step(&mut self, limit: u64) -> std::result::Result<Progress, Fault> {
+        let pc = self.machine.pc();
+        if self.exit == Some(pc) {
+            self.status = Some(self.machine.return_value(2) as i16);
+        }
+        if self.machine.cycle() >= limit {
+            return Err(Fault { pc, kind: FaultKind::CycleLimit });
+        }
+        let is_trapped = self.breakpoints.contains(&pc) || self.exit == Some(pc);
+        if is_trapped {
+            self.machine.trap(pc, false);
+        }
+        let stepped = self.machine.step();
+        if is_trapped {
+            self.machine.trap(pc, self.stops_at(pc));
+        }
+        match stepped {
             Ok(ControlFlow::Break(_)) => Ok(Progress::Breakpoint),
             Ok(ControlFlow::Continue(retired)) => {
                 self.profiler.retire(&retired);
-                Ok(Progress::Running)
+                let is_stuck = retired.next == pc && idle::is_spinning(&self.machine);
+                let exit = is_stuck.then(|| self.exit_here()).flatten();
+                Ok(exit.map_or(Progress::Running, |ending| self.unless_input_wakes_it(ending)))
             }
             Err(fault) => self.survive(fault),
         }
@@ -118,7 +162,8 @@ impl<'a> Session<'a> {
     /// What is a fault in one call may be a normal event in a whole firmware.
     fn survive(&mut self, fault: Fault) -> std::result::Result<Progress, Fault> {
         if self.machine.restart_after(fault.kind) {
-            self.resets += 1;
+            (self.resets, self.status) = (self.resets + 1, None);
+            self.exit.inspect(|&exit| self.machine.trap(exit, true));
             self.profiler = Profiler::new(&self.firmware.functions, None, &self.machine);
             return Ok(Progress::Running);
         }
@@ -133,13 +178,19 @@ impl<'a> Session<'a> {
         if idle::wakes_on_input(&self.machine) { Progress::WaitingForInput } else { Progress::Ended(ending) }
     }
 
-    fn ending_of_loop(&self) -> Ending {
-        match self.firmware.functions.at(self.machine.pc()).name.as_str() {
-            "exit" | "_exit" | "__stop_program" | "__start" => {
-                Ending::Exited(self.machine.return_value(2) as i16)
-            }
-            _ => Ending::Spinning,
-        }
+    /// How the program ended, if the loop that the CPU is in is the C library's last.
+    fn exit_here(&self) -> Option<Ending> {
+        // Some of avr-libc's functions claim a size that covers `_exit`, so its labels count too.
+        let pc = self.machine.pc();
+        let labels =
+            self.firmware.symbols.iter().filter(|label| label.space == Space::Flash && label.address <= pc);
+        let nearest = labels.clone().map(|label| label.address).max();
+        let is_last = labels
+            .filter(|label| Some(label.address) == nearest)
+            .map(|label| &label.name)
+            .chain([&self.firmware.functions.at(pc).name])
+            .any(|name| ["exit", "_exit", "__stop_program", "__start"].contains(&name.as_str()));
+        is_last.then(|| Ending::Exited(self.status.unwrap_or(self.machine.return_value(2) as i16)))
     }
 
     /// A fault with its instruction, source line and call stack.

@@ -1,6 +1,5 @@
 //! The remote protocol of avr-gdb, on loopback.
 
-use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::Duration;
@@ -38,11 +37,10 @@ pub(super) fn serve(bench: &mut Bench, port: u16) -> Result<String> {
     tell(&format!("waiting for avr-gdb: target remote {}", listener.local_addr().map_err(failed)?));
     let (connection, _) = listener.accept().map_err(failed)?;
     drop(listener);
-    let mut debuggee =
-        Debuggee { bench, breakpoints: BTreeSet::new(), is_stepping: false, last_asked: 0, outcome: None };
+    let mut debuggee = Debuggee { bench, is_stepping: false, last_asked: 0, outcome: None };
     let parting = GdbStub::new(connection).run_blocking::<EventLoop>(&mut debuggee);
-    let Debuggee { bench, breakpoints, outcome, .. } = debuggee;
-    breakpoints.into_iter().for_each(|address| bench.session.machine.trap(address, false));
+    let Debuggee { bench, outcome, .. } = debuggee;
+    bench.session.clear_breakpoints();
     match (outcome, parting) {
         (Some(outcome), _) => outcome,
         (None, Ok(DisconnectReason::Disconnect)) => bench.run_to_end(),
@@ -53,7 +51,6 @@ pub(super) fn serve(bench: &mut Bench, port: u16) -> Result<String> {
 
 struct Debuggee<'b, 'a> {
     bench: &'b mut Bench<'a>,
-    breakpoints: BTreeSet<u32>,
     is_stepping: bool,
     /// The cycle count at the last `monitor cycles`.
     last_asked: u64,
@@ -65,15 +62,8 @@ impl Debuggee<'_, '_> {
     /// Runs a step or a slice, and says why to stop if there is a reason.
     fn advance(&mut self) -> Result<Option<StopReason>> {
         let Bench { session, line, cycle_limit } = &mut *self.bench;
-        let progress = if self.is_stepping {
-            let here = self.breakpoints.get(&session.machine.pc());
-            here.inspect(|&&address| session.machine.trap(address, false));
-            let progress = session.step();
-            here.inspect(|&&address| session.machine.trap(address, true));
-            progress
-        } else {
-            session.run_slice(*cycle_limit)
-        };
+        let progress =
+            if self.is_stepping { session.step(*cycle_limit) } else { session.run_slice(*cycle_limit) };
         line.deliver(&mut session.machine)?;
         line.supply(&mut session.machine, Duration::ZERO);
         self.outcome = None;
@@ -266,14 +256,12 @@ impl Breakpoints for Debuggee<'_, '_> {
 // gdb takes the number in `break *0x100` for a data address, so the space is dropped.
 impl SwBreakpoint for Debuggee<'_, '_> {
     fn add_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
-        self.bench.session.machine.trap(address % DATA_START, true);
-        self.breakpoints.insert(address % DATA_START);
+        self.bench.session.set_breakpoint(address % DATA_START, true);
         Ok(true)
     }
 
     fn remove_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
-        self.bench.session.machine.trap(address % DATA_START, false);
-        self.breakpoints.remove(&(address % DATA_START));
+        self.bench.session.set_breakpoint(address % DATA_START, false);
         Ok(true)
     }
 }
