@@ -64,7 +64,7 @@ pub enum FaultKind {
     #[error("flash does not start with a vector table: its second word is no address of code")]
     NoVectorTable,
     /// Unicorn did not start, or refused the machine's state.
-    #[error("the emulator could not be set up; it needs 1 GB of address space for each thread")]
+    #[error("the emulator could not be set up")]
     NoEmulator,
     /// Unicorn did something else than the decoded instructions say.
     #[error(

@@ -109,3 +109,13 @@ fn any_opcode_ends_in_a_verdict_or_a_fault() {
     let statuses: Vec<_> = statuses.collect();
     assert!([0, 1, 3].iter().all(|status| statuses.contains(status)));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn too_little_address_space_for_the_emulator_is_refused_with_the_jobs_that_fit() {
+    let project = assembly(["movs r0, #1"], "runs = 50\n[[step]]\ncall = \"f0()\"");
+    let limited = |kb, jobs| project.shell(&format!("ulimit -v {kb}; avrct run s.toml --jobs {jobs}"));
+    limited(900_000, 1).expect(2).says(&["no room for 1 thread", "raise `ulimit -v`"]);
+    limited(2_000_000, 2).expect(2).says(&["no room for 2 threads", "`--jobs 1`"]);
+    limited(2_000_000, 1).expect(0);
+}

@@ -1,6 +1,8 @@
 //! A scenario resolved against its firmware, and the running of its steps.
 
 mod diagnose;
+#[cfg(feature = "cortex-m")]
+mod emulator;
 mod entries;
 mod firmware;
 mod inputs;
@@ -112,6 +114,8 @@ impl<'a> Plan<'a> {
         };
         let mut entries = entries::resolve(scenario, &firmware)?;
         let stubs = resolve_stubs(scenario, &firmware)?;
+        #[cfg(feature = "cortex-m")]
+        emulator::check_room(device)?;
         let mut booted =
             firmware::boot(scenario, &firmware, device, cycle_limit.max(DEFAULT_CYCLE_LIMIT / 10))?;
         let stack_limit = layout::place(scenario, &firmware, &device, &mut booted, &mut entries)?;

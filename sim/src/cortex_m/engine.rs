@@ -6,8 +6,8 @@
 //! memory, which gives it their timing and their faults, and checks that Unicorn did the same.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use unicorn_engine::{Arch, ArmCpuModel, HookType, Mode, Prot, RegisterARM, Unicorn, uc_error};
 
@@ -21,6 +21,23 @@ use crate::Device;
 const RECORD_WORDS: usize = 1 << 14;
 const FLASH_PAGE_BYTES: usize = 4096;
 const THUMB_BIT: u32 = 1 << 24;
+
+/// The address space that one thread needs: 1 GB for Unicorn's translations, which its safe interface
+/// cannot shrink, and room for the thread's own memory. Little of it is ever touched.
+pub const THREAD_BYTES: usize = (1 << 30) + (1 << 28);
+
+/// How many of the process's `threads` have room for an instance. It must be asked before any runs,
+/// because Unicorn ends the process when it finds no room. The first answer stands.
+pub fn threads_with_room(threads: usize) -> usize {
+    static MISSING: OnceLock<usize> = OnceLock::new();
+    threads.saturating_sub(*MISSING.get_or_init(|| {
+        let mut probes = vec![Vec::<u8>::new(); threads];
+        let missing =
+            probes.iter_mut().filter_map(|probe| probe.try_reserve_exact(THREAD_BYTES).err()).count();
+        std::hint::black_box(probes);
+        missing
+    }))
+}
 
 /// What Unicorn did from some point on.
 #[derive(Default)]
