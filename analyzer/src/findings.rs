@@ -60,7 +60,9 @@ fn finding(plan: &Plan, site: Site, sighting: &Sighting) -> Finding {
         subject: match (site.kind, sighting.proof) {
             (_, Proof::Stopped(Obstacle::Division)) => "the time of a division",
             (_, Proof::Stopped(Obstacle::NoRule)) => "for all that is known, an instruction",
-            (_, Proof::Predicated | Proof::Stopped(Obstacle::SkipsCycles)) => "a condition",
+            (_, Proof::Predicated | Proof::Stopped(Obstacle::SkipsCycles | Obstacle::StallsAddress)) => {
+                "a condition"
+            }
             (Kind::Branch, _) => "a branch",
             (Kind::Address, _) => "an address",
             (Kind::Latency, _) => "a hardware setting",
@@ -134,6 +136,9 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         Obstacle::StubArguments => "the stub's pointer or length is secret".into(),
         Obstacle::Branches => "it decides what is fetched from flash, and whether the pipeline refills".into(),
         Obstacle::SkipsCycles => "it is in an IT block, and does not cost the same when it is skipped".into(),
+        Obstacle::StallsAddress => {
+            "it is in an IT block, and the next access waits a cycle for its address only if it runs".into()
+        }
         Obstacle::FlashCache => "it reads flash, which is behind a cache that the cycle model leaves out".into(),
         Obstacle::Alignment => "its low bits are secret, and an unaligned access takes longer".into(),
         Obstacle::Division => "it takes from 2 to 12 cycles, by the sizes of its operands".into(),
@@ -151,6 +156,9 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         (Obstacle::Branches | Obstacle::SkipsCycles, _) => {
             "select with a mask, or with one-cycle instructions in an IT block; if the decision may be public, \
              release it with AVRCT_DECLASSIFY or `[[allow]]`"
+        }
+        (Obstacle::StallsAddress, _) => {
+            "load both values and select one, or put another instruction between this one and the access"
         }
         (Obstacle::FlashCache, _) => {
             "keep the table in SRAM, which has no cache, or read all of it and select with a mask"

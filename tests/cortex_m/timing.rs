@@ -84,8 +84,23 @@ fn single_loads_and_stores_pipeline() {
         ("strh r2, [r0], #2|strb r2, [r0], #1", 2),
         ("str r3, [r0, r2]", 2),
         ("ldr r3, [r0]|str r3, [r1, r2]", 3),
-        ("ldr r3, [r0]|str r3, [r1, #8]", 3),
-        ("str r3, [r0, #8]|ldr r3, [r0]", 3),
+        ("ldr r3, [r0]|str r3, [r1, #8]", 2),
+        ("ldr r3, [r0]|str r2, [r3, #8]", 3),
+        ("ldr r3, [r0]|str r3, [r1, #8]|str r3, [r1, #12]", 3),
+        ("str r3, [r0, #8]|ldr r3, [r0]", 4),
+        ("str r3, [r0, #8]|ldm r0, {r2, r3}", 5),
+        ("str r3, [r0, #8]|stm r0, {r2, r3}", 4),
+        ("str r3, [r0, r2]|ldr r3, [r0]", 4),
+        ("ldr r3, [r0]|str r3, [r1, #8]|ldr r3, [r0]", 5),
+    ]);
+}
+
+/// As jnk0le's "pipeline cycle test" found on an STM32F407.
+#[test]
+fn a_store_hides_behind_a_load_and_holds_up_the_next() {
+    assert_cycles(&[
+        (".rept 100|ldr r1, [r0]|str r2, [r0, #4]|eors r3, r3|.endr", 300),
+        (".rept 100|str r2, [r0, #4]|ldr r1, [r0]|eors r3, r3|.endr", 500),
     ]);
 }
 
@@ -131,10 +146,11 @@ fn a_taken_branch_refills_the_pipeline() {
         ("blx r5", 3),
         ("mov pc, r5", 3),
         ("add pc, r2|nop", 3),
-        ("str r5, [r0]>ldr pc, [r0]", 4),
-        ("push {r4, r5}>pop {r4, pc}", 5),
-        ("tbb [pc, r2]|.byte 1, 0", 4),
-        ("tbh [pc, r2, lsl #1]|.short 1", 4),
+        ("str r5, [r0]>ldr pc, [r0]", 5),
+        ("push {r4, r5}>pop {r4, pc}", 6),
+        ("tbb [pc, r2]|.byte 1, 0", 6),
+        ("tbh [pc, r2, lsl #1]|.short 1", 6),
+        ("movs r2, #0|tbb [pc, r2]|.byte 1, 0", 8),
         // The target has 32 bits: first aligned, and then not.
         ("b 1f|nop|1: nop.w", 3),
         ("b 1f|nop|nop|1: nop.w", 4),
@@ -153,6 +169,9 @@ fn it_folds_onto_a_narrow_instruction_and_a_skipped_one_takes_a_cycle() {
         ("nop|itete eq|addeq r1, r2|addne r1, r2|addeq r1, r2|addne r1, r2", 5),
         ("it eq|ldreq r2, [r0]", 3),
         ("it ne|ldrne r2, [r0]", 2),
+        ("it eq|moveq r0, r1|ldr r0, [r0]", 5),
+        ("it ne|movne r0, r1|ldr r0, [r0]", 4),
+        ("it ne|strne r2, [r0, #8]|ldr r2, [r0]", 4),
         ("it ne|popne {r0-r3}", 2),
         ("it ne|udivne r0, r0, r3", 2),
         ("it eq|bxeq r5", 4),

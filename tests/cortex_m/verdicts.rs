@@ -65,6 +65,38 @@ fn it_blocks() {
 }
 
 #[test]
+fn a_condition_shows_when_the_next_access_waits_for_its_result() {
+    let select = |then: &str| format!("adds r2, r1, #4|cmp r0, #7|it eq|moveq r1, r2|{then}");
+    let (shown, hidden) = (["branch varies", "address uniform"], ["branch uniform", "address uniform"]);
+    assert_verdicts(&[
+        (&select("ldr r0, [r1]"), "leak", &shown),
+        (&select("str r3, [r1]"), "leak", &shown),
+        (&select("ldm r1, {r2, r3}"), "leak", &shown),
+        (&select("nop|ldr r0, [r1]"), "constant-time", &hidden),
+        (&select("str r1, [r2]"), "constant-time", &["branch uniform"]),
+        // The address is the same for every key, and the wait is not.
+        ("cmp r0, #7|it eq|addeq r1, #0|ldr r0, [r1]", "leak", &["branch varies"]),
+        ("cmp r0, #7|it eq|moveq r3, #5|ldrb r0, [r1, r3]", "leak", &["branch varies"]),
+        ("cmp r0, #7|it eq|addeq sp, #0|push {r0}|pop {r0}", "leak", &["branch varies"]),
+        // The model counts these alike, and a chip may not.
+        ("cmp r0, #7|it eq|moveq r1, r1|it al|ldral r0, [r1]", "unproven", &["branch unknown"]),
+        ("cmp r0, #7|it eq|isbeq", "unproven", &["branch unknown"]),
+    ]);
+}
+
+#[test]
+fn a_pointer_that_c_selects_by_a_secret_leaks() {
+    let source = "int pick(const int *a, const int *b, const int *bit) { return *(*bit ? a : b); }";
+    let keys = r#"
+        data = { a = { len = 4 }, b = { len = 4 }, bit = { type = "u32", secret = true, sweep = [0, 1] } }
+        step = [{ call = "pick(&a, &b, &bit)" }]
+    "#;
+    let project = crate::project("pick.c", source, keys);
+    assert_eq!(check_and_replay(&project, &[]).expect(1).step(0)["verdict"], "leak");
+    project.avrct(&["check", "s.toml"]).says(&["waits a cycle for its address", "load both values"]);
+}
+
+#[test]
 fn addresses() {
     assert_verdicts(&[
         ("uxtb r0, r0|ldr r0, [r1, r0, lsl #2]", "constant-time", &["address uniform"]),

@@ -72,6 +72,8 @@ pub(crate) enum Obstacle {
     Branches,
     /// An instruction in an IT block does more than compute for one cycle.
     SkipsCycles,
+    /// An instruction in an IT block computes the address of the next, which waits only if it runs.
+    StallsAddress,
     /// The address is in flash that is read through a cache.
     FlashCache,
     /// Whether the address is aligned is secret.

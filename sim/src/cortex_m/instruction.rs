@@ -40,9 +40,10 @@ impl Instruction {
         if in_it_block && self.len == 2 && self.writes != 0 { 0 } else { self.flags_set }
     }
 
-    /// Whether it takes one cycle and does nothing but compute, so that skipping it looks the same.
+    /// Whether it takes one cycle and does nothing but compute, so that skipping it takes as long.
+    /// On a chip a barrier can take longer, and a NOP can be free.
     pub fn is_one_cycle(&self) -> bool {
-        self.op.fixed_cycles() == Some(1) && !matches!(self.op, Op::Float { .. })
+        self.op.fixed_cycles() == Some(1) && !matches!(self.op, Op::Float { .. } | Op::Nothing)
     }
 
     /// Whether the machine runs it without Unicorn, which would keep state of its own for it.

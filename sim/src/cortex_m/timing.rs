@@ -12,6 +12,8 @@ pub(super) const DIVISION: [u8; 2] = [2, 12];
 pub(super) struct Pipeline {
     /// If it was a single load: the registers that it wrote.
     loaded: u64,
+    /// Whether it was a store that is still in the write buffer.
+    is_storing: bool,
     /// The registers that it computed.
     computed: u64,
     /// Whether an IT can fold onto it.
@@ -40,54 +42,79 @@ impl Op {
             Branch { .. } | BranchOnZero { .. } | Jump { .. } | Table(_) => None,
         }
     }
+
+    /// The registers for which it waits a cycle, if the instruction before it computed one.
+    #[inline]
+    pub fn awaited(&self) -> u64 {
+        match self {
+            Self::Access(access) | Self::Exclusive { access, .. } | Self::Table(access) => {
+                access.address_registers()
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl Access {
+    /// Whether it is a store that the write buffer takes.
+    #[inline]
+    fn is_buffered(&self) -> bool {
+        self.form == Form::Single && !self.load && matches!(self.offset, Operand::Constant(_))
+    }
 }
 
 impl Pipeline {
-    /// After an instruction that did not branch. One that only computes leaves the same whether it
-    /// ran or was skipped, which is what lets a secret IT condition cost no time.
+    /// After an instruction that did not branch. Of one that only computes, the next can tell whether
+    /// it ran by [`Op::awaited`] alone, and the proof of an IT block rests on that.
     #[inline]
     pub fn after(instruction: &Instruction, has_run: bool) -> Self {
-        let loaded = match instruction.op {
-            Op::Access(access) if has_run && access.load && access.form == Form::Single => {
-                access.loaded() | access.step.map_or(0, |_| 1 << access.base)
+        let idle = Self { is_narrow: instruction.len == 2, ..Self::default() };
+        match instruction.op {
+            _ if !has_run => idle,
+            Op::Access(access) if access.load && access.form == Form::Single => {
+                Self { loaded: access.loaded() | access.step.map_or(0, |_| 1 << access.base), ..idle }
             }
-            _ => 0,
-        };
-        Self { loaded, computed: instruction.writes, is_narrow: instruction.len == 2 }
+            Op::Access(access) => Self { is_storing: access.is_buffered(), ..idle },
+            _ => Self { computed: instruction.writes, ..idle },
+        }
     }
 
     /// The cycles of an instruction that runs, apart from a refill, a division's operands and an
     /// unaligned address.
     #[inline]
     pub fn cycles(&self, op: &Op) -> u8 {
-        match op {
+        let own = match op {
             Op::Access(access) | Op::Exclusive { access, .. } => self.access(access),
-            Op::Table(_) => 2,
+            // Two for the load, and one for the sum.
+            Op::Table(_) => 3 + u8::from(self.is_storing),
             Op::It(_) => u8::from(!self.is_narrow),
-            _ => op.fixed_cycles().unwrap_or(1),
-        }
+            _ => return op.fixed_cycles().unwrap_or(1),
+        };
+        own + u8::from(self.computed & op.awaited() != 0)
     }
 
     #[inline]
     fn access(&self, access: &Access) -> u8 {
-        let address = access.address_registers();
+        let overlaps = self.loaded != 0 && self.loaded & access.address_registers() == 0;
         let transfer = match access.form {
             Form::Multiple => 1 + access.count() as u8,
-            // The write buffer takes it.
-            Form::Single if !access.load && matches!(access.offset, Operand::Constant(_)) => 1,
-            Form::Single if self.loaded != 0 && self.loaded & address == 0 && access.first != super::PC => 1,
-            Form::Single => 2,
+            Form::Single if access.first == super::PC => 2,
+            Form::Single => 2 - u8::from(access.is_buffered()) - u8::from(overlaps),
         };
-        transfer + u8::from(self.computed & address != 0)
+        transfer + u8::from(access.load && self.is_storing)
     }
 }
 
 /// The cycles that refill the pipeline after a branch to an instruction of `len` bytes. A target
-/// that the branch itself states is fetched early, and one that straddles two words takes two fetches.
+/// is fetched the later the further away its address is, and one that straddles two words takes two fetches.
 #[inline]
 pub(super) fn refill(op: &Op, target: u32, len: u8) -> u8 {
-    let is_stated = matches!(op, Op::Branch { .. } | Op::BranchOnZero { .. });
-    2 - u8::from(is_stated) + u8::from(len == 4 && !target.is_multiple_of(4))
+    let wait = match op {
+        Op::Branch { .. } | Op::BranchOnZero { .. } => 1,
+        Op::Jump { .. } => 2,
+        _ => 3,
+    };
+    wait + u8::from(len == 4 && !target.is_multiple_of(4))
 }
 
 /// The further bus transfers into which an unaligned access is split.

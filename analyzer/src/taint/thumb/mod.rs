@@ -12,7 +12,7 @@ mod state;
 mod tests;
 mod trace;
 
-use avrct_sim::cortex_m::{Instruction, LR, Op, Upcoming};
+use avrct_sim::cortex_m::{Instruction, LR, Machine, Op, Upcoming};
 use avrct_sim::{Fault, Retired, Stop, Target};
 
 use super::release::Arrival;
@@ -30,6 +30,20 @@ pub(super) struct Thumb {
     clock: Option<Origin>,
     /// The secrets that may have decided how a peripheral or a special register was set.
     settings: Option<Origin>,
+}
+
+/// Why it may show in the cycles whether the next instruction, which is in an IT block, runs.
+fn cost_of_skipping(machine: &Machine, instruction: &Instruction) -> Option<Obstacle> {
+    if !instruction.is_one_cycle() {
+        return Some(Obstacle::SkipsCycles);
+    }
+    let after = machine.pc() + u32::from(instruction.len);
+    let next = match machine.instruction_at(after)?.op {
+        // An IT that is folded takes no cycle, so on a chip it may not hide the stall.
+        Op::It(_) if instruction.len == 2 => machine.instruction_at(after + 2)?.op,
+        op => op,
+    };
+    (instruction.writes & next.awaited() != 0).then_some(Obstacle::StallsAddress)
 }
 
 impl Tracker<'_> {
@@ -54,19 +68,21 @@ impl Tracker<'_> {
         let (pc, passes) = (machine.pc(), machine.passes());
         let condition = machine.cpu().it_condition().map(|condition| path.state.decision(condition));
         let mut is_released = false;
+        if let Some(condition) = condition {
+            match cost_of_skipping(machine, instruction) {
+                Some(obstacle) => is_released = self.decide(path, condition, obstacle),
+                None if condition.is_secret() => {
+                    self.report(path, Kind::Branch, Proof::Predicated, condition.origin, 1)
+                }
+                None => {}
+            }
+        }
         match condition {
             Some(condition) if instruction.is_one_cycle() && condition.is_secret() => {
-                self.report(path, Kind::Branch, Proof::Predicated, condition.origin, 1);
-                self.compute(path, instruction, condition);
+                self.compute(path, instruction, condition)
             }
-            _ => {
-                if let Some(condition) = condition.filter(|_| !instruction.is_one_cycle()) {
-                    is_released = self.decide(path, condition, Obstacle::SkipsCycles);
-                }
-                if passes {
-                    is_released |= self.apply(path, instruction, condition.unwrap_or_default());
-                }
-            }
+            _ if passes => is_released |= self.apply(path, instruction, condition.unwrap_or_default()),
+            _ => {}
         }
         let retired = path.state.machine.run_instruction(instruction)?;
         if is_released {

@@ -9,7 +9,7 @@ use super::{State, Tracker};
 use crate::runner::{Input, Inputs, Key, Options, Plan, generator};
 use crate::scenario::Scenario;
 use crate::taint::testing::{Dice, run_alone};
-use crate::taint::{Proof, Rules};
+use crate::taint::{Obstacle, Proof, Rules};
 use programs::{SHARED, Writer};
 
 const PROGRAMS: usize = 1500;
@@ -65,8 +65,9 @@ fn run_plainly(plan: &Plan, inputs: &Inputs, step: usize) -> Result<Machine, Str
     }
 }
 
-/// Gives the number of programs that were proved, proved with a secret condition or address, and not proved.
-fn check_firmware(seed: u64) -> [usize; 4] {
+/// Counts the programs that were proved; proved with a secret condition, or address; not proved; and
+/// not proved for an access that waits on a secret condition.
+fn check_firmware(seed: u64) -> [usize; 5] {
     let mut writer = Writer::new(seed);
     let programs: Vec<_> = (0..PROGRAMS).map(|number| writer.program(&format!("p{number}"))).collect();
     let folder = tempfile::tempdir().unwrap();
@@ -81,7 +82,7 @@ fn check_firmware(seed: u64) -> [usize; 4] {
         .remove(0);
     let plan = Plan::new(&scenario, &Options { seed: Some(seed), ..Options::default() })
         .unwrap_or_else(|error| panic!("{error}"));
-    let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 4]);
+    let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 5]);
 
     for (step, program) in programs.iter().enumerate() {
         let inputs = other_secrets(&plan, &plan.inputs(step as u64), &mut dice, step as u32 % 8);
@@ -90,18 +91,16 @@ fn check_firmware(seed: u64) -> [usize; 4] {
         let (mut tracker, state) = Tracker::start(&plan, &rules, &inputs);
         let state = tracker.step(state, step).unwrap();
         assert_eq!((state.machine.cpu(), state.machine.cycle()), (plain.cpu(), plain.cycle()), "{program}");
-        if !tracker.observation.is_proved() {
-            counts[3] += 1;
+        let is_proved = tracker.observation.is_proved();
+        let has = |proof| tracker.observation.sites.values().any(|sighting| sighting.proof == proof);
+        let [predicated, indexed] =
+            [Proof::Predicated, Proof::InOneRegion].map(|proof| is_proved && has(proof));
+        let kinds =
+            [is_proved, predicated, indexed, !is_proved, has(Proof::Stopped(Obstacle::StallsAddress))];
+        counts.iter_mut().zip(kinds).for_each(|(count, is_kind)| *count += usize::from(is_kind));
+        if !is_proved {
             continue;
         }
-        let has =
-            |proof| usize::from(tracker.observation.sites.values().any(|sighting| sighting.proof == proof));
-        counts = [
-            counts[0] + 1,
-            counts[1] + has(Proof::Predicated),
-            counts[2] + has(Proof::InOneRegion),
-            counts[3],
-        ];
         for number in 0..OTHER_SECRETS {
             let other = run_plainly(&plan, &other_secrets(&plan, &inputs, &mut dice, number), step);
             let difference = other.map_or_else(Some, |other| first_difference(&plan, &state, &other));
@@ -111,17 +110,31 @@ fn check_firmware(seed: u64) -> [usize; 4] {
     counts
 }
 
-/// `AVRCT_SOUNDNESS_FIRMWARES` makes it a longer search.
+fn check_firmwares(seeds: std::ops::Range<u64>) {
+    use rayon::prelude::*;
+    let all = seeds.clone().count() * PROGRAMS;
+    let add = |sum: [usize; 5], more: [usize; 5]| std::array::from_fn(|index| sum[index] + more[index]);
+    let [proved, predicated, indexed, refused, stalled] =
+        seeds.into_par_iter().map(check_firmware).reduce(|| [0; 5], add);
+    println!(
+        "{proved} proved, {predicated} of them with a secret condition and {indexed} with a secret address; \
+         {refused} refused, {stalled} of them with an access that waits on a secret condition"
+    );
+    assert!(proved > all / 2 && predicated > all / 20 && indexed > all / 20);
+    assert!(refused > all / 20 && stalled > all / 200);
+}
+
+const QUICK_FIRMWARES: u64 = 6;
+
 #[test]
 fn proofs_hold_on_the_cortex_m4() {
-    use rayon::prelude::*;
-    let firmwares: u64 = std::env::var("AVRCT_SOUNDNESS_FIRMWARES").map_or(6, |count| count.parse().unwrap());
-    let add = |sum: [usize; 4], more: [usize; 4]| std::array::from_fn(|index| sum[index] + more[index]);
-    let [proved, predicated, indexed, refused] =
-        (0..firmwares).into_par_iter().map(check_firmware).reduce(|| [0; 4], add);
-    println!(
-        "{proved} proved, {predicated} of them with a secret condition and {indexed} with a secret address; {refused} refused"
-    );
-    let all = firmwares as usize * PROGRAMS;
-    assert!(proved > all / 2 && predicated > all / 20 && indexed > all / 20 && refused > all / 20);
+    check_firmwares(0..QUICK_FIRMWARES);
+}
+
+/// `AVRCT_SOUNDNESS_FIRMWARES` sets its length.
+#[test]
+#[ignore = "takes minutes"]
+fn proofs_hold_on_the_cortex_m4_in_a_long_campaign() {
+    let firmwares = std::env::var("AVRCT_SOUNDNESS_FIRMWARES").map_or(200, |count| count.parse().unwrap());
+    check_firmwares(QUICK_FIRMWARES..QUICK_FIRMWARES + firmwares);
 }

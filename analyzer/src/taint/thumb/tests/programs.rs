@@ -1,6 +1,6 @@
 //! Random Thumb programs that never fault. They are short, so that a wrong bit is still there at the end.
 //!
-//! r0 to r5 hold data, r8 an index, and r12 the address of `table`. `|` ends a line.
+//! r0 to r5 hold data, r8 an index, r9 a pointer, and r12 the address of `table`. `|` ends a line.
 
 use crate::taint::testing::Dice;
 
@@ -168,18 +168,63 @@ impl Writer {
         format!("and r8, {index}, #{mask}|{access}")
     }
 
-    fn it_block(&mut self) -> String {
+    /// An instruction that moves r9, which points into `table`, or r8, a small index. Some move it nowhere.
+    fn addressing(&mut self, condition: &str) -> String {
+        let (name, operands) = self.dice.pick(&[
+            ("mov", "r9, r12"),
+            ("mov", "r9, r9"),
+            ("add", "r9, #4"),
+            ("add", "r9, #1"),
+            ("add", "r9, r12, r8"),
+            ("mov", "r8, #0"),
+            ("mov", "r8, #4"),
+            ("add", "sp, #0"),
+        ]);
+        format!("{name}{condition} {operands}")
+    }
+
+    /// An access, most often through r9, r8 or SP.
+    fn dependent_access(&mut self, condition: &str) -> String {
+        let (name, data) = (self.dice.pick(&["ldr", "ldrh", "ldrb", "str", "strb"]), self.register());
+        match self.dice.below(6) {
+            0 => format!("{}{condition} r12, {{r1, r3}}", self.dice.pick(&["ldm", "stm"])),
+            1 => format!("ldr{condition} {data}, [sp, #-4]"),
+            2 => format!("{name}{condition} {data}, [r12, r8]"),
+            3 => format!("{name}{condition} {data}, [r9], #4"),
+            _ => format!("{name}{condition} {data}, [r9, #4]"),
+        }
+    }
+
+    /// What may time an IT block's instructions, or be timed by them.
+    fn neighbour(&mut self) -> String {
+        match self.dice.below(8) {
+            0..4 => self.dependent_access(""),
+            4 => self.fixed_access(""),
+            5 => self.computing(""),
+            6 => format!("it al|{}", self.dependent_access("al")),
+            _ => "nop".into(),
+        }
+    }
+
+    fn it_block_among_neighbours(&mut self) -> String {
+        let (comparison, before) = (self.comparison(), self.neighbour());
+        format!("mov r9, r12|mov r8, #0|{comparison}|{before}|{}|{}", self.it_block(6), self.neighbour())
+    }
+
+    /// So many in ten of its instructions move r8 or r9, or use them.
+    fn it_block(&mut self, addressing: u32) -> String {
         let (pair, side) = (self.dice.pick(&CONDITIONS), self.dice.below(2) as usize);
         let elses: Vec<_> =
-            std::iter::once(0).chain((0..self.dice.below(3)).map(|_| self.dice.below(2) as usize)).collect();
+            std::iter::once(0).chain((0..self.dice.below(4)).map(|_| self.dice.below(2) as usize)).collect();
         let letters: String = elses.iter().map(|&is_else| ['t', 'e'][is_else]).collect();
-        let head = format!("{}|i{letters} {}", self.comparison(), pair[side]);
+        let head = format!("i{letters} {}", pair[side]);
         elses.into_iter().fold(head, |block, is_else| {
             let condition = pair[side ^ is_else];
-            let inner = if self.dice.below(10) == 0 {
-                self.fixed_access(condition)
-            } else {
-                self.computing(condition)
+            let inner = match self.dice.below(10) {
+                9 => self.fixed_access(condition),
+                kind if kind >= addressing => self.computing(condition),
+                0 => self.dependent_access(condition),
+                _ => self.addressing(condition),
             };
             format!("{block}|{inner}")
         })
@@ -194,8 +239,9 @@ impl Writer {
     fn piece(&mut self) -> String {
         let (a, b, c) = (self.register(), self.register(), self.register());
         let condition = self.dice.pick(&CONDITIONS)[self.dice.below(2) as usize];
-        match self.dice.below(48) {
-            0..6 => self.it_block(),
+        match self.dice.below(52) {
+            0..6 => format!("{}|{}", self.comparison(), self.it_block(0)),
+            48.. => self.it_block_among_neighbours(),
             6..10 => self.indexed_access(),
             10..14 => format!("{}|{}", self.fixed_access(""), self.fixed_access("")),
             14 => format!("{}|b{condition} 1f|{}|nop|1:", self.comparison(), self.computing("")),
