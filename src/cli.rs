@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use avrct_analyzer::report::Kind;
 use avrct_analyzer::runner::{MAX_RUNS, Options};
 use avrct_analyzer::scenario::value::parse_integer;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 use clap_complete::Shell;
 
@@ -125,7 +125,7 @@ pub struct Measure {
     /// How many times to run the steps, each time with new random data
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS))]
     pub runs: Option<u64>,
-    /// Also write a JUnit report
+    /// Also write a JUnit report; - is standard output
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
 }
@@ -137,7 +137,7 @@ pub struct Compare {
     /// Fail on findings of this kind even when their timing is uniform; may be repeated
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
     pub deny: Vec<Kind>,
-    /// Also write the findings as SARIF 2.1.0
+    /// Also write the findings as SARIF 2.1.0; - is standard output
     #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
 }
@@ -157,7 +157,7 @@ pub struct Check {
 #[derive(Args)]
 pub struct Publish {
     /// The folder for index.html, index.md and the plots
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_parser = folder_parser())]
     pub output: PathBuf,
     #[command(flatten)]
     pub check: Check,
@@ -168,7 +168,7 @@ pub struct Build {
     #[command(flatten)]
     pub selection: Selection,
     /// The folder to write into
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_parser = folder_parser())]
     pub output: PathBuf,
 }
 
@@ -212,12 +212,21 @@ pub struct Init {
     /// A built-in scenario to copy, with its sources
     pub name: Option<String>,
     /// The folder to write into
-    #[arg(short, long, value_name = "DIR", default_value = ".")]
+    #[arg(short, long, value_name = "DIR", value_parser = folder_parser(), default_value = ".")]
     pub output: PathBuf,
 }
 
 fn parse_seed(text: &str) -> Result<u64, &'static str> {
     parse_integer(text).and_then(|seed| seed.try_into().ok()).ok_or("a seed is an integer from 0 to 2^64 - 1")
+}
+
+/// A folder to write into. Other outputs take `-` for standard output, so it is no folder's name either.
+fn folder_parser() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        (path.as_os_str() != "-")
+            .then_some(path)
+            .ok_or("several files cannot go to standard output; name a folder")
+    })
 }
 
 fn kind_parser() -> impl TypedValueParser<Value = Kind> {

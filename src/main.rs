@@ -13,6 +13,7 @@ use avrct_analyzer::report::Report;
 use avrct_analyzer::{Error, Result};
 use clap::Parser;
 use cli::Command;
+use commands::Outcome;
 use commands::trace::Trace;
 
 const GATE_FAILED: u8 = 1;
@@ -39,8 +40,8 @@ fn main() -> ExitCode {
         }
     };
     match commands::run(&cli) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::from(GATE_FAILED),
+        Ok(Outcome { passed: true, .. }) => ExitCode::SUCCESS,
+        Ok(Outcome { errors, .. }) => fail(&errors),
         Err(error) => {
             if cli.json {
                 let report = Report::of_error(&error);
@@ -50,10 +51,19 @@ fn main() -> ExitCode {
                     _ => render::json(&report),
                 });
             }
-            _ = writeln!(anstream::stderr(), "{}", render::for_terminal(&render::error(&error)));
-            ExitCode::from(if matches!(error, Error::Fault(_)) { FIRMWARE_FAULT } else { BAD_INPUT })
+            fail(&[error])
         }
     }
+}
+
+/// Shows each error. The first decides the exit status, and with none it was a gate that failed.
+fn fail(errors: &[Error]) -> ExitCode {
+    errors.iter().for_each(|error| tell(&(render::error(&render::printable_error(error)) + "\n")));
+    ExitCode::from(match errors.first() {
+        None => GATE_FAILED,
+        Some(Error::Input(_)) => BAD_INPUT,
+        Some(Error::Fault(_)) => FIRMWARE_FAULT,
+    })
 }
 
 /// Writes results.
@@ -65,10 +75,21 @@ fn print(text: &str) -> Result<()> {
         .or_else(output_failed)
 }
 
+/// Writes results as they are made. They must hold nothing that can steer a terminal.
+fn print_with(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut output = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    fill(&mut output).and_then(|()| output.flush()).or_else(output_failed)
+}
+
+/// Writes to standard error.
+fn tell(text: &str) {
+    _ = anstream::stderr().write_all(render::for_terminal(text).as_bytes());
+}
+
 /// Says that cycles are an estimate, beside results whose format has no place for that.
 fn note_estimate(estimate: Option<&str>) {
     if let Some(estimate) = estimate {
-        _ = writeln!(anstream::stderr(), "note: {}", render::printable(estimate));
+        tell(&format!("note: {}\n", render::printable(estimate)));
     }
 }
 

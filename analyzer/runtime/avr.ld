@@ -5,6 +5,7 @@ MEMORY
 {
     flash (rx) : ORIGIN = 0, LENGTH = AVRCT_FLASH_BYTES
     ram (rw)   : ORIGIN = 0x800000 + AVRCT_RAM_START, LENGTH = AVRCT_RAM_BYTES
+    eeprom (rw): ORIGIN = 0x810000, LENGTH = 0x10000
 }
 
 SECTIONS
@@ -35,6 +36,8 @@ SECTIONS
         __bss_end = .;
         *(.noinit .noinit.*)
     } > ram
+
+    .eeprom : { KEEP(*(.eeprom*)) } > eeprom
 
     .constructors (INFO) : { KEEP(*(.ctors* .init_array*)) }
     .note.gnu.avr.deviceinfo 0 (INFO) : { KEEP(*(.note.gnu.avr.deviceinfo)) }

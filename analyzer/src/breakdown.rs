@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::call_stack::CallStack;
 use crate::listing::{Listed, Listing};
+pub use crate::profile::{StackCycles, Stacks};
 use crate::report::FunctionCycles;
 use crate::runner::Plan;
 use crate::{Error, Result};
@@ -35,7 +36,7 @@ pub struct Breakdown {
     /// By instruction class.
     pub classes: Vec<ClassCycles>,
     /// By call stack.
-    pub stacks: Vec<StackCycles>,
+    pub stacks: Stacks,
     /// Every instruction of the functions that ran, by address. It leaves out the class [`INTERRUPT`].
     pub listing: Vec<InstructionCycles>,
 }
@@ -73,15 +74,6 @@ pub struct ClassCycles {
     /// Its cost.
     #[serde(flatten)]
     pub cost: Cost,
-}
-
-/// The cycles of the innermost function of one call stack.
-#[derive(Clone, Debug, Serialize)]
-pub struct StackCycles {
-    /// From the outermost.
-    pub functions: Vec<String>,
-    /// The cycles.
-    pub cycles: u64,
 }
 
 /// An instruction's share.
@@ -132,23 +124,22 @@ struct Counter<'a> {
     interrupts: Cost,
     cycle: u64,
     stack: CallStack,
-    /// The cycles of each call stack that was seen, and the index of the present one.
-    stacks: IndexMap<Vec<u32>, u64>,
-    present: usize,
+    stacks: Stacks,
 }
 
 impl<'a> Counter<'a> {
     fn new(plan: &'a Plan, target: &impl Target) -> Self {
         let functions = &plan.firmware.functions;
+        let (stack, mut stacks) = (CallStack::new(functions, target), Stacks::default());
+        stacks.arrive(functions, stack.frames());
         Self {
             functions,
             listing: Listing::new(plan),
             costs: Vec::new(),
             interrupts: Cost::default(),
             cycle: target.cycle(),
-            stack: CallStack::new(functions, target),
-            stacks: IndexMap::from([(vec![functions.index_at(target.pc())], 0)]),
-            present: 0,
+            stack,
+            stacks,
         }
     }
 
@@ -178,11 +169,7 @@ impl<'a> Counter<'a> {
             cost,
         });
         let classes = by_class.into_iter().map(|(class, cost)| ClassCycles { class: class.to_owned(), cost });
-        let name_of = |&function: &u32| self.functions.all()[function as usize].name.clone();
-        let stacks = self.stacks.iter().filter(|&(_, &cycles)| cycles > 0);
-        let stacks = stacks
-            .map(|(stack, &cycles)| StackCycles { functions: stack.iter().map(name_of).collect(), cycles });
-        let cycles = self.stacks.values().sum();
+        let cycles = self.stacks.total();
         Breakdown {
             name: name.to_owned(),
             cycles,
@@ -191,7 +178,7 @@ impl<'a> Counter<'a> {
             functions: Vec::new(),
             lines: costliest_first(lines, |line| line.cost.cycles),
             classes: costliest_first(classes, |class| class.cost.cycles),
-            stacks: costliest_first(stacks, |stack| stack.cycles),
+            stacks: self.stacks,
             listing,
         }
     }
@@ -222,7 +209,7 @@ impl Observer for Counter<'_> {
     fn retire(&mut self, retired: &Retired) {
         let cost =
             Cost { count: 1, cycles: retired.cycle - std::mem::replace(&mut self.cycle, retired.cycle) };
-        self.stacks[self.present] += cost.cycles;
+        self.stacks.add(cost.cycles);
         if retired.transfer == Transfer::Interrupt {
             self.interrupts += cost;
         } else {
@@ -230,15 +217,7 @@ impl Observer for Counter<'_> {
             self.costs.resize(self.listing.listed.len(), Cost::default());
             self.costs[number] += cost;
         }
-
-        let innermost =
-            |stack: &CallStack| (stack.frames().len(), stack.frames().last().map(|top| top.function));
-        let before = innermost(&self.stack);
         self.stack.follow(self.functions, retired);
-        if innermost(&self.stack) != before {
-            let entry = self.stacks.entry(self.stack.frames().iter().map(|frame| frame.function).collect());
-            self.present = entry.index();
-            entry.or_default();
-        }
+        self.stacks.arrive(self.functions, self.stack.frames());
     }
 }

@@ -20,12 +20,16 @@ pub enum Error {
 }
 
 /// Bad input.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct InputError {
     /// The cause.
     pub message: String,
     /// The text that is at fault.
     pub place: Option<Place>,
+    /// What a compiler said, on lines of its own.
+    pub output: Option<String>,
+    /// The titles of the variants that it stopped, unless it is the whole scenario's.
+    pub variants: Vec<String>,
     /// What to do about it.
     pub help: Option<String>,
 }
@@ -59,7 +63,7 @@ pub struct FirmwareFault {
 impl Error {
     /// Bad input with no place in a text.
     pub fn input(message: impl Display) -> Self {
-        Self::Input(Box::new(InputError { message: message.to_string(), place: None, help: None }))
+        Self::Input(Box::new(InputError { message: message.to_string(), ..InputError::default() }))
     }
 
     /// A failure to `action` a file.
@@ -76,10 +80,35 @@ impl Error {
         self
     }
 
+    /// Adds what a compiler said.
+    pub fn with_output(mut self, output: &str) -> Self {
+        if let Self::Input(error) = &mut self {
+            error.output = Some(output.to_owned());
+        }
+        self
+    }
+
+    /// Names the variants that it stopped. A fault's message names its own.
+    pub fn of_variants(mut self, titles: Vec<String>) -> Self {
+        if let Self::Input(error) = &mut self
+            && !titles.is_empty()
+        {
+            let plural = if titles.len() > 1 { "s" } else { "" };
+            error.message.insert_str(0, &format!("variant{plural} {}: ", crate::text::quoted_list(&titles)));
+            error.variants = titles;
+        }
+        self
+    }
+
     /// Points at `place`, unless the error has a place already.
     pub fn at(mut self, place: Place) -> Self {
         if let Self::Input(error) = &mut self {
-            error.place.get_or_insert(place);
+            // `--call` becomes a scenario whose text the user has never seen.
+            if place.file != "--call" {
+                error.place.get_or_insert(place);
+            } else if !error.message.starts_with("--call: ") {
+                error.message.insert_str(0, "--call: ");
+            }
         }
         self
     }
@@ -103,6 +132,7 @@ impl Display for Error {
                     write!(f, "{}:{line}:{column}: ", place.file)?;
                 }
                 f.write_str(&error.message)?;
+                error.output.iter().try_for_each(|output| write!(f, ":\n{output}"))?;
                 &error.help
             }
             Self::Fault(fault) => {

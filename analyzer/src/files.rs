@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
+use atomic_write_file::AtomicWriteFile;
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
@@ -53,25 +54,42 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     write_with(path, |file| file.write_all(contents))
 }
 
-/// The same for contents that are made as they are written.
+/// Writes a regular file whose contents are made as they are written. A file that it replaces keeps its mode
+/// and owner. On Linux the new file has no name until it is whole, so a kill leaves nothing behind.
 pub fn write_with<T>(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<T>) -> Result<T> {
     let attempt = || {
-        // Renaming would replace a link, or a device such as /dev/stdout.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        if fs::metadata(&path).is_ok_and(|existing| !existing.is_file()) {
-            return fill(&mut fs::File::create(path)?);
-        }
-        let folder = folder_of(&path);
-        fs::create_dir_all(folder)?;
-        // A file made by `tempfile` itself would be private to its owner, and hidden if a kill left it.
-        let mut file = tempfile::Builder::new()
-            .prefix("avrct-")
-            .suffix(".part")
-            .make_in(folder, |path| fs::File::create_new(path))?;
+        let path = target(path);
+        fs::create_dir_all(folder_of(&path))?;
+        let mut file = AtomicWriteFile::open(path)?;
         let filled = fill(file.as_file_mut())?;
-        file.persist(path).map(|_| filled).map_err(|error| error.error)
+        file.commit().map(|()| filled)
     };
     attempt().map_err(|error| Error::file("write", path, error))
+}
+
+/// Makes other processes that change this file wait until the result is dropped. The lock is on the file's
+/// folder, since [`write`] puts another file in its place.
+pub fn lock(path: &Path) -> Result<fs::File> {
+    let attempt = || {
+        let path = target(path);
+        fs::create_dir_all(folder_of(&path))?;
+        let folder = fs::File::open(folder_of(&path))?;
+        folder.lock().map(|()| folder)
+    };
+    attempt().map_err(|error| Error::file("lock", path, error))
+}
+
+/// A path, and then each one that a symbolic link leads to.
+pub fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
+    /// Linux follows no more.
+    const MAX_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS + 1)
+}
+
+/// Where a path's symbolic links end. The file need not exist.
+pub fn target(path: &Path) -> PathBuf {
+    links(path).last().unwrap_or_default()
 }
 
 /// The folder that a file is in.

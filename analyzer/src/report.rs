@@ -20,9 +20,12 @@ pub struct Report {
     pub passed: bool,
     /// One for each variant of each scenario, in order.
     pub scenarios: Vec<ScenarioReport>,
-    /// Why the command stopped, if it did.
+    /// The first of `errors`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<ErrorReport>,
+    /// Why the command stopped, or why `scenarios` lacks some variants.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<ErrorReport>,
 }
 
 impl Report {
@@ -37,22 +40,31 @@ impl Report {
             passed: scenarios.iter().all(|scenario| scenario.passed),
             scenarios,
             error: None,
+            errors: Vec::new(),
         }
     }
 
     /// The report of a command that stopped.
     pub fn of_error(error: &Error) -> Self {
-        let (pc, stack) = match error {
-            Error::Input(_) => (None, Vec::new()),
-            Error::Fault(fault) => (Some(fault.pc), fault.stack.clone()),
+        Self::new(Vec::new()).with_errors(std::slice::from_ref(error))
+    }
+
+    /// Adds the errors of the variants that could not be run. Any of them fails the report.
+    pub fn with_errors(self, errors: &[Error]) -> Self {
+        let describe = |error: &Error| {
+            let (pc, stack, variants) = match error {
+                Error::Input(input) => (None, Vec::new(), input.variants.clone()),
+                Error::Fault(fault) => (Some(fault.pc), fault.stack.clone(), Vec::new()),
+            };
+            ErrorReport { message: error.to_string(), pc, stack, variants }
         };
-        let error = Some(ErrorReport { message: error.to_string(), pc, stack });
-        Self { schema: SCHEMA, passed: false, scenarios: Vec::new(), error }
+        let errors: Vec<_> = errors.iter().map(describe).collect();
+        Self { passed: self.passed && errors.is_empty(), error: errors.first().cloned(), errors, ..self }
     }
 }
 
 /// Bad input, or a fault.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct ErrorReport {
     /// The place, the cause and any advice.
     pub message: String,
@@ -62,6 +74,9 @@ pub struct ErrorReport {
     /// The call stack of a fault, innermost first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stack: Vec<Location>,
+    /// The titles of the variants that bad input stopped, unless it is the whole scenario's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<String>,
 }
 
 /// One variant of one scenario.

@@ -46,12 +46,36 @@ pub fn require_known<'a>(
     }
 }
 
-/// One shell word.
+/// Whether a character can steer a terminal, reorder the text around it or break XML.
+pub fn is_active(letter: char) -> bool {
+    letter.is_control()
+        || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// An option and its value as arguments. A value that starts with a dash would be taken for another option.
+pub fn option_words(option: &str, value: &str) -> Vec<String> {
+    if value.starts_with('-') { vec![format!("{option}={value}")] } else { vec![option.into(), value.into()] }
+}
+
+/// One shell word, with no active character in it.
 pub fn shell_word(word: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./=:,+@".contains(letter);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
+    // zsh expands a word that starts with `=`.
+    if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
+        return word.to_owned();
     }
+    if !word.contains(is_active) {
+        return format!("'{}'", word.replace('\'', r"'\''"));
+    }
+    // Not every `sh` knows `$'…'`, so that is only for the line ends that `$(…)` drops.
+    let kept = word.trim_end_matches('\n');
+    let octal =
+        |byte: u8| if is_plain(byte.into()) { char::from(byte).into() } else { format!("\\0{byte:03o}") };
+    let escaped: String = kept.bytes().map(octal).collect();
+    format!("\"$(printf %b '{escaped}')\"{}", r"$'\n'".repeat(word.len() - kept.len()))
+}
+
+/// A file as an argument in a shell.
+pub fn shell_path(path: &str) -> String {
+    shell_word(&if path.starts_with('-') { format!("./{path}") } else { path.to_owned() })
 }

@@ -18,14 +18,14 @@ const LOADED_PER_THREAD: usize = 8;
 /// The share of a variant's work that counts as its runs, and not its build or its search for witnesses.
 const SHARE_OF_RUNS: f64 = 0.8;
 
-/// Gives a report for each variant, or the error of the first that has one, whichever thread is faster.
+/// Gives a report or an error for each variant, in order.
 /// `advance` hears of each fraction of one variant that is done.
 pub fn evaluate_variants(
     variants: &[Scenario],
     options: &Options,
     depth: Depth,
     advance: &(dyn Fn(f64) + Sync),
-) -> Result<Vec<ScenarioReport>> {
+) -> Vec<Result<ScenarioReport>> {
     let threads = rayon::current_num_threads();
     let mut reports = Vec::new();
     for group in variants.chunks(LOADED_PER_THREAD * threads) {
@@ -54,16 +54,14 @@ pub fn evaluate_variants(
         let mut results: Vec<_> =
             queue.map(|(index, loaded)| (index, loaded.and_then(|loaded| evaluate(index, loaded)))).collect();
         results.sort_by_key(|&(index, _)| index);
-        for (_, result) in results {
-            reports.push(result?);
-        }
+        reports.extend(results.into_iter().map(|(_, result)| result));
     }
-    check_agreement(&mut reports);
-    Ok(reports)
+    check_agreement(reports.iter_mut().flatten());
+    reports
 }
 
 /// Fails each step whose `agree` entries differ from those of the first variant that lists them.
-pub fn check_agreement(variants: &mut [ScenarioReport]) {
+pub fn check_agreement<'a>(variants: impl IntoIterator<Item = &'a mut ScenarioReport>) {
     let mut first: IndexMap<(String, String), (String, [u8; 32])> = IndexMap::new();
     for variant in variants {
         let label = variant.variant.clone().unwrap_or_default();

@@ -10,6 +10,7 @@ use avrct_sim::{Chip, Device, Space};
 use serde::Serialize;
 
 use crate::cli::Disasm;
+use crate::render::printable;
 
 #[derive(Serialize)]
 struct Listing<'a> {
@@ -89,7 +90,7 @@ fn as_text(device: &Device, listings: &[Listing]) -> String {
     let mut text = format!("; {}: address, bytes, cycles, instruction\n", device.name);
     text.extend(device.estimate().map(|estimate| format!("; {estimate}\n")));
     for listing in listings {
-        _ = writeln!(text, "\n{}:", listing.name);
+        _ = writeln!(text, "\n{}:", printable(listing.name));
         if listing.instructions.is_empty() {
             _ = writeln!(text, "  {:#06x}  ; {} bytes of data", listing.address, listing.size);
         }
@@ -98,7 +99,7 @@ fn as_text(device: &Device, listings: &[Listing]) -> String {
             if let Some(source @ (file, number)) = line.file.as_ref().zip(line.line)
                 && shown.replace(source) != Some(source)
             {
-                _ = writeln!(text, "  ; {file}:{number}");
+                _ = writeln!(text, "  ; {}:{number}", printable(file));
             }
             let cycles: Vec<_> = line.cycles.iter().map(u8::to_string).collect();
             let operand = line.operand.as_ref().map(|operand| format!("; {operand}")).unwrap_or_default();
@@ -109,7 +110,7 @@ fn as_text(device: &Device, listings: &[Listing]) -> String {
                 cycles.join("/"),
                 line.text
             );
-            _ = writeln!(text, "{}", row.trim_end());
+            _ = writeln!(text, "{}", printable(row.trim_end()));
         }
     }
     text

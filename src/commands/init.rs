@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use avrct_analyzer::build::MARKER_HEADER;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::text::{shell_word, suggest};
+use avrct_analyzer::text::{shell_path, suggest};
 use avrct_analyzer::{Error, Result, files};
 
 use crate::builtin::{self, KERNELS};
@@ -38,12 +38,12 @@ pub fn run(init: &Init, json: bool) -> Result<()> {
         return Err(Error::input(format!("{} exists, and would be overwritten", path.display())).help(advice));
     }
     project.iter().try_for_each(|(path, contents)| files::write(path, contents))?;
-    super::print_written(&project.into_keys().collect::<Vec<_>>(), json)?;
+    super::print_written(&project.into_keys().collect::<Vec<_>>(), &[], json)?;
     let scenario = init.output.join(scenario);
     _ = writeln!(
         std::io::stderr(),
         "Next: avrct check {}",
-        shell_word(&scenario.strip_prefix(".").unwrap_or(&scenario).to_string_lossy())
+        shell_path(&scenario.strip_prefix(".").unwrap_or(&scenario).to_string_lossy())
     );
     Ok(())
 }

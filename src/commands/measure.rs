@@ -2,17 +2,22 @@
 
 use std::path::Path;
 
-use avrct_analyzer::baseline::Baseline;
+use avrct_analyzer::baseline::{Baseline, Origin};
 use avrct_analyzer::report::{Kind, Report, ScenarioReport};
 use avrct_analyzer::runner::Options;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::{Depth, Error, Result, evaluate_variants, files};
+use avrct_analyzer::text::option_words;
+use avrct_analyzer::{Depth, Error, Result, evaluate_variants};
 use rayon::prelude::*;
 
+use super::Outcome;
+use super::output::{Format, Output};
 use super::select::{Selected, select};
 use crate::cli::{Check, Compare, Measure, Publish};
 use crate::progress::Progress;
 use crate::render;
+
+type Renderer = fn(&Report) -> String;
 
 pub struct Request<'a> {
     depth: Depth,
@@ -56,72 +61,113 @@ impl<'a> Request<'a> {
         Self { depth: Depth::Report, folder: Some(&publish.output), ..Self::check(&publish.check) }
     }
 
-    /// Prints the results, and says whether every gate passed.
-    pub fn serve(&self, json: bool) -> Result<bool> {
+    /// The options that each name one more file for the results.
+    fn side_files(&self) -> Vec<(Option<&Path>, Format, Renderer)> {
+        vec![
+            (self.sarif, Format::SARIF, render::sarif),
+            (self.measure.junit.as_deref(), Format::JUNIT, render::junit),
+        ]
+    }
+
+    /// Prints the results.
+    pub fn serve(&self, json: bool) -> Result<Outcome> {
+        let mut outputs = Vec::new();
+        let outcome = self.claim_outputs(&mut outputs, json).and_then(|()| self.report());
+        let write = |report: &Report| {
+            outputs.iter().try_for_each(|(output, render)| output.write(render(report).as_bytes()))
+        };
         // The files say so too when the command stops, or CI would publish those of an earlier run.
-        let report = self
-            .report()
-            .map_err(blame_call)
-            .inspect_err(|error| _ = self.write_files(&Report::of_error(error)))?;
-        self.write_files(&report)?;
-        crate::print(&match (self.folder, self.depth) {
-            (Some(folder), _) => super::report::publish(&report, folder, json)?,
+        let (mut report, errors) = outcome.inspect_err(|error| _ = write(&Report::of_error(error)))?;
+        write(&report)?;
+        let results = match (self.folder, self.depth) {
+            (Some(folder), _) if !report.scenarios.is_empty() => {
+                super::report::publish(&report, folder, json)?
+            }
             _ if json => render::json(&report),
-            (_, Depth::Compare) => render::comparison(&report),
+            _ if report.scenarios.is_empty() => String::new(),
+            (_, Depth::Compare) => render::comparison(render::make_printable(&mut report)),
             (_, depth) => render::text(
-                &report,
+                render::make_printable(&mut report),
                 depth == Depth::Check && self.measure.setup.selection.variants.is_empty(),
             ),
-        })?;
-        Ok(report.passed)
+        };
+        if outputs.iter().any(|(output, _)| output.is_dash()) {
+            crate::tell(&results);
+        } else {
+            crate::print(&results)?;
+        }
+        Ok(Outcome { passed: report.passed, errors })
     }
 
-    fn write_files(&self, report: &Report) -> Result<()> {
-        if let Some(path) = self.sarif {
-            files::write(path, render::sarif(report).as_bytes())?;
+    /// Checks every output before the work starts. The side files that can be written go into `outputs`.
+    fn claim_outputs(&self, outputs: &mut Vec<(Output, Renderer)>, json: bool) -> Result<()> {
+        let updated = self.baseline.filter(|_| self.update_baseline).map(|path| {
+            let output = Output::unchecked(path)?;
+            output.is_file().then_some(output).ok_or(Error::file("update", path, "it is not a regular file"))
+        });
+        let (mut taken, mut refusals) = (Vec::new(), Vec::new());
+        for claim in updated.into_iter().chain(self.folder.into_iter().flat_map(super::report::pages)) {
+            match claim.and_then(|output| output.apart_from(&taken)) {
+                Ok(output) => taken.push(output),
+                Err(error) => refusals.push(error),
+            }
         }
-        if let Some(path) = &self.measure.junit {
-            files::write(
-                path,
-                render::junit(report).map_err(|error| Error::file("write", path, error))?.as_bytes(),
-            )?;
+        for (path, format, render) in self.side_files() {
+            let Some(path) = path else { continue };
+            let others = taken.iter().chain(outputs.iter().map(|(output, _)| output));
+            match Output::new(path, &format).and_then(|output| output.apart_from(others)) {
+                Ok(output) if json && output.is_dash() => {
+                    refusals.push(Error::input("--json and `-` would both be written to standard output"));
+                }
+                Ok(output) => outputs.push((output, render)),
+                Err(error) => refusals.push(error),
+            }
         }
-        Ok(())
+        refusals.into_iter().next().map_or(Ok(()), Err)
     }
 
-    fn report(&self) -> Result<Report> {
-        let is_new = |path: &Path| self.update_baseline && !path.exists();
-        let baseline = self
-            .baseline
-            .map(|path| if is_new(path) { Ok(Baseline::default()) } else { Baseline::read(path) })
-            .transpose()?;
+    /// The report, and the errors of the variants that it lacks.
+    fn report(&self) -> Result<(Report, Vec<Error>)> {
+        let read = if self.update_baseline { Baseline::read_if_written } else { Baseline::read };
+        let mut baseline = self.baseline.map(read).transpose()?;
         let selected = select(&self.measure.setup.selection, self.measure.setup.call.as_deref())?;
         let variants = selected.iter().map(|selected| selected.variants.len() as u64).sum();
         let progress = Progress::new(if self.depth == Depth::Run { "Running" } else { "Checking" }, variants);
         let results: Vec<_> =
             selected.par_iter().with_max_len(1).map(|selected| self.evaluate(selected, &progress)).collect();
-        let mut scenarios: Vec<_> =
-            results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        if let Some((mut baseline, path)) = baseline.zip(self.baseline) {
-            refuse_namesakes(&scenarios)?;
-            if self.update_baseline {
-                baseline.update(&scenarios);
-                baseline.write(path)?;
-            }
-            baseline.apply(path, &mut scenarios)?;
+        let (mut scenarios, mut origins, mut errors) = (Vec::new(), Vec::<&Origin>::new(), Vec::new());
+        for (selected, results) in selected.iter().zip(results) {
+            scenarios.extend(super::variants::sift(&selected.variants, results, &mut errors));
+            origins.resize(scenarios.len(), &selected.origin);
         }
-        Ok(Report::new(scenarios))
+        if let Some(path) = self.baseline.filter(|_| self.update_baseline && !scenarios.is_empty()) {
+            if errors.is_empty() {
+                baseline = Some(Baseline::update(path, origins.iter().copied().zip(&scenarios))?);
+            } else {
+                errors.push(Error::file("update", path, "not every variant could be run"));
+            }
+        }
+        if let Some((baseline, path)) = baseline.zip(self.baseline) {
+            let applied = baseline.apply(path, origins.into_iter().zip(&mut scenarios));
+            // The steps that it holds may be those that could not be run.
+            if errors.is_empty() {
+                applied?;
+            }
+        }
+        Ok((Report::new(scenarios).with_errors(&errors), errors))
     }
 
-    fn evaluate(&self, selected: &Selected, progress: &Progress) -> Result<Vec<ScenarioReport>> {
+    fn evaluate(&self, selected: &Selected, progress: &Progress) -> Vec<Result<ScenarioReport>> {
         let options =
             Options { runs: self.measure.runs, deny: self.deny.to_vec(), ..self.measure.setup.options() };
-        let mut reports =
-            evaluate_variants(&selected.variants, &options, self.depth, &|part| progress.advance(part))?;
-        for (report, scenario) in reports.iter_mut().zip(&selected.variants) {
-            report.invocation = self.invocation(&selected.argument, scenario);
+        let mut results =
+            evaluate_variants(&selected.variants, &options, self.depth, &|part| progress.advance(part));
+        for (result, scenario) in results.iter_mut().zip(&selected.variants) {
+            if let Ok(report) = result {
+                report.invocation = self.invocation(&selected.argument, scenario);
+            }
         }
-        Ok(reports)
+        results
     }
 
     fn invocation(&self, argument: &str, scenario: &Scenario) -> Vec<String> {
@@ -131,29 +177,8 @@ impl<'a> Request<'a> {
             ("--device", &self.measure.setup.selection.device),
         ];
         let given =
-            options.into_iter().filter_map(|(option, value)| Some([option.to_owned(), value.clone()?]));
-        std::iter::once(argument.to_owned()).chain(given.flatten()).collect()
-    }
-}
-
-/// `--call` becomes a scenario whose text the user has never seen, so an error must not point into it.
-fn blame_call(mut error: Error) -> Error {
-    if let Error::Input(input) = &mut error
-        && input.place.take_if(|place| place.file == "--call").is_some()
-    {
-        input.message.insert_str(0, "--call: ");
-    }
-    error
-}
-
-/// A baseline knows a scenario by its name alone.
-fn refuse_namesakes(scenarios: &[ScenarioReport]) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    match scenarios.iter().find(|scenario| !seen.insert((scenario.title(), &scenario.device))) {
-        Some(twice) => Err(Error::input(format!(
-            "two scenarios are named `{}`, and a baseline cannot tell them apart",
-            twice.title()
-        ))),
-        None => Ok(()),
+            options.into_iter().filter_map(|(option, value)| Some(option_words(option, value.as_ref()?)));
+        let path = if argument.starts_with('-') { format!("./{argument}") } else { argument.to_owned() };
+        std::iter::once(path).chain(given.flatten()).collect()
     }
 }

@@ -7,46 +7,75 @@ mod init;
 mod list;
 mod measure;
 mod one_run;
+mod output;
 pub mod profile;
 mod report;
 mod select;
 pub mod trace;
+mod variants;
 
+use avrct_analyzer::report::Report;
 use avrct_analyzer::{Error, Result};
 
 use crate::cli::{Cli, Command};
 use measure::Request;
 
-/// Runs the command, and says whether every gate passed.
-pub fn run(cli: &Cli) -> Result<bool> {
+/// How a command that printed its results ended.
+pub struct Outcome {
+    /// Whether every variant ran, and every gate passed.
+    pub passed: bool,
+    /// What stopped the variants that the results lack.
+    pub errors: Vec<Error>,
+}
+
+impl Outcome {
+    fn of_errors(errors: Vec<Error>) -> Self {
+        Self { passed: errors.is_empty(), errors }
+    }
+}
+
+/// Runs the command.
+pub fn run(cli: &Cli) -> Result<Outcome> {
     let threads =
         rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).use_current_thread();
     threads.build_global().map_err(|error| Error::input(format!("cannot start the threads: {error}")))?;
+    let done = |()| Outcome::of_errors(Vec::new());
     match &cli.command {
         Command::Run(measure) => Request::run(measure).serve(cli.json),
         Command::Check(check) => Request::check(check).serve(cli.json),
         Command::Compare(compare) => Request::compare(compare).serve(cli.json),
         Command::Report(publish) => Request::publish(publish).serve(cli.json),
-        Command::Profile(profile) => profile::run(profile, cli.json).map(|()| true),
-        Command::Trace(trace) => trace::run(trace, cli.json),
-        Command::Build(build) => build::run(build, cli.json).map(|()| true),
-        Command::Exec(exec) => exec::run(exec, cli.json).map(|()| true),
-        Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(|()| true),
-        Command::List => list::run(cli.json).map(|()| true),
-        Command::Init(init) => init::run(init, cli.json).map(|()| true),
-        Command::Completions { shell } => crate::print(&Cli::completions(*shell)).map(|()| true),
+        Command::Profile(profile) => profile::run(profile, cli.json),
+        Command::Trace(trace) => {
+            trace::run(trace, cli.json).map(|passed| Outcome { passed, errors: Vec::new() })
+        }
+        Command::Build(build) => build::run(build, cli.json),
+        Command::Exec(exec) => exec::run(exec, cli.json).map(done),
+        Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(done),
+        Command::List => list::run(cli.json).map(done),
+        Command::Init(init) => init::run(init, cli.json).map(done),
+        Command::Completions { shell } => crate::print(&Cli::completions(*shell)).map(done),
     }
 }
 
 /// Says which files a command wrote.
-fn print_written(paths: &[std::path::PathBuf], json: bool) -> Result<()> {
+fn print_written(paths: &[std::path::PathBuf], errors: &[Error], json: bool) -> Result<()> {
     let names = paths.iter().map(|path| path.strip_prefix(".").unwrap_or(path).to_string_lossy());
     crate::print(&if json {
-        let schema = avrct_analyzer::report::SCHEMA;
-        crate::render::json(
-            &serde_json::json!({ "schema": schema, "passed": true, "files": names.collect::<Vec<_>>() }),
-        )
+        let mut results = json_status(errors);
+        results.insert("files".into(), names.collect());
+        crate::render::json(&results)
     } else {
-        names.map(|name| format!("wrote {name}\n")).collect()
+        names.map(|name| format!("wrote {}\n", crate::render::printable(&name))).collect()
     })
+}
+
+/// The fields that the JSON of every command has.
+fn json_status(errors: &[Error]) -> serde_json::Map<String, serde_json::Value> {
+    let report = serde_json::json!(Report::new(Vec::new()).with_errors(errors));
+    let mut fields = report.as_object().cloned().unwrap_or_default();
+    if errors.is_empty() {
+        fields.shift_remove("scenarios");
+    }
+    fields
 }

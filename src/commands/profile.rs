@@ -2,16 +2,19 @@
 
 use avrct_analyzer::Result;
 use avrct_analyzer::breakdown::{Breakdown, breakdown};
-use avrct_analyzer::report::SCHEMA;
 use avrct_analyzer::runner::Plan;
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::text::require_known;
 use clap::Args;
 use rayon::prelude::*;
+use serde::Serialize;
 
+use super::Outcome;
 use super::one_run::OneRun;
+use super::variants::sift;
 use crate::progress::Progress;
 use crate::render::profile::{Profiled, folded, listing, tables};
+use crate::render::write_json;
 
 #[derive(Args)]
 pub struct Profile {
@@ -31,27 +34,44 @@ pub struct Profile {
     folded: bool,
 }
 
-pub fn run(profile: &Profile, json: bool) -> Result<()> {
-    let scenarios: Vec<_> = profile.run.scenarios()?.into_iter().flatten().collect();
-    let progress = Progress::new("profiling", scenarios.len() as u64);
-    let results = scenarios
-        .par_iter()
-        .map(|scenario| measure(scenario, &profile.run).inspect(|_| progress.advance(1.0)));
-    // Collected first, so that the error is that of the first variant whichever thread is faster.
-    let results: Vec<_> = results.collect();
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Results<'a> {
+    #[serde(flatten)]
+    status: serde_json::Map<String, serde_json::Value>,
+    scenarios: &'a [Profiled],
+}
+
+pub fn run(profile: &Profile, json: bool) -> Result<Outcome> {
+    let selected = profile.run.scenarios()?;
+    let progress = Progress::new("profiling", selected.iter().map(|variants| variants.len() as u64).sum());
+    let one = |scenario| measure(scenario, &profile.run).inspect(|_| progress.advance(1.0));
+    let results: Vec<Vec<_>> =
+        selected.par_iter().map(|variants| variants.par_iter().map(one).collect()).collect();
     drop(progress);
-    let mut scenarios = results.into_iter().collect::<Result<Vec<_>>>()?;
-    keep_functions(&mut scenarios, &profile.functions)?;
-    crate::print(&if json {
-        crate::render::json(&serde_json::json!({ "schema": SCHEMA, "passed": true, "scenarios": scenarios }))
+    let mut errors = Vec::new();
+    let scenarios =
+        selected.iter().zip(results).flat_map(|(variants, results)| sift(variants, results, &mut errors));
+    let mut scenarios: Vec<_> = scenarios.collect();
+    let kept = keep_functions(&mut scenarios, &profile.functions);
+    // A function that ran nowhere may be in a variant that could not be run.
+    if errors.is_empty() {
+        kept?;
+    }
+    // The stacks of a recursion make text that grows with the square of its depth, so that is not held in memory.
+    if json {
+        let mut status = super::json_status(&errors);
+        status.shift_remove("scenarios");
+        crate::print_with(|output| write_json(output, &Results { status, scenarios: &scenarios }))?;
     } else if profile.folded {
         crate::note_estimate(scenarios.iter().find_map(|scenario| scenario.estimate));
-        folded(&scenarios)
+        crate::print_with(|output| folded(output, &scenarios))?;
     } else if profile.listing || !profile.functions.is_empty() {
-        listing(&scenarios)
+        crate::print(&listing(&scenarios))?;
     } else {
-        tables(&scenarios, profile.top)
-    })
+        crate::print(&tables(&scenarios, profile.top))?;
+    }
+    Ok(Outcome::of_errors(errors))
 }
 
 fn measure(scenario: &Scenario, run: &OneRun) -> Result<Profiled> {

@@ -1,58 +1,44 @@
 //! The folder that `report` writes. Files of an earlier report are replaced, and no others.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use avrct_analyzer::Result;
 use avrct_analyzer::report::Report;
-use avrct_analyzer::{Error, Result, files};
 
-use crate::render::{self, SIGNATURE};
+use super::output::{Format, Output};
+use crate::render;
 
-/// The signature stands within this many bytes of a file's start.
-const HEAD_BYTES: u64 = 512;
+/// The files that every report has. Which plots it has shows only later.
+pub fn pages(folder: &Path) -> [Result<Output>; 2] {
+    ["index.md", "index.html"].map(|name| Output::new(&folder.join(name), &Format::REPORT))
+}
 
 /// Writes the report and says so.
 pub fn publish(report: &Report, folder: &Path, json: bool) -> Result<String> {
-    let (paths, contents): (Vec<PathBuf>, Vec<_>) =
-        render::page(report).files().into_iter().map(|(name, text)| (folder.join(name), text)).unzip();
-    if let Some(path) = paths.iter().find(|path| path.exists() && !is_ours(path)) {
-        return Err(Error::input(format!(
-            "{} is no report of avrct's, and would be overwritten",
-            path.display()
-        ))
-        .help("nothing was written; choose another folder with -o".to_owned()));
-    }
-    paths.iter().zip(contents).try_for_each(|(path, text)| files::write(path, text.as_bytes()))?;
-    remove_outdated_plots(folder, &paths);
+    let files = render::page(report).files();
+    let outputs = files.iter().map(|(name, _)| Output::new(&folder.join(name), &Format::REPORT));
+    let outputs = outputs.collect::<Result<Vec<_>>>()?;
+    outputs.iter().zip(files).try_for_each(|(output, (_, text))| output.write(text.as_bytes()))?;
+    remove_outdated_plots(folder, &outputs);
     Ok(if json {
-        let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        let names: Vec<_> = outputs.iter().map(|output| output.path().to_string_lossy()).collect();
         let mut results = serde_json::json!(report);
         results["files"] = names.into();
         render::json(&results)
     } else {
-        let page = folder.join("index.html");
-        format!(
-            "{}\nwrote {}, and the same as index.md with SVG files\n",
-            render::conclusion(&report.scenarios),
-            page.display()
-        )
+        let page = render::printable(&folder.join("index.html").to_string_lossy());
+        format!("{}\nwrote {page}, and the same as index.md with SVG files\n", render::conclusion(report))
     })
 }
 
-fn is_ours(path: &Path) -> bool {
-    let mut head = Vec::new();
-    path.is_file()
-        && std::fs::File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).is_ok()
-        && String::from_utf8_lossy(&head).contains(SIGNATURE)
-}
-
 /// A plot that the user has copied to a name of their own stays.
-fn remove_outdated_plots(folder: &Path, current: &[PathBuf]) {
+fn remove_outdated_plots(folder: &Path, current: &[Output]) {
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let path = entry.path();
         if entry.file_name().to_str().is_some_and(render::is_plot_name)
-            && !current.contains(&path)
-            && is_ours(&path)
+            && !current.iter().any(|output| output.path() == path)
+            && path.is_file()
+            && Format::REPORT.is_of(&path).unwrap_or(false)
         {
             _ = std::fs::remove_file(path);
         }

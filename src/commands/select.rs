@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use avrct_analyzer::baseline::Origin;
 use avrct_analyzer::build::look_for_compilers;
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::text::suggest;
-use avrct_analyzer::{Error, Result};
+use avrct_analyzer::{Error, Result, files};
 
 use crate::builtin;
 use crate::cli::Selection;
 
-/// TOML files that share folders with scenarios and are none.
+/// TOML files that share folders with scenarios. One is taken for a scenario only if it has steps.
 const OTHER_TOOLS: [&str; 6] =
     ["Cargo.toml", "pyproject.toml", "rustfmt.toml", "clippy.toml", "rust-toolchain.toml", "deny.toml"];
 
@@ -18,6 +19,7 @@ const OTHER_TOOLS: [&str; 6] =
 pub struct Selected {
     /// What names the scenario on a command line.
     pub argument: String,
+    pub origin: Origin,
     pub variants: Vec<Scenario>,
 }
 
@@ -27,12 +29,18 @@ pub fn select(selection: &Selection, call: Option<&str>) -> Result<Vec<Selected>
     for path in &selection.scenarios {
         let argument = path.to_string_lossy().into_owned();
         match (call, builtin::text(&argument)) {
-            (Some(call), _) => {
-                selected.push(Selected { variants: Scenario::for_call(path, call)?, argument })
-            }
+            (Some(call), _) => selected.push(Selected {
+                variants: Scenario::for_call(path, call)?,
+                argument,
+                origin: Origin::Call(path.clone()),
+            }),
             // A folder named after a built-in scenario may only hold what was built from it.
-            (None, Some(text)) if !path.is_file() && scenario_files(path).is_err() => {
-                selected.push(Selected { variants: builtin::load(&argument, text)?, argument });
+            (None, Some(text)) if !path.is_file() && !holds_scenario(path) => {
+                selected.push(Selected {
+                    variants: builtin::load(&argument, text)?,
+                    argument,
+                    origin: Origin::BuiltIn,
+                });
             }
             (None, _) if !path.exists() => {
                 let advice = suggest(&argument, builtin::names()).filter(|_| path.extension().is_none());
@@ -42,7 +50,11 @@ pub fn select(selection: &Selection, call: Option<&str>) -> Result<Vec<Selected>
             (None, _) => {
                 for file in if path.is_dir() { scenario_files(path)? } else { vec![path.clone()] } {
                     let argument = file.to_string_lossy().into_owned();
-                    selected.push(Selected { variants: Scenario::load(&file, &argument)?, argument });
+                    selected.push(Selected {
+                        variants: Scenario::load(&file, &argument)?,
+                        argument,
+                        origin: Origin::File(file),
+                    });
                 }
             }
         }
@@ -51,15 +63,47 @@ pub fn select(selection: &Selection, call: Option<&str>) -> Result<Vec<Selected>
     Ok(selected)
 }
 
-fn scenario_files(folder: &Path) -> Result<Vec<PathBuf>> {
+/// The TOML files of a folder, in order.
+fn toml_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-    let is_scenario = |entry: &std::fs::DirEntry| {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        name.ends_with(".toml") && !name.starts_with('.') && !OTHER_TOOLS.contains(&&*name)
-    };
     let entries = entries.map_err(|error| Error::file("read", folder, error))?;
-    let mut files: Vec<_> = entries.into_iter().filter(is_scenario).map(|entry| entry.path()).collect();
+    let mut files: Vec<_> = entries.iter().map(std::fs::DirEntry::path).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")));
     files.sort();
+    Ok(files)
+}
+
+/// Why a folder's TOML file is not run.
+fn reason_to_skip(file: &Path) -> Option<&'static str> {
+    let name = file.file_name()?.to_string_lossy();
+    let is_step = |line: &str| {
+        let line = line.replace([' ', '\t', '"', '\''], "");
+        line.starts_with("[[step]]") || line.starts_with("step=")
+    };
+    if name.starts_with('.') {
+        Some("it is hidden")
+    } else if OTHER_TOOLS.contains(&&*name)
+        && !files::read_text(file).is_ok_and(|text| text.lines().any(is_step))
+    {
+        Some("it is named as another tool's file, and has no steps")
+    } else {
+        None
+    }
+}
+
+fn holds_scenario(folder: &Path) -> bool {
+    toml_files(folder).is_ok_and(|files| files.iter().any(|file| reason_to_skip(file).is_none()))
+}
+
+/// A folder's scenarios. Says which TOML files it leaves out, since a gate would pass without them.
+fn scenario_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = toml_files(folder)?;
+    files.retain(|file| {
+        let name = crate::render::printable(&file.to_string_lossy());
+        reason_to_skip(file)
+            .inspect(|reason| crate::tell(&format!("note: skipped {name}: {reason}\n")))
+            .is_none()
+    });
     if files.is_empty() {
         Err(Error::input(format!("there is no .toml scenario in {}", folder.display())))
     } else {

@@ -2,6 +2,7 @@
 
 use avrct_analyzer::report::{Analysis, Kind, Report, ScenarioReport, StepReport, Verdict};
 use avrct_analyzer::text::thousands;
+use indexmap::{IndexMap, IndexSet};
 
 use super::table::Align::{Left, Right};
 use super::table::Table;
@@ -17,7 +18,7 @@ pub fn comparison(report: &Report) -> String {
             variants.iter().map(super::text::warnings).collect(),
         ]);
     }
-    sections.push(super::conclusion(&report.scenarios));
+    sections.push(super::conclusion(report));
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }
@@ -33,16 +34,11 @@ pub(super) fn variant_name(variant: &ScenarioReport) -> &str {
 
 /// Every step of every variant, with the steps of one name together.
 pub(super) fn by_step(variants: &[ScenarioReport]) -> Vec<Vec<(&ScenarioReport, &StepReport)>> {
-    let mut groups: Vec<Vec<(&ScenarioReport, &StepReport)>> = Vec::new();
-    for (variant, step) in
-        variants.iter().flat_map(|variant| variant.steps.iter().map(move |step| (variant, step)))
-    {
-        match groups.iter_mut().find(|group| group[0].1.name == step.name) {
-            Some(group) => group.push((variant, step)),
-            None => groups.push(vec![(variant, step)]),
-        }
+    let mut groups: IndexMap<&str, Vec<_>> = IndexMap::new();
+    for variant in variants {
+        variant.steps.iter().for_each(|step| groups.entry(&step.name).or_default().push((variant, step)));
     }
-    groups
+    groups.into_values().collect()
 }
 
 pub(super) fn table(variants: &[ScenarioReport]) -> String {
@@ -130,24 +126,21 @@ pub(super) fn remark(analysis: &Analysis) -> Option<&'static str> {
 
 /// Each assumption once, with the variants that make it unless all do.
 pub(super) fn assumptions(variants: &[ScenarioReport]) -> String {
-    let of = |variant: &ScenarioReport| -> Vec<String> {
-        variant
-            .steps
-            .iter()
-            .flat_map(|step| step.analysis.as_ref().map_or(&step.caveats, |analysis| &analysis.assumptions))
-            .cloned()
-            .collect()
-    };
-    let mut lines = Vec::new();
-    for assumption in variants.iter().flat_map(of) {
-        let makers: Vec<_> =
-            variants.iter().filter(|variant| of(variant).contains(&assumption)).map(variant_name).collect();
-        let who =
-            if makers.len() == variants.len() { String::new() } else { format!(" ({})", makers.join(", ")) };
-        let line = format!("  {assumption}{who}\n");
-        if !lines.contains(&line) {
-            lines.push(line);
+    let mut makers: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
+    for variant in variants {
+        for step in &variant.steps {
+            for assumption in step.analysis.as_ref().map_or(&step.caveats, |analysis| &analysis.assumptions) {
+                makers.entry(assumption).or_default().insert(variant_name(variant));
+            }
         }
     }
-    if lines.is_empty() { String::new() } else { format!("Assumptions:\n{}", lines.concat()) }
+    let lines = makers.into_iter().map(|(assumption, makers)| {
+        if makers.len() == variants.len() {
+            format!("  {assumption}\n")
+        } else {
+            format!("  {assumption} ({})\n", Vec::from_iter(makers).join(", "))
+        }
+    });
+    let lines: String = lines.collect();
+    if lines.is_empty() { lines } else { format!("Assumptions:\n{lines}") }
 }

@@ -13,18 +13,14 @@ const MAX_CALLERS: usize = 16;
 pub fn error(error: &Error) -> String {
     let (group, help) = match error {
         Error::Input(error) => {
-            let (headline, output) = error
-                .message
-                .split_once('\n')
-                .map_or((&*error.message, None), |(first, rest)| (first, Some(rest)));
-            let mut group = Group::with_title(Level::ERROR.primary_title(headline.trim_end_matches(':')));
+            let mut group = Group::with_title(Level::ERROR.primary_title(&error.message));
             if let Some(place) = &error.place {
                 let end = place.span.end.min(place.text.len());
                 let annotation = AnnotationKind::Primary.span(place.span.start.min(end)..end);
                 group = group.element(Snippet::source(&*place.text).path(&place.file).annotation(annotation));
             }
             // A compiler's own words keep their layout.
-            if let Some(output) = output {
+            if let Some(output) = &error.output {
                 let help = error.help.iter().map(|help| format!("\nhelp: {help}"));
                 return format!(
                     "{}\n{output}{}",

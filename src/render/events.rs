@@ -8,6 +8,7 @@ use avrct_analyzer::trace::{Access, Event, EventKind, Header, Reader, Register, 
 use serde::Serialize;
 
 use super::printable;
+use super::printable::Escaping;
 use super::trace::{setting, totals};
 
 const COLUMNS: &str = "step,index,cycle,cycles,pc,kind,instruction,class,function,file,line,depth,secret_branch,steered,registers,memory";
@@ -63,7 +64,7 @@ impl<W: Write> Printer<W> {
         match self.format {
             Format::Text => self.text(reader),
             Format::Csv => self.csv(reader),
-            Format::Jsonl => serde_json::to_writer(&mut self.output, &Row::new(&self.step, reader))
+            Format::Jsonl => serde_json::to_writer(Escaping(&mut self.output), &Row::new(&self.step, reader))
                 .map_err(io::Error::from),
         }?;
         self.output.write_all(b"\n")

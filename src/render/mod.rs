@@ -14,18 +14,21 @@ mod text;
 pub mod trace;
 
 use std::fmt::Display;
+use std::hash::Hash;
+use std::io;
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-use avrct_analyzer::report::{Location, Published, ScenarioReport, StepReport, Verdict, WitnessSide};
-use avrct_analyzer::text::{counted, shell_word, thousands};
+use avrct_analyzer::report::{Location, Published, Report, ScenarioReport, StepReport, Verdict, WitnessSide};
+use avrct_analyzer::text::{counted, option_words, shell_word, thousands};
+use indexmap::IndexSet;
 
 pub use compare::comparison;
 pub use diagnostics::error;
 pub use document::SIGNATURE;
 pub use junit::junit;
 pub use page::{is_plot_name, page};
-pub use printable::{for_terminal, printable};
+pub use printable::{for_terminal, make_printable, printable, printable_error};
 pub use sarif::sarif;
 pub use text::text;
 
@@ -38,18 +41,24 @@ const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 const SCOPE: &str = "A proof covers this binary, this device model and the public inputs of these runs,\n\
     for every value of the secrets. It says nothing of power, emissions or faults.";
 
+const INCOMPLETE: &str = "not everything could be run, so these results are incomplete";
+
 const PUBLISHED: &str = "Our cycles are simulated. The published ones are their authors' measurements:";
 
 pub fn json(value: &impl serde::Serialize) -> String {
-    printable::escaped(&serde_json::to_string_pretty(value).expect("reports have only string keys")) + "\n"
+    let mut text = Vec::new();
+    write_json(&mut text, value).expect("reports have only string keys");
+    String::from_utf8(text).expect("JSON is UTF-8")
+}
+
+pub fn write_json(output: &mut dyn io::Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(printable::Escaping(&mut *output), value)?;
+    output.write_all(b"\n")
 }
 
 /// Each item once, in the order of first sight.
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    items.fold(Vec::new(), |mut seen, item| {
-        seen.extend((!seen.contains(&item)).then_some(item));
-        seen
-    })
+fn distinct<T: Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.collect::<IndexSet<_>>().into_iter().collect()
 }
 
 /// The stream drops the colours when they are not wanted.
@@ -69,7 +78,7 @@ fn painted_verdict(verdict: Verdict) -> String {
 fn shown_path(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let shown = crate::builtin::project_path(path).map(Path::to_owned);
-    shown.unwrap_or_else(|| avrct_analyzer::files::relative_to(path, &here)).display().to_string()
+    printable(&shown.unwrap_or_else(|| avrct_analyzer::files::relative_to(path, &here)).to_string_lossy())
 }
 
 /// `file:line`, if there is one.
@@ -85,15 +94,13 @@ fn shown_location(location: &Location) -> String {
 }
 
 fn location_with(location: &Location, line: Option<String>) -> String {
-    line.map_or_else(
-        || format!("`{}`", location.function),
-        |line| format!("`{}` at {line}", location.function),
-    )
+    let function = printable(&location.function);
+    line.map_or_else(|| format!("`{function}`"), |line| format!("`{function}` at {line}"))
 }
 
 /// The command that takes a witness side's cycles.
 fn replay_command(scenario: &ScenarioReport, side: &WitnessSide) -> String {
-    let sets = side.set.iter().flat_map(|(name, hex)| ["--set".to_owned(), format!("{name}={hex}")]);
+    let sets = side.set.iter().flat_map(|(name, hex)| option_words("--set", &format!("{name}={hex}")));
     let fixed = ["--seed", &scenario.seed.to_string(), "--runs", "1"].map(str::to_owned);
     let words: Vec<_> =
         scenario.invocation.iter().cloned().chain(fixed).chain(sets).map(|word| shell_word(&word)).collect();
@@ -123,14 +130,11 @@ fn estimate(scenarios: &[ScenarioReport]) -> Option<&'static str> {
 
 /// The sources of published figures, numbered as they are first cited.
 #[derive(Default)]
-struct Sources<'a>(Vec<&'a str>);
+struct Sources<'a>(IndexSet<&'a str>);
 
 impl<'a> Sources<'a> {
     fn cite(&mut self, published: &'a Published) -> String {
-        let index = self.0.iter().position(|source| *source == published.source).unwrap_or_else(|| {
-            self.0.push(&published.source);
-            self.0.len() - 1
-        });
+        let (index, _) = self.0.insert_full(&published.source);
         format!("{} [{}]", thousands(published.cycles), index + 1)
     }
 
@@ -145,15 +149,18 @@ impl<'a> Sources<'a> {
 }
 
 /// The last lines: each failure, or that there is none.
-pub fn conclusion(scenarios: &[ScenarioReport]) -> String {
+pub fn conclusion(report: &Report) -> String {
+    let scenarios = &report.scenarios;
     let steps =
         || scenarios.iter().flat_map(|scenario| scenario.steps.iter().map(move |step| (scenario, step)));
     let failures = steps().flat_map(|(scenario, step)| {
-        step.failures.iter().map(move |failure| {
-            format!("{} {}, {}: {}\n", paint(BAD, "FAILED"), scenario.title(), step.name, failure.message)
-        })
+        step.failures
+            .iter()
+            .map(move |failure| format!("{}, {}: {}", scenario.title(), step.name, failure.message))
     });
-    let failures: String = failures.collect();
+    let failures = failures.chain((!report.errors.is_empty()).then(|| INCOMPLETE.to_owned()));
+    let failures: String =
+        failures.map(|failure| format!("{} {}\n", paint(BAD, "FAILED"), printable(&failure))).collect();
     let is_proved = |step: &StepReport| {
         step.analysis.as_ref().is_some_and(|analysis| analysis.verdict == Verdict::ConstantTime)
     };

@@ -1,10 +1,10 @@
 //! Keeping text from users' files from acting as anything but text.
 
-/// Whether it can steer a terminal, reorder the text around it or break XML.
-fn is_active(letter: char) -> bool {
-    letter.is_control()
-        || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-}
+use std::io::{self, Write};
+
+use avrct_analyzer::Error;
+use avrct_analyzer::report::{Analysis, Location, Report};
+use avrct_analyzer::text::is_active;
 
 /// Text from a user's file, on one line and with nothing active.
 pub fn printable(text: &str) -> String {
@@ -29,14 +29,78 @@ pub fn for_terminal(text: &str) -> String {
     shown + &text[copied..]
 }
 
-/// The same JSON, with an escape for each active character that its strings still hold.
-pub(super) fn escaped(json: &str) -> String {
-    let mut text = String::with_capacity(json.len());
-    for letter in json.chars() {
-        match letter {
-            '\u{7f}'.. if is_active(letter) => text += &format!("\\u{:04x}", u32::from(letter)),
-            _ => text.push(letter),
+/// Passes JSON on, with an escape for each active character that its strings still hold.
+pub(super) struct Escaping<W>(pub W);
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        if json.iter().all(|&byte| byte < 0x7f) {
+            return self.0.write(json);
+        }
+        // serde_json writes whole characters.
+        for letter in String::from_utf8_lossy(json).chars() {
+            match letter {
+                '\u{7f}'.. if is_active(letter) => write!(self.0, "\\u{:04x}", u32::from(letter))?,
+                _ => write!(self.0, "{letter}")?,
+            }
+        }
+        Ok(json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// Makes each name and sentence of a report [`printable`]. In the finished text, a user's line ends and colours
+/// could not be told from ours. The arguments of a witness stay as they are, since they get quoted.
+pub fn make_printable(report: &mut Report) -> &Report {
+    for scenario in &mut report.scenarios {
+        clean([&mut scenario.name].into_iter().chain(&mut scenario.variant).chain(&mut scenario.description));
+        clean(scenario.compiler.iter_mut().chain(&mut scenario.warnings));
+        for step in &mut scenario.steps {
+            clean([&mut step.name].into_iter().chain(&mut step.caveats));
+            clean(step.failures.iter_mut().map(|failure| &mut failure.message));
+            clean(step.functions.iter_mut().map(|function| &mut function.name));
+            clean(step.published.iter_mut().map(|published| &mut published.source));
+            step.analysis.iter_mut().for_each(clean_analysis);
         }
     }
-    text
+    report
+}
+
+fn clean_analysis(analysis: &mut Analysis) {
+    clean(analysis.secrets.iter_mut().chain(&mut analysis.assumptions));
+    clean(analysis.released.iter_mut().map(|release| &mut release.reason));
+    for finding in &mut analysis.findings {
+        clean(finding.secrets.iter_mut().chain([&mut finding.detail]).chain(&mut finding.help));
+        clean_locations(finding.callers.iter_mut().chain([&mut finding.place.location]));
+    }
+}
+
+/// An error with nothing active in it but the line ends of a compiler's output.
+pub fn printable_error(error: &Error) -> Error {
+    let mut error = error.clone();
+    match &mut error {
+        Error::Input(input) => {
+            clean([&mut input.message].into_iter().chain(&mut input.help));
+            clean(input.place.iter_mut().map(|place| &mut place.file));
+            if let Some(output) = &mut input.output {
+                *output = anstream::adapter::strip_str(output).to_string();
+            }
+        }
+        Error::Fault(fault) => {
+            clean([&mut fault.message].into_iter().chain(&mut fault.help));
+            clean_locations(&mut fault.stack);
+        }
+    }
+    error
+}
+
+fn clean_locations<'a>(locations: impl IntoIterator<Item = &'a mut Location>) {
+    clean(locations.into_iter().map(|location| &mut location.function));
+}
+
+fn clean<'a>(texts: impl IntoIterator<Item = &'a mut String>) {
+    texts.into_iter().filter(|text| text.contains(is_active)).for_each(|text| *text = printable(text));
 }

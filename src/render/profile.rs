@@ -1,6 +1,7 @@
 //! Profiles as tables, as an annotated listing, and as folded stacks.
 
 use std::fmt::Write;
+use std::io;
 
 use avrct_analyzer::breakdown::{Breakdown, INTERRUPT, InstructionCycles};
 use avrct_analyzer::text::{counted, thousands};
@@ -124,23 +125,20 @@ pub fn listing(scenarios: &[Profiled]) -> String {
 }
 
 /// A line for each call stack, under its scenario and step: its names between semicolons, and its cycles.
-pub fn folded(scenarios: &[Profiled]) -> String {
-    let mut text = String::new();
+pub fn folded(output: &mut dyn io::Write, scenarios: &[Profiled]) -> io::Result<()> {
+    let frame = |name: &str| printable(name).replace(';', ",");
     for scenario in scenarios {
+        // The tools take a line that starts so for a comment.
+        let guard = if scenario.title.starts_with('#') { "_" } else { "" };
         for step in &scenario.steps {
-            for stack in &step.stacks {
-                let names = [&scenario.title, &step.name].into_iter().chain(&stack.functions);
-                let mut line =
-                    names.map(|name| printable(name).replace(';', ",")).collect::<Vec<_>>().join(";");
-                // The tools take a line that starts so for a comment.
-                if line.starts_with('#') {
-                    line.insert(0, '_');
-                }
-                _ = writeln!(text, "{line} {}", stack.cycles);
+            for stack in step.stacks.iter() {
+                write!(output, "{guard}{};{}", frame(&scenario.title), frame(&step.name))?;
+                stack.functions.iter().try_for_each(|name| write!(output, ";{}", frame(name)))?;
+                writeln!(output, " {}", stack.cycles)?;
             }
         }
     }
-    text
+    Ok(())
 }
 
 fn each_step(scenarios: &[Profiled], body: impl Fn(&Breakdown) -> String) -> String {

@@ -37,7 +37,10 @@ pub fn sarif(report: &Report) -> String {
     });
     let mut occurrences = HashMap::new();
     let mut results = Vec::new();
-    let mut notifications: Vec<_> = report.error.iter().map(|error| error.message.clone()).collect();
+    // An `error` means that the tool itself failed, so a gate that fails is a warning.
+    let notify = |level, text: &str| json!({ "level": level, "message": message(text) });
+    let mut notifications: Vec<_> =
+        report.errors.iter().map(|error| notify("error", &error.message)).collect();
     for (scenario, step) in
         report.scenarios.iter().flat_map(|scenario| scenario.steps.iter().map(move |step| (scenario, step)))
     {
@@ -46,18 +49,16 @@ pub fn sarif(report: &Report) -> String {
             let hash = hex::encode(&files::digest([identity])[..12]);
             let occurrence: &mut u32 = occurrences.entry(hash.clone()).or_default();
             *occurrence += 1;
-            results.push(result(scenario, step, finding, &format!("{hash}:{occurrence}")));
+            // GitHub ignores `suppressions`, and would open an alert for a finding in the baseline.
+            if !finding.tolerated {
+                results.push(result(scenario, step, finding, &format!("{hash}:{occurrence}")));
+            }
         }
-        notifications.extend(
-            step.failures
-                .iter()
-                .map(|failure| format!("{}, {}: {}", scenario.title(), step.name, failure.message)),
-        );
+        notifications.extend(step.failures.iter().map(|failure| {
+            notify("warning", &format!("{}, {}: {}", scenario.title(), step.name, failure.message))
+        }));
     }
-    let notify = |level, text: &str| json!({ "level": level, "message": message(text) });
-    let estimate = super::estimate(&report.scenarios).map(|estimate| notify("note", estimate));
-    let notifications: Vec<_> =
-        notifications.iter().map(|text| notify("error", text)).chain(estimate).collect();
+    notifications.extend(super::estimate(&report.scenarios).map(|estimate| notify("note", estimate)));
     super::json(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -71,7 +72,7 @@ pub fn sarif(report: &Report) -> String {
 
 /// Braces would be placeholders and brackets would be links, so users' text has them escaped.
 fn message(text: &str) -> Value {
-    json!({ "text": text.replace('{', "{{").replace('}', "}}").replace('[', "\\[").replace(']', "\\]") })
+    json!({ "text": super::printable(text).replace('{', "{{").replace('}', "}}").replace('[', "\\[").replace(']', "\\]") })
 }
 
 fn result(scenario: &ScenarioReport, step: &StepReport, finding: &Finding, fingerprint: &str) -> Value {
@@ -94,7 +95,7 @@ fn result(scenario: &ScenarioReport, step: &StepReport, finding: &Finding, finge
         line: Some(1),
         ..finding.blamed().clone()
     };
-    let mut result = json!({
+    json!({
         "ruleId": finding.kind,
         "ruleIndex": RULES.iter().position(|(kind, ..)| *kind == finding.kind),
         "level": match finding.timing {
@@ -107,11 +108,7 @@ fn result(scenario: &ScenarioReport, step: &StepReport, finding: &Finding, finge
         "stacks": [{ "frames": chain().map(|frame| json!({ "location": location(frame) })).collect::<Vec<_>>() }],
         "partialFingerprints": { "avrctFinding/v1": fingerprint },
         "properties": { "timing": finding.timing, "pc": finding.place.pc, "instruction": finding.instruction },
-    });
-    if finding.tolerated {
-        result["suppressions"] = json!([{ "kind": "external", "justification": "in the baseline" }]);
-    }
-    result
+    })
 }
 
 fn location(location: &Location) -> Value {

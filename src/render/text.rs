@@ -49,7 +49,7 @@ pub fn text(report: &Report, is_brief: bool) -> String {
         }
     }
     sections.extend(overviews);
-    sections.push(super::conclusion(&report.scenarios));
+    sections.push(super::conclusion(report));
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }

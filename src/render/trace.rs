@@ -29,13 +29,18 @@ pub(super) fn totals(end: &StepEnd) -> String {
 pub fn recording(path: &Path, recording: &Recording, estimate: Option<&str>) -> String {
     let steps = recording.steps.iter().map(|(name, end)| format!("{}: {}\n", printable(name), totals(end)));
     let steps = steps.chain(estimate.map(|estimate| format!("{estimate}.\n")));
-    format!("{}wrote {}, {}\n", steps.collect::<String>(), path.display(), counted(recording.bytes, "byte"))
+    format!(
+        "{}wrote {}, {}\n",
+        steps.collect::<String>(),
+        printable(&path.to_string_lossy()),
+        counted(recording.bytes, "byte")
+    )
 }
 
 pub fn comparison(paths: [&Path; 2], comparison: &Comparison, top: usize) -> String {
     let mut text = String::new();
     for ((side, path), header) in SIDES.iter().zip(paths).zip(&comparison.traces) {
-        _ = writeln!(text, "{side}  {}: {}", path.display(), setting(header));
+        _ = writeln!(text, "{side}  {}: {}", printable(&path.to_string_lossy()), setting(header));
     }
     let [first, second] = &comparison.traces;
     let only_second = second.set.keys().filter(|name| !first.set.contains_key(*name));

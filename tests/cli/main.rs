@@ -6,10 +6,13 @@ mod built_in;
 mod calls;
 mod fingerprint;
 mod manual;
+mod names;
+mod outputs;
 mod report;
 #[path = "../support/mod.rs"]
 mod support;
 mod terminal;
+mod variants;
 
 use support::Project;
 

@@ -167,10 +167,7 @@ fn the_same_inputs_give_the_same_bytes_in_any_folder() {
 fn only_an_earlier_reports_files_are_replaced() {
     let project = project(VARIANTS);
     project.write("out/index.md", "mine");
-    project
-        .avrct(&["report", "s.toml", "-o", "out"])
-        .expect(2)
-        .says(&["out/index.md", "nothing was written"]);
+    project.avrct(&["report", "s.toml", "-o", "out"]).expect(2).says(&["out/index.md", "left as it is"]);
     assert_eq!(files(&project, "out"), [("index.md".into(), "mine".into())].into());
     project.avrct(&["report", "s.toml", "-o", "f.c"]).expect(2).says(&["cannot write f.c/"]);
 

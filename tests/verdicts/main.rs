@@ -6,6 +6,7 @@ mod known_cases;
 mod markers;
 mod reports;
 mod secrets;
+mod shared_baseline;
 #[path = "../support/mod.rs"]
 mod support;
 mod third_party;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::compiled::{LEAKY, LEAKY_KEYS};
-use crate::support::{Project, ended};
+use crate::support::{Project, ended, items};
 
 const FILES: [&str; 4] = ["--sarif", "out/leaks.sarif", "--junit", "out/leaks.xml"];
 const AWKWARD_NAME: &str = "<b> & \"{0}\" [x](1)";
@@ -43,14 +43,52 @@ fn sarif_places_a_finding_on_its_line_from_the_repository_root() {
     assert!(result["message"]["text"].as_str().unwrap().contains(r#"<b> & "{{0}}" \[x\](1)"#));
 
     project.edit("my src/leak.c", "volatile", "\n\nvolatile");
-    project
-        .avrct(&[&["check", "ci", "--baseline", "b.json", "--update-baseline"], &FILES[..]].concat())
-        .expect(0);
+    project.avrct(&[&["check", "ci"], &FILES[..]].concat()).expect(1);
     let moved = sarif_run(&project, "out/leaks.sarif")["results"][0].take();
-    assert_eq!(
-        (&moved["partialFingerprints"], &moved["suppressions"][0]["kind"]),
-        (&result["partialFingerprints"], &json!("external"))
-    );
+    assert_eq!(moved["partialFingerprints"], result["partialFingerprints"]);
+}
+
+#[test]
+fn sarif_leaves_out_what_the_baseline_tolerates_and_blames_the_tool_for_no_failed_gate() {
+    let project = repository();
+    project.shell("avrct check ci --baseline b.json --update-baseline").expect(0);
+    project.edit("my src/leak.c", "    sink = other[0];", "    if (other[0] == 7) { sink = 1; sink = 2; }");
+    project.avrct(&[&["check", "ci", "--baseline", "b.json"], &FILES[..]].concat()).expect(1);
+    let run = sarif_run(&project, "out/leaks.sarif");
+    let [new] = items(&run["results"]) else { panic!("{run}") };
+    assert!(new["message"]["text"].as_str().unwrap().contains("`other`") && new["suppressions"].is_null());
+    let notifications = items(&run["invocations"][0]["toolExecutionNotifications"]);
+    assert!(!notifications.is_empty() && notifications.iter().all(|one| one["level"] == "warning"));
+    assert_eq!(run["invocations"][0]["executionSuccessful"], true);
+}
+
+/// Holds a file to what `junit-10.xsd` of Jenkins' xUnit plugin allows, and gives the body of its one problem.
+fn junit_problem(text: &str) -> String {
+    let document = roxmltree::Document::parse(text).unwrap();
+    for node in document.descendants().filter(roxmltree::Node::is_element) {
+        let (attributes, children) = match node.tag_name().name() {
+            "testsuites" => ("name time tests failures errors", "testsuite"),
+            "testsuite" => ("name time tests failures errors skipped", "properties testcase system-out"),
+            "properties" => ("", "property"),
+            "property" => ("name value", ""),
+            "testcase" => ("name classname time", "failure error skipped system-out"),
+            _ => ("type message", ""),
+        };
+        let is_among = |name, names: &str| names.split(' ').any(|known| known == name);
+        assert!(node.attributes().all(|attribute| is_among(attribute.name(), attributes)), "{node:?}");
+        assert!(node.children().all(|child| child.is_text() || is_among(child.tag_name().name(), children)));
+    }
+    let problem = document.descendants().find(|node| node.has_attribute("message"));
+    problem.unwrap().text().unwrap().to_owned()
+}
+
+#[test]
+fn junit_fits_jenkins_schema_and_has_each_message_in_the_body_that_gitlab_shows() {
+    let project = repository();
+    project.write("ci/s.toml", project.read("ci/s.toml") + "\nmax_cycles = 1");
+    let junit = project.shell("avrct run ci --junit -").expect(1).stdout;
+    assert!(junit_problem(&junit).contains("exceed `max_cycles`") && junit.contains(".stack_bytes\""));
+    assert!(junit_problem(&project.shell("avrct run absent --junit -").expect(2).stdout).contains("absent"));
 }
 
 #[test]

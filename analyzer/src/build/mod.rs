@@ -258,6 +258,8 @@ impl Build<'_> {
         } else {
             None
         };
-        Err(Error::input(format!("{what} failed:\n{}", said.trim_end())).help(advice.map(str::to_owned)))
+        Err(Error::input(format!("{what} failed"))
+            .with_output(said.trim_end())
+            .help(advice.map(str::to_owned)))
     }
 }

@@ -1,6 +1,7 @@
 //! Where a step's cycles go. The simulator counts each route from one call stack to another, and
 //! only a new route is followed here.
 
+mod stacks;
 mod stopwatch;
 mod tree;
 
@@ -9,6 +10,7 @@ use avrct_sim::{Observer, Retired, Route, Routes, Target, Transfer};
 
 use crate::call_stack::Frame;
 use crate::report::FunctionCycles;
+pub use stacks::{StackCycles, Stacks};
 pub(crate) use stopwatch::Stopwatch;
 use tree::{CallTree, EMPTY};
 

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
-use crate::text::suggest;
+use crate::text::{shell_path, suggest};
 use crate::{Error, Place, Result, files};
 
 /// The newest version of the scenario format.
@@ -102,14 +102,14 @@ impl Scenario {
     /// Reads every variant of a scenario file, in the file's order. Messages call it `label`.
     pub fn load(path: &Path, label: &str) -> Result<Vec<Self>> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let bytes = files::read(path)?;
+        let (bytes, argument) = (files::read(path)?, shell_path(label));
         if bytes.starts_with(b"\x7fELF") {
-            let advice = format!("name a function to call: {label} --call 'f(secret[16], out[16])'");
+            let advice = format!("name a function to call: {argument} --call 'f(secret[16], out[16])'");
             return Err(Error::input(format!("{label} is firmware, not a scenario")).help(advice));
         }
         if one_call::is_source(path) {
             let advice = format!(
-                "name a device and a function: {label} --device atmega328p --call 'f(secret[16], out[16])'"
+                "name a device and a function: {argument} --device atmega328p --call 'f(secret[16], out[16])'"
             );
             return Err(Error::input(format!("{label} is source code, not a scenario")).help(advice));
         }

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::Path;
 
 use avrct_sim::Target;
 
@@ -96,12 +95,8 @@ impl<'a> Recorder<'a> {
         self.steps.iter().map(|step| step.cycles.end - step.cycles.start).sum()
     }
 
-    /// Writes the file whole or not at all, and tells `progress` the cycles so far.
-    pub fn write(&self, path: &Path, progress: &mut dyn FnMut(u64)) -> Result<Recording> {
-        files::write_with(path, |output| self.stream(output, progress))
-    }
-
-    fn stream(&self, output: impl Write, progress: &mut dyn FnMut(u64)) -> io::Result<Recording> {
+    /// Writes the trace, and tells `progress` the cycles so far.
+    pub fn write(&self, output: impl Write, progress: &mut dyn FnMut(u64)) -> io::Result<Recording> {
         let mut scribe = Scribe {
             recorder: self,
             writer: Writer::new(output, self.header.clone())?,

@@ -2,8 +2,7 @@
 
 mod show;
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use avrct_analyzer::report::SCHEMA;
 use avrct_analyzer::runner::Plan;
@@ -13,6 +12,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::one_run::OneRun;
+use super::output::{Format, Output};
 use crate::progress::Progress;
 use crate::render;
 
@@ -33,7 +33,7 @@ pub enum Trace {
 pub struct Record {
     #[command(flatten)]
     run: OneRun,
-    /// The file to write
+    /// The file to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }
@@ -64,6 +64,11 @@ pub fn run(trace: &Trace, json: bool) -> Result<bool> {
 }
 
 fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
+    let file = Output::new(output, &Format::TRACE)?;
+    if file.is_terminal() {
+        return Err(Error::input("a trace is not text, and standard output is a terminal")
+            .help("name a file, and read it with `avrct trace show`".to_owned()));
+    }
     let scenarios = run.scenarios()?;
     let ([variants], ..=1) = (&scenarios[..], run.setup.selection.variants.len()) else {
         return Err(Error::input("a trace holds one run, so name one scenario and at most one variant"));
@@ -72,14 +77,15 @@ fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
     let recorder = Recorder::new(&plan, run.index(), &run.steps)?;
     if let (Some(name), 2..) = (&variants[0].variant, variants.len()) {
         let name = crate::render::printable(name);
-        _ = writeln!(std::io::stderr(), "recording the first variant, `{name}`; --variant picks another");
+        crate::tell(&format!("recording the first variant, `{name}`; --variant picks another\n"));
     }
-    let recording = recorder.write(output, &mut meter("recording", recorder.cycles()))?;
+    let written = file.write_with(|file| recorder.write(file, &mut meter("recording", recorder.cycles())))?;
+    let Some(recording) = written else { return Ok(()) };
     if let Some(fault) = recording.fault {
-        _ = writeln!(std::io::stderr(), "wrote {} up to the fault", output.display());
+        crate::tell(&format!("wrote {} up to the fault\n", render::printable(&output.to_string_lossy())));
         return Err(fault);
     }
-    if output == Path::new("/dev/stdout") {
+    if file.is_stdout() {
         // A summary would become a part of the trace.
         return Ok(());
     }

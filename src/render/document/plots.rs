@@ -161,7 +161,7 @@ fn panel(caption: &Caption, height: i32, plot: impl FnOnce(&Area) -> Drawn) -> P
     let draw = |area: Area| -> Drawn {
         let heading = ("sans-serif", 14.0 * 1.24, FontStyle::Bold).into_font().color(&INK);
         area.draw_text(&shortened(title, 44), &heading, (MARGIN, MARGIN))?;
-        area.draw_text(subtitle, &font(SOFT, HPos::Left), (MARGIN, TOP - 14))?;
+        area.draw_text(&shortened(subtitle, 56), &font(SOFT, HPos::Left), (MARGIN, TOP - 14))?;
         plot(&area)?;
         for (y, note) in (below..).step_by(LINE as usize).zip(notes) {
             area.draw_text(note, &font(SOFT, HPos::Left), (MARGIN, y))?;

@@ -111,7 +111,7 @@ pub fn profile(part: &Part) -> Vec<Block> {
     });
     let explanation = "Each step's whole call in the first run. A function's share leaves out what it calls.";
     let mut blocks = part.figure(Plot::Profile, explanation, in_detail.flatten().collect());
-    let others = part.steps().skip(first.steps.len());
+    let others = part.steps().skip(first.breakdowns.len());
     let others =
         others.filter_map(|(variant, step)| by_function(part, &part.title(variant, step), &step.functions));
     let others = part.figure(

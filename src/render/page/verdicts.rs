@@ -1,5 +1,7 @@
 //! The top of the page: whether the gates passed, and every verdict.
 
+use std::collections::HashMap;
+
 use avrct_analyzer::report::{Report, ScenarioReport, StepReport, Verdict};
 use avrct_analyzer::text::counted;
 
@@ -86,7 +88,8 @@ fn outcome(report: &Report, parts: &[Part]) -> Block {
     let mut headline = if report.passed {
         Text::new(Style::Strong, "Passed:").then(Style::Plain, format!(" {all}."))
     } else {
-        Text::new(Style::Strong, "Failed:").then(Style::Plain, format!(" {failed} of {all}."))
+        let incomplete = if report.errors.is_empty() { "" } else { ", and not everything could be run" };
+        Text::new(Style::Strong, "Failed:").then(Style::Plain, format!(" {failed} of {all}{incomplete}."))
     };
     for verdict in [Some(Verdict::ConstantTime), Some(Verdict::Leak), Some(Verdict::Unproven), None] {
         let count = steps().filter(|(_, step)| verdict_of(step) == verdict).count();
@@ -100,6 +103,7 @@ fn outcome(report: &Report, parts: &[Part]) -> Block {
             Text::new(Style::Strong, format!("{}, {}:", variant.title(), step.name)).then(Style::Plain, " ");
         step.failures.iter().map(move |failure| place.clone().then_prose(&failure.message))
     });
+    let failures = report.errors.iter().map(|error| Text::prose(&error.message)).chain(failures);
     let mut blocks = vec![Block::Paragraph(headline)];
     blocks.extend((!report.passed).then(|| Block::List(failures.collect())));
     let is_excused = |step: &StepReport| {
@@ -128,8 +132,9 @@ fn by_variant(part: &Part) -> Table<Text> {
         &std::iter::once(("Variant", Left)).chain(steps).chain([("Design", Left)]).collect::<Vec<_>>(),
     );
     for variant in part.variants {
+        let steps: HashMap<_, _> = variant.steps.iter().map(|step| (&step.name, step)).collect();
         let cells = groups.iter().map(|group| {
-            let step = variant.steps.iter().find(|step| step.name == group[0].1.name);
+            let step = steps.get(&group[0].1.name);
             step.map(|step| {
                 let cycles = format!("{} {}", marked_cycles(step), part.unit());
                 qualified_badge(step).then(Style::Aside, cycles)
