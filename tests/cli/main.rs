@@ -5,6 +5,8 @@ mod building;
 mod built_in;
 mod calls;
 mod fingerprint;
+#[cfg(target_os = "linux")]
+mod large;
 mod manual;
 mod names;
 mod outputs;

@@ -192,3 +192,25 @@ pub fn findings(step: &Value) -> Vec<String> {
         })
         .collect()
 }
+
+/// The most memory that a command had when it was looked at, in kB.
+#[cfg(target_os = "linux")]
+pub fn peak_memory(project: &Project, arguments: &str) -> u64 {
+    let mut child = project
+        .command("avrct")
+        .args(arguments.split(' '))
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut peak = 0;
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let field = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+        peak = field.unwrap_or(peak);
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    assert!(child.wait().unwrap().success() && peak > 0);
+    peak
+}

@@ -1,7 +1,6 @@
 //! The trace file: old ones open, broken ones are refused, and long ones take no more memory.
 
 use std::path::Path;
-use std::process::Stdio;
 
 use avrct_analyzer::trace::{Reader, compare};
 use serde_json::json;
@@ -136,24 +135,6 @@ fn a_full_disk_leaves_the_old_file_and_nothing_else() {
     assert_eq!(project.shell("cmp old out/t; ls -A out").expect(0).stdout, "t\n");
 }
 
-/// The most memory that a command had when it was looked at, in kB.
-#[cfg(target_os = "linux")]
-fn peak_memory(project: &Project, arguments: &str) -> u64 {
-    let mut child =
-        project.command("avrct").args(arguments.split(' ')).stdout(Stdio::null()).spawn().unwrap();
-    let mut peak = 0;
-    while child.try_wait().unwrap().is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let field = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
-        peak = field.unwrap_or(peak);
-        std::thread::sleep(std::time::Duration::from_millis(1));
-    }
-    assert!(child.wait().unwrap().success() && peak > 0);
-    peak
-}
-
 #[test]
 #[cfg(target_os = "linux")]
 fn millions_of_instructions_take_a_few_megabytes() {
@@ -163,6 +144,6 @@ fn millions_of_instructions_take_a_few_megabytes() {
     for arguments in
         ["trace record s.toml --set key=28 -o t", "trace show t --cycles ..100000", "trace diff other t"]
     {
-        assert!(peak_memory(&project, arguments) < 40_000, "{arguments}");
+        assert!(crate::support::peak_memory(&project, arguments) < 40_000, "{arguments}");
     }
 }

@@ -220,7 +220,7 @@ impl Resolver<'_> {
             "is a struct: give `type`, `len`, `range` and `secret` to its fields"
         } else if data.symbol.is_some() && data.memory.is_some() {
             "has both `symbol` and `memory`: the symbol already says where it is"
-        } else if data.sweep.as_ref().is_some_and(Vec::is_empty) {
+        } else if data.sweep.as_ref().is_some_and(|sweep| sweep.is_empty()) {
             "has an empty `sweep`"
         } else {
             return Ok(());
@@ -257,7 +257,12 @@ impl Resolver<'_> {
             }
             other => (value.span(), other.bytes(element)),
         });
-        let sweep = data.sweep.iter().flatten().map(|value| (value.span(), value.get_ref().bytes(element)));
+        let sweep = data
+            .sweep
+            .as_deref()
+            .into_iter()
+            .flatten()
+            .map(|value| (value.span(), value.get_ref().bytes(element)));
         let all = hex.chain(file).chain(value).chain(sweep).map(|(span, bytes)| match bytes {
             Ok(bytes) => Ok(Spanned::new(span, bytes)),
             Err(cause) => Err(self.source.error(&Spanned::new(span, ()), cause)),

@@ -3,6 +3,7 @@
 pub mod call;
 mod one_call;
 pub mod schema;
+mod shared;
 pub mod value;
 mod variants;
 
@@ -130,12 +131,15 @@ impl Scenario {
             document.get_ref().get("description").and_then(|text| text.get_ref().as_str()).map(str::to_owned);
         let source = Arc::new(source);
         check_version(&source, document.get_ref())?;
-        let scenarios = variants::expand(&source, document)?.into_iter().map(|(variant, table)| {
-            let keys = schema::Keys::deserialize(Deserializer::from(table))
+        let (mut scenarios, mut lists) = (Vec::new(), shared::Lists::default());
+        variants::expand(&source, document, |variant, table| {
+            let mut keys = schema::Keys::deserialize(Deserializer::from(table))
                 .map_err(|error| source.toml_error(error))?;
-            Ok(Self { name: name.to_owned(), variant, keys, source: source.clone() })
-        });
-        scenarios.collect()
+            lists.share(&mut keys);
+            scenarios.push(Self { name: name.to_owned(), variant, keys, source: source.clone() });
+            Ok(())
+        })?;
+        Ok(scenarios)
     }
 
     /// The scenario's name, and its variant's after a slash.

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::shared::Shared;
 use super::value::{IntType, Value};
 use crate::report::{Kind, Published};
 
@@ -59,11 +60,11 @@ pub struct Data {
     pub len: Option<Spanned<u32>>,
     pub hex: Option<Name>,
     pub file: Option<Name>,
-    pub value: Option<Spanned<Value>>,
+    pub value: Option<Shared<Spanned<Value>>>,
     pub random: bool,
     pub range: Option<Spanned<Value>>,
     pub fields: Option<Vec<Name>>,
-    pub sweep: Option<Vec<Spanned<Value>>>,
+    pub sweep: Option<Shared<Vec<Spanned<Value>>>>,
     pub secret: Option<Spanned<Value>>,
     pub symbol: Option<Name>,
     pub memory: Option<Spanned<Memory>>,

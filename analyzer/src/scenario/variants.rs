@@ -1,5 +1,7 @@
 //! Applying each `[[variant]]` to the rest of its file. Tables merge and arrays replace.
 
+use std::collections::HashSet;
+
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -14,16 +16,17 @@ const VARIANT_KEYS: [&str; 11] =
 
 type Document<'a> = Spanned<DeTable<'a>>;
 
-/// One document for each variant, or the document itself if it has none.
+/// Gives `take` each variant's name and document, one at a time, or the document itself if it has none.
 pub(super) fn expand<'a>(
     source: &Source,
     mut base: Document<'a>,
-) -> Result<Vec<(Option<String>, Document<'a>)>> {
-    let Some(variants) = base.get_mut().remove("variant") else { return Ok(vec![(None, base)]) };
+    mut take: impl FnMut(Option<String>, Document<'a>) -> Result<()>,
+) -> Result<()> {
+    let Some(variants) = base.get_mut().remove("variant") else { return take(None, base) };
     let misshapen = |at| source.error(at, "write each variant under a `[[variant]]` heading");
     let list =
         variants.get_ref().as_array().filter(|list| !list.is_empty()).ok_or_else(|| misshapen(&variants))?;
-    let mut documents: Vec<(Option<String>, Document)> = Vec::new();
+    let mut names = HashSet::new();
     for variant in list {
         let mut changes = variant.get_ref().as_table().ok_or_else(|| misshapen(variant))?.clone();
         if let Some(key) = changes.keys().find(|key| !VARIANT_KEYS.contains(&key.get_ref().as_ref())) {
@@ -35,14 +38,14 @@ pub(super) fn expand<'a>(
         let text = name.get_ref().as_str().filter(|text| !text.is_empty());
         let text =
             text.ok_or_else(|| source.error(&name, "a variant's name is a string that is not empty"))?;
-        if documents.iter().any(|(earlier, _)| earlier.as_deref() == Some(text)) {
+        if !names.insert(text.to_owned()) {
             return Err(source.error(&name, format!("two variants are named `{text}`")));
         }
         let mut document = base.clone();
         apply(source, document.get_mut(), changes)?;
-        documents.push((Some(text.to_owned()), document));
+        take(Some(text.to_owned()), document)?;
     }
-    Ok(documents)
+    Ok(())
 }
 
 fn apply<'a>(source: &Source, base: &mut DeTable<'a>, mut changes: DeTable<'a>) -> Result<()> {
