@@ -252,3 +252,15 @@ fn names_and_source_text_stay_text() {
     }
     assert!(words.contains(&format!("/* {HOSTILE} */")) && !words.contains("\nheading"));
 }
+
+#[test]
+fn a_report_speaks_of_published_figures_only_if_it_has_some() {
+    let project = project(VARIANTS);
+    project.avrct(&["report", "s.toml", "-o", "out"]).expect(1);
+    for (name, text) in files(&project, "out") {
+        assert!(!["ublished", " ours", "Ours", "Our "].iter().any(|word| text.contains(word)), "{name}");
+    }
+    project.edit("s.toml", "(x)\"", "(x)\", published = [{ cycles = 9, source = \"Table 9\" }]");
+    project.avrct(&["report", "s.toml", "-o", "out"]).expect(1);
+    assert!(project.read("out/index.md").contains("published figures in grey"));
+}

@@ -22,11 +22,9 @@ pub fn cycles(part: &Part) -> Vec<Block> {
         variants => (compare::side_by_side(variants, badge_with_remark), compare::table_notes(variants)),
     };
     let panels = by_step(part.variants).iter().filter_map(|group| ranking(part, group)).collect();
-    let mut blocks = part.figure(
-        Plot::Cycles,
-        "Each step from the fastest down, with any published figures in grey.",
-        panels,
-    );
+    let has_published = part.steps().any(|(_, step)| !step.published.is_empty());
+    let grey = if has_published { ", with the published figures in grey" } else { "" };
+    let mut blocks = part.figure(Plot::Cycles, &format!("Each step from the fastest down{grey}."), panels);
     blocks.extend([Block::Table(table), Block::Note(sizes.into())]);
     blocks.extend(part.estimate().map(|estimate| Block::Note(format!("{estimate}.").into())));
     let cited: Vec<_> = sources.numbered().collect();
@@ -53,8 +51,10 @@ fn ranking(part: &Part, group: &Group) -> Option<Panel> {
     }
     legend.extend((bars.len() > group.len()).then(|| (Tone::Faint, "published".into())));
     bars.sort_by(|a, b| a.value.total_cmp(&b.value));
-    let ours = if part.estimate().is_some() { "estimated" } else { "simulated" };
-    let subtitle = format!("{}: cycles, ours {ours}", group[0].0.name);
+    let method = if part.estimate().is_some() { "estimated" } else { "simulated" };
+    let unit =
+        if bars.len() > group.len() { format!("cycles, ours {method}") } else { format!("{method} cycles") };
+    let subtitle = format!("{}: {unit}", group[0].0.name);
     let caption = Caption { title: group[0].1.name.clone(), subtitle, legend, ..Caption::default() };
     (bars.len() > 1).then(|| plots::bars(&caption, &bars))
 }
