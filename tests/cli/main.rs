@@ -10,6 +10,7 @@ mod large;
 mod manual;
 mod names;
 mod outputs;
+mod release;
 mod report;
 #[path = "../support/mod.rs"]
 mod support;
