@@ -74,7 +74,8 @@ fn breaks_steps_counts_and_changes_memory() {
 
 #[test]
 fn the_manuals_conversation_times_a_function() {
-    let conversation = blocks("docs/firmware.md", "text").remove(1);
+    let conversation =
+        blocks("docs/firmware.md", "text").into_iter().find(|block| block.contains("(gdb) ")).unwrap();
     let commands: Vec<_> = conversation.lines().filter_map(|line| line.strip_prefix("(gdb) ")).collect();
     let (gdb, _) = converse(&compile(MEGA, "sum.c", &SOURCE.replace("add", "encrypt"), &[]), &commands);
     // Two LDS, ADD, ADC, two STS and RET.
