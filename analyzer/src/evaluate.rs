@@ -119,6 +119,8 @@ pub(crate) fn evaluate_from(
         ram_bytes: plan.firmware.ram_bytes(),
         buffer_bytes: plan.buffer_bytes(Space::Data),
         flash_buffer_bytes: plan.buffer_bytes(Space::Flash),
+        total_flash_bytes: plan.total_bytes(Space::Flash),
+        total_ram_bytes: plan.total_bytes(Space::Data),
         runs: plan.runs,
         seed: plan.seed,
         warnings,

@@ -110,6 +110,10 @@ pub struct ScenarioReport {
     pub buffer_bytes: u32,
     /// The flash that the scenario's own entries take.
     pub flash_buffer_bytes: u32,
+    /// The image and the entries in flash.
+    pub total_flash_bytes: u32,
+    /// Static data and the entries in SRAM. The stack is apart.
+    pub total_ram_bytes: u32,
     /// How many times the steps ran.
     pub runs: u64,
     /// The seed of the random data.

@@ -84,8 +84,8 @@ pub(super) fn side_by_side<Cell: From<String> + Default + PartialEq>(
                 if is_one_device { String::new() } else { variant.device.clone() },
                 marked_cycles(step),
                 format!("{:.2}x", step.cycles.mean / best),
-                thousands(variant.flash_bytes + variant.flash_buffer_bytes),
-                thousands(variant.ram_bytes + variant.buffer_bytes),
+                thousands(variant.total_flash_bytes),
+                thousands(variant.total_ram_bytes),
                 thousands(step.stack_bytes),
             ];
             let blank = own.clone().map(|_| String::new());

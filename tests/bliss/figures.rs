@@ -1,7 +1,7 @@
 //! The speed of the signers, and the tables in docs/bliss.md.
 
 use avrct_analyzer::report::Verdict;
-use avrct_analyzer::runner::{Options, StepOutcome};
+use avrct_analyzer::runner::Options;
 use avrct_analyzer::text::thousands;
 use avrct_analyzer::{Depth, evaluate};
 use avrct_sim::Space;
@@ -16,11 +16,34 @@ fn mean_of(scheme: usize, figure: impl Fn(&Record) -> u64) -> f64 {
     mean(batch(scheme).iter().map(|record| figure(record) as f64))
 }
 
+fn attempts(record: &Record) -> u64 {
+    profile(&record.sign, "bliss_accept").0
+}
+
+/// The cycles of a signature that takes one attempt, those that each further attempt adds, and the mean
+/// at the theory's number of attempts. The batch's own mean would move with its luck.
+fn signing_cycles(scheme: usize) -> [f64; 3] {
+    let at_once = batch(scheme).iter().filter(|record| attempts(record) == 1);
+    let first = mean(at_once.map(|record| record.sign.cycles as f64));
+    let further = (mean_of(scheme, |record| record.sign.cycles) - first) / (mean_of(scheme, attempts) - 1.0);
+    [first, further, first + (SCHEMES[scheme].set.repetitions() - 1.0) * further]
+}
+
+/// The time of `bliss-i-ct` follows only what it releases, so two costs give that of every signature.
+#[test]
+fn each_signature_costs_a_first_attempt_and_its_further_ones() {
+    let [first, further, _] = signing_cycles(CONSTANT_TIME);
+    for record in batch(CONSTANT_TIME) {
+        let expected = first + (attempts(record) - 1) as f64 * further;
+        assert!((record.sign.cycles as f64 / expected - 1.0).abs() < 0.01, "{}", record.sign.cycles);
+    }
+}
+
 /// Liu et al. sign in 10,156,247 cycles and verify in 2,760,244.
 #[test]
-fn the_means_over_200_runs_stay_within_budget() {
+fn the_means_stay_within_budget() {
     for (scheme, budget) in [(FIXED, 1_250_000.0), (HUFFMAN, 1_250_000.0), (CONSTANT_TIME, 1_600_000.0)] {
-        let [sign, verify] = [mean_of(scheme, |r| r.sign.cycles), mean_of(scheme, |r| r.verify.cycles)];
+        let [sign, verify] = [signing_cycles(scheme)[2], mean_of(scheme, |r| r.verify.cycles)];
         assert!(sign <= budget && verify <= 560_000.0, "{sign} {verify}");
     }
 }
@@ -30,36 +53,31 @@ fn whole(value: f64) -> String {
 }
 
 fn cycles_row(scheme: usize) -> String {
-    let calls = |step: &StepOutcome, function| profile(step, function).0;
+    let [first, further, expected] = signing_cycles(scheme);
     row(&[
         format!("`{}`", SCHEMES[scheme].plan.scenario.title()),
         whole(mean_of(key_maker(scheme), |record| record.keygen.as_ref().unwrap().cycles)),
-        whole(mean_of(scheme, |record| record.sign.cycles)),
+        whole(first),
+        whole(further),
+        format!("{:.2}", SCHEMES[scheme].set.repetitions()),
+        whole(expected),
         whole(mean_of(scheme, |record| record.verify.cycles)),
         format!(
-            "{:.2} ({:.2})",
-            mean_of(scheme, |r| calls(&r.sign, "bliss_accept")),
-            SCHEMES[scheme].set.repetitions()
-        ),
-        format!(
-            "{:.2}, {:.0}",
-            mean_of(scheme, |record| calls(&record.sign, "keccak_permute")),
-            mean_of(scheme, |record| calls(&record.verify, "keccak_permute"))
+            "{:.0}",
+            mean_of(scheme, |record| profile(&record.sign, "keccak_permute").0) / mean_of(scheme, attempts)
         ),
     ])
 }
 
 fn memory_row(scheme: usize) -> String {
     let (plan, record) = (SCHEMES[scheme].plan, &batch(scheme)[0]);
-    let fixed = plan.firmware.ram_bytes() + plan.buffer_bytes(Space::Data);
     row(&[
         format!("`{}`", plan.scenario.title()),
         whole(mean_of(scheme, |record| record.signature.len() as u64)),
-        thousands(plan.firmware.flash_bytes),
-        thousands(plan.firmware.ram_bytes()),
+        thousands(plan.total_bytes(Space::Flash)),
+        thousands(plan.total_bytes(Space::Data)),
         thousands(record.sign.stack_bytes),
         thousands(record.verify.stack_bytes),
-        thousands(fixed + record.sign.stack_bytes),
     ])
 }
 
@@ -82,7 +100,7 @@ fn part_row((name, published, functions): (&str, u64, &[&str])) -> String {
             Some(function) => -mean_of(scheme, |record| profile(&record.sign, function).1),
             None => mean_of(scheme, |record| profile(&record.sign, function).1),
         });
-        whole(cycles.sum::<f64>() / mean_of(scheme, |record| profile(&record.sign, "bliss_accept").0))
+        whole(cycles.sum::<f64>() / mean_of(scheme, attempts))
     });
     row(&[name.into(), thousands(published), ours, constant_time])
 }
@@ -97,13 +115,19 @@ fn sampler_row(variant: usize) -> String {
     assert_eq!(verdict == Verdict::ConstantTime, variant == VARIANTS - 1);
     let cycles = timed.steps[0].cycles.mean;
     let name = format!("`{}`", timed.variant.as_deref().unwrap());
-    row(&[name, whole(cycles), whole(cycles / 512.0), thousands(timed.flash_bytes), verdict.to_string()])
+    row(&[
+        name,
+        whole(cycles),
+        whole(cycles / 512.0),
+        thousands(timed.total_flash_bytes),
+        verdict.to_string(),
+    ])
 }
 
-const CYCLES_HEAD: &str = "| Mean cycles | keygen | sign | verify | Attempts (theory) \
-                           | Keccak permutations in sign, verify |\n|---|--:|--:|--:|--:|--:|\n";
-const MEMORY_HEAD: &str = "| Bytes | Signature | Flash | Static RAM | Stack of sign | Stack of verify \
-                           | All RAM |\n|---|--:|--:|--:|--:|--:|--:|\n";
+const CYCLES_HEAD: &str = "| Cycles | keygen | sign, one attempt | Each further attempt | Attempts, in theory \
+                           | sign, mean | verify | Keccak permutations an attempt |\n|---|--:|--:|--:|--:|--:|--:|--:|\n";
+const MEMORY_HEAD: &str =
+    "| Bytes | Signature | Flash | RAM | Stack of sign | Stack of verify |\n|---|--:|--:|--:|--:|--:|\n";
 const PARTS_HEAD: &str =
     "| Cycles per attempt | [2], Table II | `bliss-i/fixed` | `bliss-i-ct` |\n|---|--:|--:|--:|\n";
 const SAMPLERS_HEAD: &str =

@@ -1,7 +1,7 @@
 //! Our figures in the papers' tables. A template names each as `{SCENARIO/VARIANT STEP WHAT}`, where WHAT is:
 //!
 //! - `cycles`, `stack`, `flash`, `ram` or `verdict`, as in the scenario's report;
-//! - `mean`, the cycles over `MANY_RUNS` runs, for a step that restarts at random;
+//! - `mean`, a BLISS signer's mean cycles, which tests/bliss works out and writes to docs/bliss.md;
 //! - `each F`, the cycles of one call of function F in the first run, with all that it calls;
 //! - `each F: G H -I`, the cycles of G and H less those of I, for each call of F.
 
@@ -10,10 +10,7 @@ use std::collections::HashMap;
 use avrct_analyzer::text::thousands;
 use serde_json::Value;
 
-use crate::support::{Project, ended, items};
-
-/// As many as docs/bliss.md takes.
-const MANY_RUNS: &str = "200";
+use crate::support::{Project, ended, items, repository};
 
 pub struct Figures {
     clang: Option<String>,
@@ -68,20 +65,23 @@ impl Figures {
         match what {
             ["cycles"] => cycles(&step),
             ["stack"] => count(&step["stack_bytes"]),
-            ["flash"] => count(&variant["flash_bytes"]),
-            ["ram"] => Some(thousands(variant["ram_bytes"].as_u64()? + variant["buffer_bytes"].as_u64()?)),
+            ["flash"] => count(&variant["total_flash_bytes"]),
+            ["ram"] => count(&variant["total_ram_bytes"]),
             ["verdict"] => step["verdict"].as_str().map(str::to_owned),
-            ["mean"] => {
-                let mut arguments = vec!["run", variant["name"].as_str()?, "--runs", MANY_RUNS];
-                arguments
-                    .extend(variant["variant"].as_str().into_iter().flat_map(|name| ["--variant", name]));
-                cycles(&step_of(&self.avrct(&Project::new(&[]), &arguments)["scenarios"][0])?)
-            }
+            ["mean"] => signing_mean(title),
             ["each", function] => per_call(&step, function, &[function]),
             ["each", function, terms @ ..] => per_call(&step, function.strip_suffix(':')?, terms),
             _ => None,
         }
     }
+}
+
+fn signing_mean(title: &str) -> Option<String> {
+    let page = std::fs::read_to_string(repository("docs/bliss.md")).unwrap();
+    let mut rows = page.split_once("<!-- figures: cycles -->\n")?.1.lines().map(|row| row.split(" | "));
+    let column = rows.next()?.position(|heading| heading == "sign, mean")?;
+    let mut row = rows.find(|row| row.clone().next() == Some(&format!("| `{title}`")))?;
+    Some(format!("~{}", row.nth(column)?))
 }
 
 fn cycles(step: &Value) -> Option<String> {

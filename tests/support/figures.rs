@@ -55,8 +55,9 @@ fn variant_row(report: &ScenarioReport) -> String {
     row(&[
         format!("`{}`", report.variant.as_deref().unwrap()),
         report.steps.iter().map(cycles_cell).collect::<Vec<_>>().join(" | "),
-        thousands(report.flash_bytes + report.flash_buffer_bytes),
-        thousands(report.ram_bytes + report.buffer_bytes + stack),
+        thousands(report.total_flash_bytes),
+        thousands(report.total_ram_bytes),
+        thousands(stack),
         verdicts.join(", "),
     ])
 }
@@ -66,9 +67,9 @@ pub fn comparison(variants: &[ScenarioReport]) -> String {
     let steps = &variants[0].steps;
     let headings: String = steps.iter().map(|step| format!(" {} (published) |", step.name)).collect();
     format!(
-        "| `{}` |{headings} Flash | RAM | Verdict |\n|---|{}---|\n{}",
+        "| `{}` |{headings} Flash | RAM | Stack | Verdict |\n|---|{}---|\n{}",
         variants[0].name,
-        "--:|".repeat(steps.len() + 2),
+        "--:|".repeat(steps.len() + 3),
         variants.iter().map(variant_row).collect::<String>(),
     )
 }

@@ -160,6 +160,12 @@ impl<'a> Plan<'a> {
         let own = self.entries.iter().filter(|entry| entry.space == space && entry.needs_room);
         own.map(|entry| entry.size as u32).sum()
     }
+
+    /// What every table calls flash or RAM: the firmware's bytes and the entries', without the stack.
+    pub fn total_bytes(&self, space: Space) -> u32 {
+        let own = if space == Space::Flash { self.firmware.flash_bytes } else { self.firmware.ram_bytes() };
+        own + self.buffer_bytes(space)
+    }
 }
 
 fn count_runs(scenario: &Scenario, options: &Options, entries: &[Entry]) -> Result<u64> {

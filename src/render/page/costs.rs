@@ -64,7 +64,7 @@ pub fn against_flash(part: &Part) -> Vec<Block> {
     let panels = groups.iter().filter(|group| group.len() > 1).map(|group| {
         let points = group.iter().map(|(variant, step)| Point {
             label: variant_name(variant).into(),
-            x: (variant.flash_bytes + variant.flash_buffer_bytes).into(),
+            x: variant.total_flash_bytes.into(),
             y: step.cycles.mean,
             tone: tone(verdict_of(step)),
         });
