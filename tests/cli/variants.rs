@@ -35,6 +35,7 @@ fn a_variant_that_fails_to_build_is_named_and_the_rest_are_reported() {
     }
     let page = project.read("out/index.html");
     assert!(page.contains("Failed:") && page.contains("s/broken") && !page.contains("Passed"));
+    assert!(!page.contains("oops"));
 }
 
 #[test]

@@ -103,7 +103,9 @@ fn outcome(report: &Report, parts: &[Part]) -> Block {
             Text::new(Style::Strong, format!("{}, {}:", variant.title(), step.name)).then(Style::Plain, " ");
         step.failures.iter().map(move |failure| place.clone().then_prose(&failure.message))
     });
-    let failures = report.errors.iter().map(|error| Text::prose(&error.message)).chain(failures);
+    // A compiler's own words, which follow the first line, are for the terminal.
+    let errors = report.errors.iter().filter_map(|error| error.message.split(":\n").next());
+    let failures = errors.map(Text::prose).chain(failures);
     let mut blocks = vec![Block::Paragraph(headline)];
     blocks.extend((!report.passed).then(|| Block::List(failures.collect())));
     let is_excused = |step: &StepReport| {
