@@ -128,6 +128,9 @@ pub struct Measure {
     /// Also write a JUnit report; - is standard output
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+    /// Also write the steps' line and branch coverage in LCOV's format; - is standard output
+    #[arg(long, value_name = "FILE")]
+    pub lcov: Option<PathBuf>,
 }
 
 #[derive(Args)]

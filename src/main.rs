@@ -39,7 +39,7 @@ fn main() -> ExitCode {
             usage.exit()
         }
     };
-    match commands::run(&cli) {
+    let status = match commands::run(&cli) {
         Ok(Outcome { passed: true, .. }) => ExitCode::SUCCESS,
         Ok(Outcome { errors, .. }) => fail(&errors),
         Err(error) => {
@@ -53,7 +53,9 @@ fn main() -> ExitCode {
             }
             fail(&[error])
         }
-    }
+    };
+    avrct_analyzer::build::remove_spare_folder();
+    status
 }
 
 /// Shows each error. The first decides the exit status, and with none it was a gate that failed.

@@ -7,13 +7,14 @@ use indexmap::IndexMap;
 use avrct_sim::avr::abi::{Place, place_arguments};
 use avrct_sim::{Chip, Device, Space, Target};
 
+use crate::coverage::Counts;
 use crate::parallel::in_order;
 use crate::report::{Cycles, Failure, Gate, Returned, ScenarioReport, StepReport};
 use crate::runner::{Expected, Inputs, Operand, Plan, Step, StepOutcome};
 use crate::scenario::value::IntType;
-use crate::taint::{Rules, analyze};
+use crate::taint::Rules;
 use crate::text::{counted, thousands};
-use crate::verdict::Judge;
+use crate::verdict::{Judge, Proofs};
 use crate::{Result, files};
 
 /// How far a command goes.
@@ -77,19 +78,24 @@ pub(crate) fn evaluate_from(
     let rules = (depth != Depth::Run).then(|| Rules::new(plan)).transpose()?;
     let mut judge = rules.as_ref().map(|rules| Judge::new(plan, rules, depth));
     let mut summaries: Vec<Summary> = Vec::new();
+    let mut counts = plan.coverage.then(|| Counts::new(plan));
     let one_run = |(run, made): (u64, Option<FirstRun>)| -> Result<_> {
         let inputs = plan.inputs(run);
         let samples = made.map_or_else(|| sample_run(plan, run, &inputs), |made| Ok(made.0))?;
-        Ok((run, samples, rules.as_ref().map(|rules| analyze(plan, rules, &inputs)).transpose()?))
+        let proofs =
+            rules.as_ref().map(|rules| Proofs::of_run(plan, rules, depth, run, &inputs)).transpose()?;
+        Ok((run, samples, proofs, plan.coverage.then(|| Counts::of_run(plan, &inputs)).transpose()?))
     };
-    let sum_up = |result: Result<(u64, Vec<Sample>, Option<_>)>| {
-        let (run, samples, analysis) = result.map_or_else(ControlFlow::Break, ControlFlow::Continue)?;
+    let sum_up = |result: Result<(u64, Vec<Sample>, Option<_>, Option<_>)>| {
+        let (run, samples, analysis, counted) =
+            result.map_or_else(ControlFlow::Break, ControlFlow::Continue)?;
         if run == 0 {
             summaries =
                 plan.steps.iter().zip(&samples).map(|(step, sample)| Summary::new(step, sample)).collect();
         }
         summaries.iter_mut().zip(samples).for_each(|(summary, sample)| summary.add(plan, run, sample));
         judge.iter_mut().zip(analysis).for_each(|(judge, analysis)| judge.add(run, analysis));
+        counts.iter_mut().zip(counted).for_each(|(counts, counted)| counts.add(&counted));
         on_run();
         ControlFlow::Continue(())
     };
@@ -103,6 +109,12 @@ pub(crate) fn evaluate_from(
     let mut warnings = warnings(plan);
     if let Some(judge) = judge {
         judge.conclude(&mut steps, &mut warnings)?;
+    }
+    let coverage = counts.map(|counts| counts.by_file(plan));
+    if coverage.as_ref().is_some_and(Vec::is_empty) {
+        warnings.push(
+            "the firmware has no source lines, so --lcov has none to list; build it with -gdwarf-4".into(),
+        );
     }
     Ok(ScenarioReport {
         name: plan.scenario.name.clone(),
@@ -128,6 +140,7 @@ pub(crate) fn evaluate_from(
         invocation: Vec::new(),
         scenario_description: plan.scenario.source.description.clone(),
         breakdowns: Vec::new(),
+        coverage: coverage.unwrap_or_default(),
     })
 }
 
@@ -159,7 +172,7 @@ fn warnings(plan: &Plan) -> Vec<String> {
     let miscompiled = plan.steps.iter().filter(misreads_stack).map(|step| {
         format!("`{}` takes arguments on the stack, which clang 19 to 22 read one byte off on the {}; avr-gcc does not", step.name, plan.device.name)
     });
-    ram.into_iter().chain(damage).chain(miscompiled).collect()
+    ram.into_iter().chain(damage).chain(miscompiled).chain(plan.warnings()).collect()
 }
 
 fn sample_run(plan: &Plan, number: u64, inputs: &Inputs) -> Result<Vec<Sample>> {

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use crate::report::{CodePlace, Finding, Kind, Location, Timing};
 use crate::runner::Plan;
 use crate::source::is_compiler_helper;
-use crate::taint::{Observation, Obstacle, Proof, Sighting, Site};
+use crate::taint::{Observation, Obstacle, Proof, Rules, Sighting, Site};
 use crate::text::counted;
 
 /// What sites must share to be one finding.
@@ -36,7 +36,11 @@ fn cause(plan: &Plan, site: Site) -> Cause {
 }
 
 /// A step's findings, and for each site that is not uniform the index of its finding.
-pub(crate) fn collect(plan: &Plan, observation: &Observation) -> (Vec<Finding>, IndexMap<Site, usize>) {
+pub(crate) fn collect(
+    plan: &Plan,
+    rules: &Rules,
+    observation: &Observation,
+) -> (Vec<Finding>, IndexMap<Site, usize>) {
     let mut groups: IndexMap<_, (Site, Sighting)> = IndexMap::new();
     let mut suspects = IndexMap::new();
     for (&site, sighting) in &observation.sites {
@@ -48,10 +52,13 @@ pub(crate) fn collect(plan: &Plan, observation: &Observation) -> (Vec<Finding>, 
         first.count += sighting.count;
         first.origin |= sighting.origin;
     }
-    (groups.into_values().map(|(site, sighting)| finding(plan, site, &sighting)).collect(), suspects)
+    let findings = groups.into_values().map(|(site, sighting)| {
+        finding(plan, site, &sighting, rules.origins.names(plan, sighting.origin, &observation.is_source))
+    });
+    (findings.collect(), suspects)
 }
 
-fn finding(plan: &Plan, site: Site, sighting: &Sighting) -> Finding {
+fn finding(plan: &Plan, site: Site, sighting: &Sighting, secrets: Vec<String>) -> Finding {
     let stack_to = |call_sites| plan.locator.locate_stack(&plan.firmware, site.pc, call_sites);
     let library_calls = sighting.call_sites.iter().position(|&call| Some(call) == site.caller);
     let (detail, help) = explain(plan, site, sighting.proof);
@@ -75,7 +82,7 @@ fn finding(plan: &Plan, site: Site, sighting: &Sighting) -> Finding {
             .map(|decoded| decoded.text)
             .unwrap_or_default(),
         callers: stack_to(&sighting.call_sites).split_off(1),
-        secrets: sighting.origin.names(plan),
+        secrets,
         count: sighting.count,
         detail,
         help: help.map(str::to_owned),
@@ -130,8 +137,10 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
             plan.device.describe_register(address)
         ),
         Obstacle::DoubtfulPeripheral => {
-            "it depends on a peripheral whose state an earlier step, which was not proved, may have made secret".into()
+            "it depends on a peripheral or an interrupt whose state an earlier step, which was not proved, may have \
+             made secret".into()
         }
+        Obstacle::SecretRegister => "it tests a bit of an I/O register to which a secret was written".into(),
         Obstacle::ComparesNoise => "it makes the ADC's flag depend on the secret result".into(),
         Obstacle::StubArguments => "the stub's pointer or length is secret".into(),
         Obstacle::Branches => "it decides what is fetched from flash, and whether the pipeline refills".into(),

@@ -8,6 +8,8 @@ pub mod baseline;
 pub mod breakdown;
 pub mod build;
 mod call_stack;
+pub mod causes;
+pub mod coverage;
 mod error;
 mod evaluate;
 pub mod files;

@@ -131,6 +131,9 @@ pub struct ScenarioReport {
     /// Each step in detail, where `report` asks for that.
     #[serde(skip)]
     pub breakdowns: Vec<crate::breakdown::Breakdown>,
+    /// What ran of each source file, where `--lcov` asks for that.
+    #[serde(skip)]
+    pub coverage: Vec<crate::coverage::FileCoverage>,
 }
 
 impl ScenarioReport {
@@ -197,6 +200,8 @@ pub enum Gate {
     Findings,
     /// A step that should leak was not shown to.
     ExpectedLeak,
+    /// A proof covers only the runs, and `covers` asks for all.
+    Covers,
     /// `expect` or `agree`.
     Output,
     /// `max_cycles`, `max_mean_cycles` or `max_stack`.
@@ -254,6 +259,12 @@ pub struct Published {
 pub struct Analysis {
     /// The worst verdict of any run.
     pub verdict: Verdict,
+    /// What the proof holds for, if there is one.
+    pub covers: Option<Covers>,
+    /// Where the proof for all public inputs stopped, if that is why it covers only the runs.
+    pub covers_stopped_at: Option<CodePlace>,
+    /// The branches with an arm that no run and no proof entered, the user's own first.
+    pub not_run: Vec<NotRun>,
     /// The data entries and stubs whose secrets the step read.
     pub secrets: Vec<String>,
     /// What the verdict takes on trust.
@@ -268,6 +279,8 @@ pub struct Analysis {
     pub witness: Option<Witness>,
     /// How many other secrets the search for a witness tried.
     pub secrets_tried: u64,
+    /// How many of those could be compared with the run: they ended, and released the same values.
+    pub secrets_compared: u64,
     /// What `report` adds, if the step reads a secret that can be changed.
     #[serde(skip)]
     pub histogram: Option<Histogram>,
@@ -294,6 +307,27 @@ pub enum Verdict {
     Leak,
     /// Neither.
     Unproven,
+}
+
+/// The public inputs and released values for which a proof holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Covers {
+    /// Those of the runs.
+    #[default]
+    Runs,
+    /// All of them, apart from entries with given contents.
+    All,
+}
+
+/// A branch with an arm that was never entered.
+#[derive(Clone, Debug, Serialize)]
+pub struct NotRun {
+    /// The branch.
+    #[serde(flatten)]
+    pub place: CodePlace,
+    /// Whether it is in a library, whose source the user does not have.
+    pub library: bool,
 }
 
 /// One marker or `[[allow]]` that was used.

@@ -42,9 +42,10 @@ impl<'a> Locator<'a> {
         locations.collect()
     }
 
-    /// The same for an instruction and each of its call sites.
+    /// The same for an instruction and each of its real callers.
     pub fn locate_stack(&self, firmware: &Firmware, pc: u32, call_sites: &[u32]) -> Vec<Location> {
-        std::iter::once(&pc).chain(call_sites).flat_map(|&pc| self.locate(firmware, pc)).collect()
+        let callers = call_sites.iter().filter(|&&site| !is_glue(&firmware.functions.at(site).name));
+        std::iter::once(&pc).chain(callers).flat_map(|&pc| self.locate(firmware, pc)).collect()
     }
 
     fn absolute(&self, file: PathBuf) -> PathBuf {
@@ -53,6 +54,23 @@ impl<'a> Locator<'a> {
             .or_insert_with_key(|file| files::absolute(&self.folder.join(file)))
             .clone()
     }
+}
+
+/// Whether code of this name only passes control on, and is never returned to.
+fn is_glue(name: &str) -> bool {
+    const STARTS: [&str; 10] = [
+        "__vectors",
+        "__trampolines_",
+        "__ctors_",
+        "__dtors_",
+        "__init",
+        "__do_copy_data",
+        "__do_clear_bss",
+        "__tablejump",
+        "__prologue_saves__",
+        "__epilogue_restores__",
+    ];
+    STARTS.iter().any(|start| name.starts_with(start))
 }
 
 /// Whether a name is a compiler helper's. Such names are reserved, apart from interrupt handlers.

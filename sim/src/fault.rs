@@ -72,10 +72,14 @@ pub enum FaultKind {
     )]
     Disagreement,
     /// The stack grew into the memory below it.
-    #[error("stack overflow: the stack reached {reached:#06x}, but memory below {limit:#06x} is not its own")]
+    #[error(
+        "stack overflow: the stack reached {}{:#06x}, but memory below {limit:#06x} is not its own",
+        if *.reached < 0 { "-" } else { "" },
+        .reached.unsigned_abs()
+    )]
     StackOverflow {
-        /// The lowest byte that the stack claimed.
-        reached: u32,
+        /// The lowest byte that the stack claimed. It is negative if a frame took the stack pointer past 0.
+        reached: i64,
         /// The lowest byte that it may use.
         limit: u32,
     },

@@ -66,6 +66,7 @@ impl<'a> Request<'a> {
         vec![
             (self.sarif, Format::SARIF, render::sarif),
             (self.measure.junit.as_deref(), Format::JUNIT, render::junit),
+            (self.measure.lcov.as_deref(), Format::LCOV, render::lcov),
         ]
     }
 
@@ -158,8 +159,12 @@ impl<'a> Request<'a> {
     }
 
     fn evaluate(&self, selected: &Selected, progress: &Progress) -> Vec<Result<ScenarioReport>> {
-        let options =
-            Options { runs: self.measure.runs, deny: self.deny.to_vec(), ..self.measure.setup.options() };
+        let options = Options {
+            runs: self.measure.runs,
+            deny: self.deny.to_vec(),
+            coverage: self.measure.lcov.is_some(),
+            ..self.measure.setup.options()
+        };
         let mut results =
             evaluate_variants(&selected.variants, &options, self.depth, &|part| progress.advance(part));
         for (result, scenario) in results.iter_mut().zip(&selected.variants) {

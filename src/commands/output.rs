@@ -24,7 +24,6 @@ impl Format {
         name: "a SARIF file",
         starts: |head| head.starts_with('{') && head.contains("2.1.0") && head.contains("\"runs\":["),
     };
-    #[allow(dead_code)]
     pub const LCOV: Self =
         Self { name: "an LCOV file", starts: |head| head.starts_with("TN:") || head.starts_with("SF:") };
     pub const TRACE: Self = Self { name: "a trace", starts: |head| head.starts_with("AVRCTTRC") };

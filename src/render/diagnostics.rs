@@ -2,6 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use avrct_analyzer::Error;
+use avrct_analyzer::causes::{self, Cause, Causes};
 use avrct_analyzer::report::{Finding, Location, Timing};
 use avrct_analyzer::text::counted;
 
@@ -9,6 +10,7 @@ use super::{PlaceNamer, shown_location, shown_path};
 
 /// A deep recursion would otherwise fill the screen.
 const MAX_CALLERS: usize = 16;
+const MAX_LISTED: usize = 12;
 
 pub fn error(error: &Error) -> String {
     let (group, help) = match error {
@@ -50,13 +52,46 @@ pub fn error(error: &Error) -> String {
     Renderer::styled().render(&[group.elements(help.iter().map(|help| Level::HELP.message(help)))])
 }
 
-pub(super) fn finding(finding: &Finding) -> String {
+/// Each cause in its source, and then a list of the findings that may only follow from those.
+pub(super) fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
+    let Causes { shown, following } = causes::group(findings);
+    let rest = following.first().map(|first| {
+        let level = if first.fails { Level::ERROR } else { Level::WARNING };
+        let title = Group::with_title(level.primary_title(following_title(&following)));
+        let notes = listed(&following, shown_location).map(|note| Level::NOTE.message(note));
+        Renderer::styled().render(&[title.elements(notes)]) + "\n"
+    });
+    shown.iter().map(cause).chain(rest).collect()
+}
+
+fn cause(Cause { finding, alike }: &Cause) -> String {
     let level = if finding.fails { Level::ERROR } else { Level::WARNING };
     let title = Group::with_title(level.primary_title(finding.headline()).id(finding.kind.to_string()));
+    let notes = notes(finding, shown_location).chain(listed(alike, shown_location));
     let group = in_source(title, finding.blamed(), instruction_label(finding))
-        .elements(notes(finding, shown_location).map(|note| Level::NOTE.message(note)))
+        .elements(notes.map(|note| Level::NOTE.message(note)))
         .elements(finding.help.iter().map(|help| Level::HELP.message(help)));
     Renderer::styled().render(&[group]) + "\n"
+}
+
+pub(super) fn following_title(following: &[&Finding]) -> String {
+    format!(
+        "{} with no witness may follow from the leaks above",
+        counted(following.len() as u64, "more finding")
+    )
+}
+
+/// A line for each finding that is not shown in full.
+pub(super) fn listed<'a>(
+    findings: &'a [&Finding],
+    name: PlaceNamer,
+) -> impl Iterator<Item = String> + use<'a> {
+    let lines = findings.iter().take(MAX_LISTED).map(move |finding| {
+        let what = if finding.blamed_caller.is_some() { "a call" } else { finding.subject };
+        format!("also {what} in {} ({})", name(finding.blamed()), finding.timing)
+    });
+    let more = findings.len().checked_sub(MAX_LISTED).filter(|&more| more > 0);
+    lines.chain(more.map(|more| format!("and {}; --json lists them", counted(more as u64, "more finding"))))
 }
 
 pub(super) fn instruction_label(finding: &Finding) -> String {

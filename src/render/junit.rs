@@ -72,8 +72,9 @@ fn failure(scenario: &ScenarioReport, step: &StepReport) -> Problem {
     let findings =
         step.analysis.iter().flat_map(|analysis| &analysis.findings).filter(|finding| finding.fails);
     let witness = step.analysis.iter().flat_map(|analysis| analysis.witness.iter().flatten());
-    let details = findings
-        .map(|finding| anstream::adapter::strip_str(&super::diagnostics::finding(finding)).to_string())
+    let details = super::diagnostics::findings(findings)
+        .into_iter()
+        .map(|text| anstream::adapter::strip_str(&text).to_string())
         .chain(witness.map(|side| super::replay_command(scenario, side)));
     let body = messages.iter().cloned().chain(details).collect::<Vec<_>>().join("\n");
     Problem { tag: "failure", message: messages.join("; "), body }

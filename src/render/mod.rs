@@ -1,10 +1,12 @@
 //! The renderers. Each reads the one report, and none computes a result of its own.
 
 mod compare;
+mod covers;
 mod diagnostics;
 mod document;
 pub mod events;
 mod junit;
+mod lcov;
 mod page;
 mod printable;
 pub mod profile;
@@ -27,6 +29,7 @@ pub use compare::comparison;
 pub use diagnostics::error;
 pub use document::SIGNATURE;
 pub use junit::junit;
+pub use lcov::lcov;
 pub use page::{is_plot_name, page};
 pub use printable::{for_terminal, make_printable, printable, printable_error};
 pub use sarif::sarif;
@@ -38,7 +41,7 @@ const BAD: Style = AnsiColor::Red.on_default().bold();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 
 /// What a `constant-time` verdict means, and what it does not.
-const SCOPE: &str = "A proof covers this binary, this device model and the public inputs of these runs,\n\
+const SCOPE: &str = "A proof covers this binary, this device model and the public inputs that its step names,\n\
     for every value of the secrets. It says nothing of power, emissions or faults.";
 
 const INCOMPLETE: &str = "not everything could be run, so these results are incomplete";

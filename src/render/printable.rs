@@ -72,6 +72,11 @@ pub fn make_printable(report: &mut Report) -> &Report {
 fn clean_analysis(analysis: &mut Analysis) {
     clean(analysis.secrets.iter_mut().chain(&mut analysis.assumptions));
     clean(analysis.released.iter_mut().map(|release| &mut release.reason));
+    let released = analysis.released.iter_mut().map(|release| &mut release.place);
+    let not_run = analysis.not_run.iter_mut().map(|branch| &mut branch.place);
+    let places =
+        released.chain(not_run).chain(&mut analysis.covers_stopped_at).chain(&mut analysis.one_way_branches);
+    clean_locations(places.map(|place| &mut place.location));
     for finding in &mut analysis.findings {
         clean(finding.secrets.iter_mut().chain([&mut finding.detail]).chain(&mut finding.help));
         clean_locations(finding.callers.iter_mut().chain([&mut finding.place.location]));

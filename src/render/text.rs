@@ -213,8 +213,8 @@ fn details(scenario: &ScenarioReport, step: &StepReport) -> Vec<String> {
         &format!("{} {verdict} {}; {secrets}", paint(BOLD, &step.name), painted_verdict(analysis.verdict)),
         &notes,
     )];
-    let notable = analysis.findings.iter().filter(|finding| needs_attention(finding));
-    sections.extend(notable.map(diagnostics::finding));
+    sections
+        .extend(diagnostics::findings(analysis.findings.iter().filter(|finding| needs_attention(finding))));
     if let Some(witness) = &analysis.witness {
         let sides = witness
             .iter()
@@ -269,16 +269,10 @@ pub(super) fn analysis_notes(
             ),
         )
     });
-    let one_way = analysis.one_way_branches.iter().map(move |place| {
-        (
-            "uncovered",
-            format!("one arm of the branch on a released value in {} never ran", name(&place.location)),
-        )
-    });
     super::distinct(
-        uniform
+        super::covers::notes(analysis, name)
+            .chain(uniform)
             .chain(released)
-            .chain(one_way)
             .chain(analysis.assumptions.iter().map(|assumption| ("assumes", assumption.clone()))),
     )
     .into_iter()

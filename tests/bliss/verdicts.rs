@@ -20,7 +20,8 @@ fn the_constant_time_signer_is_proved_and_releases_no_more_for_a_restart_than_it
     let report = passed(evaluate(plan, Depth::Check).unwrap());
     let analysis = report.steps[1].analysis.as_ref().unwrap();
     assert_eq!(analysis.verdict, Verdict::ConstantTime);
-    assert_eq!(analysis.secrets, ["sign_seed", "secret_key"]);
+    // Key generation is not proved, so the generator's state that it leaves comes from its seed.
+    assert_eq!(analysis.secrets, ["seed", "sign_seed", "secret_key"]);
 
     let runs = &batch(CONSTANT_TIME)[..plan.runs as usize];
     let most_calls = |function| runs.iter().map(|record| profile(&record.sign, function).0).max().unwrap();

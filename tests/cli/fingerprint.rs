@@ -32,3 +32,11 @@ fn a_report_shows_the_hash_and_the_flags() {
         assert!(page.contains(&hash_by_binutils(&project, "out/s.elf")) && page.contains("-O2 -DN=1"));
     }
 }
+
+#[test]
+fn the_flags_of_an_elf_file_are_those_that_gcc_recorded() {
+    let project = crate::call_mismatch::linked("f.c", "int main(void) { return 0; }", "-fno-inline");
+    let report = project.avrct(&["run", "fw.elf", "--json", "--call", "main()"]).expect(0).json();
+    let flags = crate::support::items(&report["scenarios"][0]["flags"]);
+    assert!(flags.contains(&json!("-Os")) && flags.contains(&json!("-fno-inline")), "{flags:?}");
+}

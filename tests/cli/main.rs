@@ -3,7 +3,11 @@
 mod bad_input;
 mod building;
 mod built_in;
+mod cache;
+mod call_mismatch;
 mod calls;
+mod cpp;
+mod entries;
 mod fingerprint;
 #[cfg(target_os = "linux")]
 mod large;
@@ -12,6 +16,8 @@ mod names;
 mod outputs;
 mod release;
 mod report;
+mod source_lines;
+mod stubs;
 #[path = "../support/mod.rs"]
 mod support;
 mod terminal;

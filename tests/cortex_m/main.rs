@@ -12,6 +12,8 @@ mod compiled;
 #[cfg(feature = "cortex-m")]
 mod faults;
 #[cfg(feature = "cortex-m")]
+mod leftovers;
+#[cfg(feature = "cortex-m")]
 mod peripherals;
 #[cfg(feature = "cortex-m")]
 mod timing;

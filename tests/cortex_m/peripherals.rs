@@ -125,8 +125,10 @@ fn clocks_start_and_other_registers_are_named_as_not_modelled() {
 }
 
 #[test]
-fn settings_are_in_doubt_once_a_step_has_changed_them_after_leaking() {
-    let project = driver(&["enable()", "restart()", "enable()", "maybe_stop()", "enable()"]);
-    let ended = project.avrct(&["check", "s.toml", "--json"]).expect(1);
-    assert_eq!([&ended.step(2)["verdict"], &ended.step(4)["verdict"]], ["constant-time", "unproven"]);
+fn settings_are_in_doubt_after_a_step_that_is_not_proved() {
+    for unproved in ["restart()", "maybe_stop()"] {
+        let project = driver(&["enable()", "enable()", unproved, "enable()"]);
+        let ended = project.avrct(&["check", "s.toml", "--json"]).expect(1);
+        assert_eq!([&ended.step(1)["verdict"], &ended.step(3)["verdict"]], ["constant-time", "unproven"]);
+    }
 }

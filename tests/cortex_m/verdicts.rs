@@ -169,11 +169,7 @@ fn markers_release_registers_flags_and_memory() {
     assert_verdicts(&[
         ("lsls r0, #1|avrct_declassify C, \"why\"|bmi 9f|nop|nop", "leak", &["branch varies"]),
         // The jump goes to a label after the marker.
-        (
-            "cbnz r3, 1f|nop|avrct_declassify r0, \"why\"|1: cbz r0, 9f|nop|nop",
-            "unproven",
-            &["branch unknown"],
-        ),
+        ("cbnz r3, 1f|nop|avrct_declassify r0, \"why\"|1: cbz r0, 9f|nop|nop", "leak", &["branch varies"]),
     ]);
 }
 

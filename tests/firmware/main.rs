@@ -7,6 +7,7 @@ mod files;
 mod listing;
 mod peripherals;
 mod secrets;
+mod stacks;
 #[path = "../support/mod.rs"]
 mod support;
 mod whole_programs;

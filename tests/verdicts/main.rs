@@ -1,8 +1,11 @@
 //! Verdicts, through the binary, on code whose answers are known.
 
 mod baseline;
+mod between_steps;
 mod compiled;
+mod covers;
 mod known_cases;
+mod many;
 mod markers;
 mod reports;
 mod secrets;

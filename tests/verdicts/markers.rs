@@ -184,3 +184,84 @@ fn an_allow_releases_what_it_names_and_no_more() {
         .expect(2)
         .says(&["needs a `function` or a `line`"]);
 }
+
+const MORE: &str = r#"#include <stdint.h>
+#include "avrct.h"
+#define OUT_OF_LINE __attribute__((noinline))
+#define WAIT(count) for (uint8_t left = (count) & 7; left; left--) sink = left
+#define PUBLIC(bytes, length) AVRCT_DECLASSIFY_BYTES(bytes, length, "annotation")
+volatile uint8_t sink;
+#define CASE(number) case number: key[number] = x; return;
+void in_a_switch(uint8_t *key, uint8_t mode) {
+    uint8_t x = key[0];
+    switch (mode) { CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) case 8: AVRCT_DECLASSIFY(x, "mode 8"); }
+    do sink = x; while (x--);
+}
+OUT_OF_LINE uint8_t reveal(uint8_t x) { AVRCT_DECLASSIFY(x, "the tag"); return x; }
+OUT_OF_LINE uint8_t show(uint8_t x) { SECOND; return x; }
+void folded(uint8_t *key, uint8_t mode) { sink = reveal(key[0]); WAIT(show(key[1])); }
+OUT_OF_LINE void one(uint8_t *key) { PUBLIC(key, 1); sink = 1; }
+OUT_OF_LINE void rest(uint8_t *key) { PUBLIC(key + 1, 15); sink = 2; }
+void two_markers(uint8_t *key, uint8_t mode) { one(key); rest(key); sink = key[16]; }
+void after_release(uint8_t *key, uint8_t mode) {
+    uint8_t sum[8];
+    for (uint8_t i = 0; i < 8; i++) sum[i] = key[i] ^ key[8 + i] ^ key[16];
+    PUBLIC(sum, 8);
+    WAIT(key[3] & 1);
+}
+"#;
+
+/// Calls one function of those with a secret key and a mode of 32. `second` is the body of `show`.
+fn more(function: &str, build: &str, second: &str) -> Project {
+    let keys = format!(
+        "{build}\ndata.key = {{ len = 17, secret = true }}\nstep = [{{ call = \"{function}(&key, 32)\" }}]"
+    );
+    project("s.c", &MORE.replace("SECOND", second), &keys)
+}
+
+#[test]
+fn a_marker_that_a_jump_table_can_reach_releases_nothing() {
+    let project = more("in_a_switch", "build.toolchain = \"gcc\"", "");
+    for device in crate::support::DEVICES {
+        let step = check(&project, &["--device", device]).expect(1).says(&["was not always applied"]).step(0);
+        assert_eq!((&step["verdict"], &step["released"]), (&json!("leak"), &json!([])));
+    }
+}
+
+#[test]
+fn a_marker_holds_for_folded_functions_only_if_each_has_it() {
+    let folding = "build.flags = [\"-Wl,--icf=all\"]";
+    let project = more("folded", folding, "__asm__ volatile(\"\" : \"+r\"(x))");
+    assert_eq!(check(&project, &[]).expect(1).says(&["has the same address as"]).step(0)["verdict"], "leak");
+    check(&more("folded", folding, "AVRCT_DECLASSIFY(x, \"the other tag\")"), &[]).expect(0);
+}
+
+#[test]
+fn other_ways_to_a_markers_address_do_not_pass_it() {
+    let marker = r#"avrct_declassify r24, "on another way""#;
+    for body in [
+        format!("rjmp g | .global e | e: nop | {marker} | .global g | g: leak r24"),
+        format!("rjmp g | .global e | e: rcall f | {marker} | .global g | g: leak r24"),
+        format!("rjmp g | .global e | e: {marker} | .global g | g: leak r24"),
+        format!(
+            "ldi r30, pm_lo8(1f) | ldi r31, pm_hi8(1f) | push r30 | push r31 | push r1 | ret | nop | {marker} | 1: leak r24"
+        ),
+        format!("tst r22 | brne 1f | rjmp e | 2: {marker} | 1: leak r24 | ret | .global e | e: rjmp 2b"),
+    ] {
+        assert_eq!(check(&assembly("llvm", &body), &[]).step(0)["verdict"], "leak", "{body}");
+    }
+}
+
+#[test]
+fn markers_with_one_reason_are_counted_each_in_its_place() {
+    let step = check(&more("two_markers", "", ""), &[]).expect(0).step(0);
+    let released = items(&step["released"]).iter().map(|release| [&release["function"], &release["bits"]]);
+    assert_eq!(json!(released.collect::<Vec<_>>()), json!([["one", 8], ["rest", 120]]));
+}
+
+#[test]
+fn tries_that_released_other_values_are_not_said_to_show_no_leak() {
+    let step = check(&more("after_release", "", ""), &[]).expect(1).step(0);
+    assert_eq!((&step["secrets_tried"], &step["secrets_compared"]), (&json!(8192), &json!(0)));
+    assert!(step["failures"][0].as_str().unwrap().contains("none of 8,192 other secrets could be compared"));
+}

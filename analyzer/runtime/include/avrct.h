@@ -24,7 +24,8 @@
 #ifndef AVRCT_H
 #define AVRCT_H
 
-/* The symbol is "avrct.declassify.1 NUMBER OPERAND REASON", where 1 is the format's version. */
+/* The symbol is "avrct.declassify.1 NUMBER OPERAND REASON", where 1 is the format's version.
+ * "avrct.nop NUMBER" follows each NOP that AVRCT_MARKER_NOP adds. */
 
 #if defined(__ASSEMBLER__)
 
@@ -35,6 +36,7 @@
 .endif
 #ifdef AVRCT_MARKER_NOP
     nop
+"avrct.nop \number":
 #endif
 "avrct.declassify.1 \number \target \reason":
 .endm
@@ -52,7 +54,8 @@
 #include <stdint.h>
 
 #ifdef AVRCT_MARKER_NOP
-#define AVRCT_MARKER_(operand, reason) "nop\n\"avrct.declassify.1 %= " operand " " reason "\":"
+#define AVRCT_MARKER_(operand, reason)                                                             \
+    "nop\n\"avrct.nop %=\":\n\"avrct.declassify.1 %= " operand " " reason "\":"
 #else
 #define AVRCT_MARKER_(operand, reason) "\"avrct.declassify.1 %= " operand " " reason "\":"
 #endif

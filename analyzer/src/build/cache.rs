@@ -1,120 +1,86 @@
-//! The build cache. An entry is one file, replaced whole, so commands can share the cache.
+//! The build cache. An entry is one file, replaced whole, so commands can share the cache. One that cannot
+//! be read or written, or is damaged, only costs the time of a build.
 
-use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
-
+use super::toolchain;
 use super::unpack::cache_folder;
-use super::{Recipe, toolchain};
-use crate::{Result, files};
+use crate::files;
 
-/// The first line of an entry. The ELF file follows it.
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    /// Every file that the build read.
-    inputs: Vec<PathBuf>,
-    /// The hash of their contents and of the ELF file.
-    digest: [u8; 32],
-}
+/// Each of these gives a compiler more places to look, or other flags.
+const ENVIRONMENT: [&str; 10] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "CCC_OVERRIDE_OPTIONS",
+    "CLANG_NO_DEFAULT_CONFIG",
+    "DEPENDENCIES_OUTPUT",
+    "SUNPRO_DEPENDENCIES",
+];
 
-pub(super) struct Cache<'a> {
-    recipe: &'a Recipe,
-    path: PathBuf,
-    opened: SystemTime,
-}
+/// Changes when a file is replaced, or a folder's list of files changes.
+pub(super) type Stamp = Option<(u64, Option<SystemTime>)>;
 
-impl<'a> Cache<'a> {
-    pub fn open(recipe: &'a Recipe, runtime: &Path, compilers: &[PathBuf]) -> Result<Self> {
-        let compilers: Vec<_> = compilers.iter().map(|path| (path, stamp(path))).collect();
-        let search_paths = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
-        let version = env!("CARGO_PKG_VERSION");
-        let key = format!(
-            "{:?}",
-            (version, recipe, runtime, compilers, search_paths, toolchain::avr_libc_headers())
-        );
-        let path = cache_folder()?.join("builds").join(hex::encode(&files::digest([key])[..16]));
-        Ok(Self { recipe, path, opened: SystemTime::now() })
-    }
-
-    pub fn look_up(&self) -> Option<Vec<u8>> {
-        let entry = fs::read(&self.path).ok()?;
-        let (manifest, elf) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
-        let manifest: Manifest = serde_json::from_slice(manifest).ok()?;
-        (digest(&read_all(&manifest.inputs)?, elf) == manifest.digest).then(|| elf.to_vec())
-    }
-
-    /// Keeps a build, unless some input of it could change unseen.
-    pub fn store(&self, elf: &[u8], scratch: &Path) -> Result<()> {
-        let Some(inputs) = self.inputs(scratch) else { return Ok(()) };
-        let Some(contents) = read_all(&inputs) else { return Ok(()) };
-        // A file that was saved during the build may not be what the compiler read.
-        let during_build = self.opened - Duration::from_millis(4)..=SystemTime::now();
-        let is_racy = |path: &PathBuf| {
-            fs::metadata(path).and_then(|file| file.modified()).is_ok_and(|time| during_build.contains(&time))
-        };
-        let cache = cache_folder()?;
-        if inputs.iter().any(|path| !path.starts_with(&cache) && is_racy(path))
-            || contents.iter().any(|text| has_assembler_include(text))
-        {
-            return Ok(());
-        }
-        let Ok(manifest) = serde_json::to_vec(&Manifest { digest: digest(&contents, elf), inputs }) else {
-            return Ok(());
-        };
-        files::write(&self.path, &[&manifest[..], b"\n", elf].concat())
-    }
-
-    fn inputs(&self, scratch: &Path) -> Option<Vec<PathBuf>> {
-        let Recipe { folder, sources, flags, .. } = self.recipe;
-        // Libraries found by search, and files named in a response file, are reported by no one.
-        if flags
-            .iter()
-            .any(|flag| flag.starts_with("-L") || flag.starts_with("-Wl,-L") || flag.starts_with('@'))
-        {
-            return None;
-        }
-        let mut inputs: BTreeSet<_> = sources.iter().map(|source| folder.join(source)).collect();
-        let words = flags
-            .iter()
-            .flat_map(|flag| flag.split([',', '=']))
-            .map(|word| word.strip_prefix("-T").unwrap_or(word));
-        inputs.extend(words.map(|word| folder.join(word)).filter(|path| path.is_file()));
-        for entry in scratch.read_dir().ok()? {
-            let path = entry.ok()?.path();
-            if path.extension().is_some_and(|extension| extension == "d") {
-                inputs.extend(prerequisites(&fs::read_to_string(path).ok()?).map(|name| folder.join(name)));
-            }
-        }
-        Some(inputs.into_iter().collect())
-    }
-}
-
-/// Changes when a compiler is upgraded.
-pub(super) fn stamp(path: &Path) -> Option<(u64, Option<SystemTime>)> {
+pub(super) fn stamp(path: &Path) -> Stamp {
     fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()))
 }
 
-fn read_all(paths: &[PathBuf]) -> Option<Vec<Vec<u8>>> {
-    paths.iter().map(|path| fs::read(path).ok()).collect()
+pub(super) struct Cache {
+    /// `None` if nothing may be cached.
+    folder: Option<PathBuf>,
+    /// What every entry depends on: avrct and the tools.
+    setting: String,
 }
 
-fn digest(contents: &[Vec<u8>], elf: &[u8]) -> [u8; 32] {
-    files::digest(contents.iter().map(Vec::as_slice).chain([elf]))
-}
+impl Cache {
+    pub fn open(runtime: &Path, compilers: &[PathBuf]) -> Self {
+        let is_plain = ENVIRONMENT.iter().all(|name| std::env::var_os(name).is_none());
+        // A compiler's folder holds its assembler and linker, so it changes when they are upgraded.
+        let stamps = |path: &PathBuf| {
+            let real = files::absolute(path);
+            (stamp(&real), real.parent().map(stamp), real)
+        };
+        let tools: Vec<_> = compilers.iter().map(|path| (path, stamps(path))).collect();
+        let ours = (env!("CARGO_PKG_VERSION"), runtime, toolchain::avr_libc_headers());
+        Self {
+            folder: cache_folder()
+                .filter(|cache| is_plain && runtime.starts_with(cache))
+                .map(|cache| cache.join("builds")),
+            setting: format!("{:?}", (ours, tools, std::env::var_os("PATH"))),
+        }
+    }
 
-/// The preprocessor's list of dependencies leaves out what the assembler reads for itself.
-fn has_assembler_include(contents: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(contents);
-    text.contains(".include") || text.contains(".incbin")
-}
+    /// Caches nothing for a script or a wrapper such as ccache, which may run anything.
+    pub fn for_compiler(self, compiler: &Path) -> Self {
+        let (real, mut start) = (files::absolute(compiler), [0; 2]);
+        let name = real.file_name().unwrap_or_default().to_string_lossy();
+        let is_program =
+            File::open(&real).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start != *b"#!";
+        Self {
+            folder: self.folder.filter(|_| is_program && (name.contains("clang") || name.contains("gcc"))),
+            ..self
+        }
+    }
 
-/// The file names in a Makefile rule that the compiler wrote.
-fn prerequisites(rule: &str) -> impl Iterator<Item = String> + use<> {
-    let joined = rule.replace("\\\r\n", " ").replace("\\\n", " ").replace("\\ ", "\0");
-    let first_rule = joined.lines().next().unwrap_or_default().trim_start_matches("object:");
-    let unescape = |name: &str| name.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
-    first_rule.split_ascii_whitespace().map(unescape).collect::<Vec<_>>().into_iter()
+    fn path(&self, key: &str) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(hex::encode(&files::digest([&self.setting, key])[..16])))
+    }
+
+    pub fn get(&self, key: &str) -> Option<Vec<u8>> {
+        let entry = fs::read(self.path(key)?).ok()?;
+        let (checksum, contents) = entry.split_first_chunk()?;
+        (*checksum == files::digest([key.as_bytes(), contents])).then(|| contents.to_vec())
+    }
+
+    pub fn put(&self, key: &str, contents: &[u8]) {
+        if let Some(path) = self.path(key) {
+            _ = files::write(&path, &[&files::digest([key.as_bytes(), contents]), contents].concat());
+        }
+    }
 }

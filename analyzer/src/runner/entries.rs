@@ -16,6 +16,8 @@ use crate::{Error, Result, files};
 
 /// The largest entry. It is the reach of a 16-bit pointer.
 const MAX_ENTRY_BYTES: usize = 65_535;
+/// The most that all entries have together. It is more than any device's memories.
+const MAX_TOTAL_BYTES: usize = 4 << 20;
 
 /// A named piece of memory.
 #[derive(Debug)]
@@ -140,11 +142,19 @@ pub(super) fn part(entries: &[Entry], text: &str) -> Result<Part> {
 
 /// Every entry. Structs get their sizes, and most entries their addresses, when they are laid out.
 pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<Entry>> {
-    let entries = scenario
-        .keys
-        .data
-        .iter()
-        .map(|(name, data)| Resolver { scenario, source: &scenario.source, name, data }.entry(firmware));
+    let mut total = 0;
+    let entries = scenario.keys.data.iter().map(|(name, data)| {
+        let entry = Resolver { scenario, source: &scenario.source, name, data }.entry(firmware)?;
+        total += entry.size;
+        if total > MAX_TOTAL_BYTES {
+            let problem = format!(
+                "the entries up to `{name}` have more than the limit of {} MB",
+                MAX_TOTAL_BYTES >> 20
+            );
+            return Err(scenario.source.error(name, problem));
+        }
+        Ok(entry)
+    });
     entries.collect()
 }
 
@@ -326,8 +336,10 @@ impl Resolver<'_> {
 
     fn field(&self, field: &Name) -> Result<Field> {
         let text = field.get_ref().trim();
-        let names = self.scenario.keys.data.keys().map(|name| name.get_ref().as_str());
-        let entry = find(names, text.trim_start_matches('&').trim())
+        let (data, name) = (&self.scenario.keys.data, text.trim_start_matches('&').trim());
+        let entry = data
+            .get_index_of(name)
+            .map_or_else(|| find(data.keys().map(|known| known.get_ref().as_str()), name), Ok)
             .map_err(|error| self.source.blame(field, error))?;
         Ok(Field { entry, pointer: text.starts_with('&'), offset: 0 })
     }

@@ -4,11 +4,11 @@ use avrct_sim::firmware::Firmware;
 use avrct_sim::{CORTEX_M_ADVICE, Chip, Device, Fault, Target};
 
 use super::run::describe_fault;
-use super::{Options, symbols};
-use crate::build::Recipe;
+use super::{Options, Stub, symbols};
+use crate::build::{Recipe, is_buildable};
 use crate::profile::Profiler;
 use crate::scenario::Scenario;
-use crate::scenario::call::{is_identifier, split_call};
+use crate::scenario::call::split_call;
 use crate::scenario::schema::{Build, Name};
 use crate::scenario::value::Value;
 use crate::text::suggest;
@@ -23,7 +23,7 @@ pub struct Loaded {
     /// The device, with any change to its SRAM.
     pub device: Device,
     /// The flags that `[build]` gave the compiler.
-    pub flags: Vec<String>,
+    pub flags: Option<Vec<String>>,
 }
 
 /// Builds or reads a scenario's firmware, and checks that it suits the device.
@@ -35,8 +35,12 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
         (None, None) => None,
     };
     let device_advice = format!("add `device = \"{}\"`, or give --device", avrct_sim::avr::DEVICES[0].name);
-    let mut flags = Vec::new();
+    let mut flags = None;
     let (elf, label, span) = match (&keys.firmware, &keys.build) {
+        (Some(path), None) if is_buildable(path.get_ref().as_ref()) => {
+            let advice = format!("write `build.sources = [{:?}]`, with a `device`", path.get_ref());
+            return Err(source.error(path, format!("{path} is not linked firmware")).help(advice));
+        }
         (Some(path), None) => {
             let elf = files::read(&source.folder.join(path.get_ref()))
                 .map_err(|error| source.blame(path, error))?;
@@ -47,7 +51,7 @@ pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
                 source.error(build, "[build] needs to know the device").help(device_advice.clone())
             })?;
             let recipe = recipe(scenario, build.get_ref(), resize(scenario, device)?)?;
-            flags = recipe.shown_flags();
+            flags = Some(recipe.shown_flags());
             (recipe.build().map_err(|error| source.blame(build, error))?, "the built firmware", build.span())
         }
         (Some(path), Some(_)) => return Err(source.error(path, "give `firmware` or `[build]`, not both")),
@@ -123,12 +127,18 @@ fn recipe(scenario: &Scenario, build: &Build, device: Device) -> Result<Recipe> 
     let called = keys.step.iter().filter_map(|step| Some(split_call(step.call.get_ref()).ok()?.0));
     let objects = keys.data.values().filter_map(|data| data.symbol.as_ref());
     let named = objects.chain(keys.stub.keys()).map(|name| name.get_ref().as_str());
-    let mut keep: Vec<_> =
-        called.chain(named).filter(|name| is_identifier(name)).map(str::to_owned).collect();
-    keep.sort();
-    keep.dedup();
+    let keep = called.chain(named).map(str::to_owned).collect();
+    let stubs = keys.stub.keys().map(|name| name.get_ref().clone()).collect();
     let sources = build.sources.iter().map(|name| name.get_ref().clone()).collect();
-    Ok(Recipe { toolchain: build.toolchain, device, folder: source.folder.clone(), sources, flags, keep })
+    Ok(Recipe {
+        toolchain: build.toolchain,
+        device,
+        folder: source.folder.clone(),
+        sources,
+        flags,
+        keep,
+        stubs,
+    })
 }
 
 fn define_options(defines: &Value) -> Option<Vec<String>> {
@@ -160,8 +170,14 @@ pub(super) fn static_end(firmware: &Firmware, device: &Device) -> u32 {
 }
 
 /// Runs the start-up code, so that `.data` and `.bss` are ready.
-pub(super) fn boot(scenario: &Scenario, firmware: &Firmware, device: Device, limit: u64) -> Result<Chip> {
-    let main = symbols::function(firmware, "main").map_err(|error| {
+pub(super) fn boot(
+    scenario: &Scenario,
+    firmware: &Firmware,
+    device: Device,
+    stubs: &mut [Stub],
+    limit: u64,
+) -> Result<Chip> {
+    let main = symbols::code_address(firmware, "main").map_err(|error| {
         scenario.source.general_error(format_args!("steps are called from the start of `main`, but {error}"))
     })?;
     let mut machine = power_on(firmware, device);
@@ -178,8 +194,15 @@ pub(super) fn boot(scenario: &Scenario, firmware: &Firmware, device: Device, lim
             profiler.call_sites_of(&fault),
         )
     };
-    if let Err(fault) = machine.run(&mut profiler, limit) {
-        return Err(describe(fault, &profiler, &machine));
+    stubs.iter().for_each(|stub| machine.trap(stub.address, true));
+    loop {
+        if let Err(fault) = machine.run(&mut profiler, limit) {
+            return Err(describe(fault, &profiler, &machine));
+        }
+        let pc = machine.pc();
+        let Some(stub) = stubs.iter_mut().find(|stub| stub.address == pc && pc != main) else { break };
+        stub.ran_before_main = true;
+        machine.trap(pc, false);
     }
     machine.trap(main, false);
     let stack_start = device.architecture().stack_start(machine.sp());

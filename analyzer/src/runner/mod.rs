@@ -1,15 +1,19 @@
 //! A scenario resolved against its firmware, and the running of its steps.
 
+mod audit;
 mod diagnose;
 #[cfg(feature = "cortex-m")]
 mod emulator;
 mod entries;
 mod firmware;
+mod fit;
 mod inputs;
 mod layout;
 mod run;
 mod steps;
+mod stubs;
 mod symbols;
+mod warnings;
 
 use avrct_sim::firmware::Firmware;
 use avrct_sim::{Chip, Device, Space, Target};
@@ -23,12 +27,12 @@ pub(crate) use inputs::{generator, random_bytes};
 pub(crate) use run::describe_fault;
 pub use run::{Run, StepOutcome};
 pub use steps::{Expected, Operand, Passed, Step};
+pub use stubs::Stub;
 pub use symbols::code_address;
 
 use crate::Result;
 use crate::report::Kind;
 use crate::scenario::Scenario;
-use crate::scenario::schema::Fill;
 use crate::source::Locator;
 
 /// The most runs of one scenario.
@@ -49,18 +53,8 @@ pub struct Options {
     pub sets: Vec<String>,
     /// Adds to `deny`.
     pub deny: Vec<Kind>,
-}
-
-/// A firmware function that is replaced by a seeded source of bytes.
-pub struct Stub {
-    /// The function's name.
-    pub name: String,
-    /// Its address.
-    pub address: u32,
-    /// Whether its bytes are secret.
-    pub secret: bool,
-    /// The sizes of its pointer and its length.
-    pub parameter_sizes: [usize; 2],
+    /// Whether to count how often each source line runs.
+    pub coverage: bool,
 }
 
 /// Everything that the runs of one variant share.
@@ -87,6 +81,8 @@ pub struct Plan<'a> {
     pub cycle_limit: u64,
     /// The kinds of finding that fail even when uniform.
     pub deny: Vec<Kind>,
+    /// See [`Options::coverage`].
+    pub coverage: bool,
     /// The data address after the static data and the entries, where the stack must stop.
     pub stack_limit: u32,
     /// Finds source lines, as seen from the scenario's folder.
@@ -113,13 +109,20 @@ impl<'a> Plan<'a> {
             None => DEFAULT_CYCLE_LIMIT,
         };
         let mut entries = entries::resolve(scenario, &firmware)?;
-        let stubs = resolve_stubs(scenario, &firmware)?;
+        let mut stubs = stubs::resolve(scenario, &firmware)?;
         #[cfg(feature = "cortex-m")]
         emulator::check_room(device)?;
-        let mut booted =
-            firmware::boot(scenario, &firmware, device, cycle_limit.max(DEFAULT_CYCLE_LIMIT / 10))?;
+        let mut booted = firmware::boot(
+            scenario,
+            &firmware,
+            device,
+            &mut stubs,
+            cycle_limit.max(DEFAULT_CYCLE_LIMIT / 10),
+        )?;
         let stack_limit = layout::place(scenario, &firmware, &device, &mut booted, &mut entries)?;
         let steps = steps::resolve(scenario, &firmware, &entries)?;
+
+        let flags = flags.unwrap_or_else(|| firmware.debug.flags(steps[0].address));
 
         booted.watch(&steps.iter().filter_map(|step| step.between).flatten().collect::<Vec<_>>());
         stubs.iter().for_each(|stub| booted.trap(stub.address, true));
@@ -129,6 +132,7 @@ impl<'a> Plan<'a> {
             runs: count_runs(scenario, options, &entries)?,
             seed: options.seed.unwrap_or(keys.seed),
             deny: keys.deny.iter().chain(&options.deny).copied().collect(),
+            coverage: options.coverage,
             locator: Locator::new(&source.folder),
             sets: Inputs::new(),
             firmware,
@@ -181,31 +185,4 @@ fn count_runs(scenario: &Scenario, options: &Options, entries: &[Entry]) -> Resu
         }
         (None, None) => Ok(sweeps.max().unwrap_or(1)),
     }
-}
-
-fn resolve_stubs(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<Stub>> {
-    let (source, pointer_bytes) = (&scenario.source, firmware.architecture.pointer_bytes());
-    let stubs = scenario.keys.stub.iter().map(|(name, stub)| {
-        if scenario.keys.data.contains_key(name.get_ref().as_str()) {
-            return Err(source.error(name, format!("`{name}` is both a stub and a data entry")));
-        }
-        let address = symbols::replaceable_function(firmware, name.get_ref())
-            .map_err(|error| source.blame(name, error))?;
-        let parameter_sizes = match firmware.debug.prototype(address) {
-            None => [pointer_bytes; 2],
-            Some(prototype) => match prototype.parameters[..] {
-                [pointer, length]
-                    if pointer.size() == pointer_bytes && length.size() <= 8 && !prototype.variadic =>
-                {
-                    [pointer_bytes, length.size()]
-                }
-                _ => {
-                    return Err(source
-                        .error(name, format!("a stub takes a pointer and a length, and `{name}` does not")));
-                }
-            },
-        };
-        Ok(Stub { name: name.get_ref().clone(), address, secret: stub.fill == Fill::Secret, parameter_sizes })
-    });
-    stubs.collect()
 }

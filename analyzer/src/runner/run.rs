@@ -118,6 +118,11 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Where each stub's stream stands.
+    pub(crate) fn streams(&mut self) -> &mut Vec<ChaCha8Rng> {
+        &mut self.streams
+    }
+
     /// Whether each public stub would give both runs the same bytes next.
     pub(crate) fn has_same_public_streams(&self, other: &Run) -> bool {
         self.plan

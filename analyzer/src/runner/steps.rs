@@ -7,7 +7,7 @@ use avrct_sim::firmware::{Firmware, Prototype, ValueType};
 use toml::Spanned;
 
 use super::entries::{self, Contents, Entry, Part};
-use super::symbols;
+use super::{fit, symbols};
 use crate::scenario::call::{Argument, split_call};
 use crate::scenario::schema::{self, Name};
 use crate::scenario::value::{IntType, Value};
@@ -127,7 +127,7 @@ impl Resolver<'_> {
     fn step(mut self, keys: &schema::Step) -> Result<Step<'_>> {
         let in_call = |error| self.source.blame(&keys.call, error);
         let (function, arguments) = split_call(keys.call.get_ref()).map_err(Error::input).map_err(in_call)?;
-        let address = symbols::function(self.firmware, function).map_err(in_call)?;
+        let address = symbols::function(self.firmware, function).map_err(in_call)?.address;
         let prototype = self.firmware.debug.prototype(address);
         let arguments = self.arguments(function, &arguments, prototype).map_err(in_call)?;
         self.returns = self.return_type(function, keys, prototype)?;
@@ -163,42 +163,39 @@ impl Resolver<'_> {
         prototype: Option<&Prototype>,
     ) -> Result<Vec<Passed>> {
         let parameters = prototype.map_or(&[][..], |prototype| &prototype.parameters);
-        // A struct of floats goes in the FPU's registers too, and the arguments after it move up.
-        if self.firmware.is_hard_float
-            && parameters.iter().any(|parameter| matches!(parameter, ValueType::Other(_)))
-        {
-            let problem =
-                format!("`{function}` takes a float or a struct by value, and the firmware is hard-float");
-            return Err(
-                Error::input(problem).help("call it through a function that takes pointers".to_owned())
-            );
-        }
-        let takes_more = prototype.is_none_or(|prototype| prototype.variadic);
-        if texts.len() < parameters.len() || texts.len() > parameters.len() && !takes_more {
-            let takes = counted(parameters.len() as u64, "argument");
-            return Err(Error::input(format!(
-                "`{function}` takes {takes}, and the call gives {}",
-                texts.len()
-            )));
+        if let Some(prototype) = prototype {
+            fit::count(self.firmware, function, prototype, texts.len())?;
         }
         let (mut all, mut words) = (Vec::new(), 0usize);
         for (index, text) in texts.iter().enumerate() {
             let parameter = parameters.get(index).copied();
             let (passed, own) = self.argument(Argument::parse(text).map_err(Error::input)?, parameter)?;
-            if let Some(wanted) = parameter.map(ValueType::size).filter(|&wanted| wanted != own.size) {
-                return Err(Error::input(format!(
-                    "argument {} of `{function}` has {}, and `{text}` has {}",
-                    index + 1,
-                    counted(wanted as u64, "byte"),
-                    own.size
-                )));
+            if let Some(prototype) = prototype {
+                fit::argument(function, prototype, index, (text, &passed, own.size), self.entries)?;
             }
             match self.firmware.architecture {
+                Architecture::Avr if prototype.is_some() && parameter.is_none() && own.size == 1 => {
+                    all.extend(self.promoted(text, passed, own)?)
+                }
                 Architecture::Avr => all.push(passed),
                 Architecture::CortexM => all.extend(self.as_words(passed, own, parameter, &mut words)),
             }
         }
         Ok(all)
+    }
+
+    /// C widens a byte to an `int` for `...`. On the stack, its high byte can follow as an argument of its own.
+    fn promoted(&self, text: &str, passed: Passed, own: IntType) -> Result<Vec<Passed>> {
+        let high = match &passed {
+            Passed::Literal(bytes) => (own.decode(bytes) >> 8) as u8,
+            Passed::Contents(entry) if !self.entries[*entry].fields().is_empty() => return Ok(vec![passed]),
+            _ if !own.signed => 0,
+            _ => {
+                let problem = format!("C widens `{text}` to an `int` for `...`");
+                return Err(Error::input(problem).help("give it `type = \"i16\"`".to_owned()));
+            }
+        };
+        Ok(vec![passed, Passed::Literal(vec![high])])
     }
 
     /// The AAPCS lays arguments out as a row of words, of which `words` are taken so far. The caller
@@ -299,7 +296,7 @@ impl Resolver<'_> {
             {
                 let error = self
                     .source
-                    .error(&keys.call, format!("`{function}` returns a struct of more than {most} bytes"));
+                    .error(&keys.call, format!("`{function}` returns a value of more than {most} bytes"));
                 Err(error.help("call it through a function that takes a pointer to the result".to_owned()))
             }
             (Some(stated), _) if size.is_some_and(|size| size != stated.get_ref().size) => {

@@ -1,38 +1,49 @@
 //! Looking up the names that a scenario gives, with advice when they are not there.
 
-use avrct_sim::Space;
-use avrct_sim::firmware::{Firmware, Symbol, SymbolKind};
+use std::collections::BTreeSet;
+use std::fmt::Display;
 
+use avrct_sim::Space;
+use avrct_sim::firmware::{Doubt, Firmware, Symbol, SymbolKind, demangle, is_named};
+
+use super::fit::WRAPPER;
 use crate::text::{quoted_list, suggest};
 use crate::{Error, Result};
 
 fn keep_advice(name: &str) -> String {
-    format!("make it a global function with `__attribute__((noinline))`, and link with `-Wl,-u,{name}`")
+    format!(
+        "make it a global function with `__attribute__((noinline))`, for gcc with `noclone` too, and link with \
+         `-Wl,-u,{name}`"
+    )
 }
 
 /// The global symbol of this name, or else the only local one.
 pub(super) fn find<'f>(firmware: &'f Firmware, name: &str, what: &str) -> Result<&'f Symbol> {
-    let found: Vec<_> = firmware.symbols_named(name).collect();
-    let globals: Vec<_> = found.iter().filter(|symbol| symbol.global).collect();
-    if globals.iter().any(|symbol| symbol.address != globals[0].address) {
-        let names = quoted_list(globals.iter().map(|symbol| &symbol.name));
-        return Err(Error::input(format!("`{name}` is overloaded")).help(format!("name one of {names}")));
+    let mut found: Vec<_> = firmware.symbols_named(name).collect();
+    // A C++ clone demangles to the name of its original.
+    if !found.iter().all(|symbol| symbol.is_clone()) {
+        found.retain(|symbol| !symbol.is_clone());
+    }
+    // So do the two forms of a constructor, which mostly share their code.
+    found.sort_by_key(|symbol| (!symbol.global, symbol.address));
+    found.dedup_by_key(|symbol| symbol.address);
+    let overloaded = |symbols: &[&Symbol]| {
+        let names = quoted_list(symbols.iter().map(|symbol| &symbol.name));
+        Error::input(format!("`{name}` is overloaded")).help(format!("name one of {names}"))
+    };
+    if let globals @ [_, _, ..] = &found[..found.partition_point(|symbol| symbol.global)] {
+        return Err(overloaded(globals));
     }
     match (found.iter().find(|symbol| symbol.global), &found[..]) {
         (Some(symbol), _) | (None, [symbol]) => Ok(symbol),
         (None, []) if firmware.symbols.is_empty() => Err(Error::input("the firmware has no symbols")
             .help("use the ELF file from before `strip`".to_owned())),
         (None, []) => {
-            let names =
-                firmware.symbols.iter().map(Symbol::shown_name).filter(|name| !name.starts_with("__"));
-            let near = suggest(name, names).filter(|advice| advice.starts_with("did"));
-            let dropped = || {
-                format!(
-                    "if the linker dropped it, link with `-Wl,-u,{name}`; a `static` one may have been inlined, which `noinline` prevents"
-                )
-            };
             Err(Error::input(format!("the firmware has no {what} `{name}`"))
-                .help(near.unwrap_or_else(dropped)))
+                .help(missing_advice(firmware, name)))
+        }
+        (None, several) if several.iter().any(|symbol| symbol.name != several[0].name) => {
+            Err(overloaded(several))
         }
         (None, several) => {
             Err(Error::input(format!("the firmware has {} local symbols named `{name}`", several.len()))
@@ -41,31 +52,68 @@ pub(super) fn find<'f>(firmware: &'f Firmware, name: &str, what: &str) -> Result
     }
 }
 
-/// Compilers name their specialised copies `name.constprop.0`, `name.isra.1` and the like.
-fn clone_of<'f>(firmware: &'f Firmware, name: &str) -> Option<&'f Symbol> {
-    let is_clone =
-        |symbol: &&Symbol| symbol.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'));
-    firmware.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).find(is_clone)
+fn missing_advice(firmware: &Firmware, name: &str) -> String {
+    let names = || firmware.symbols.iter().map(Symbol::shown_name).filter(|name| !name.starts_with("__"));
+    let is_instance = |known: &&str| known.contains('<') && known.split('<').next() == name.split('<').next();
+    let instances: BTreeSet<_> = names().filter(is_instance).collect();
+    if !instances.is_empty() {
+        return format!("the template's instances are {}", quoted_list(instances));
+    }
+    suggest(name, names()).filter(|advice| advice.starts_with("did")).unwrap_or_else(|| {
+        format!(
+            "if the linker dropped it, link with `-Wl,-u,{name}`, which for C++ takes the mangled name; a `static` \
+             or `inline` one may have been inlined, which `noinline` prevents"
+        )
+    })
 }
 
-/// Fails if the compiler made copies of the function that do not go through its symbol.
-fn refuse_copies(firmware: &Firmware, name: &str) -> Result<()> {
-    let fate = match clone_of(firmware, name) {
-        Some(clone) => format!("cloned `{name}` as `{}`", clone.name),
-        None if firmware.debug.inlines(name) => format!("inlined `{name}`"),
+/// Whether a symbol is the function's, or one that a compiler made of it by adding a suffix.
+fn stems_from(symbol: &str, name: &str) -> bool {
+    symbol.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        || demangle(symbol).is_some_and(|demangled| is_named(&demangled, name))
+}
+
+fn cloned(name: &str, clone: &Symbol) -> Error {
+    let problem = match clone.name.split_once('.') {
+        Some((original, _)) if clone.name == name => {
+            format!("`{name}` is the compiler's clone of `{original}`")
+        }
+        _ => format!("the compiler cloned `{name}` as `{}`", clone.name),
+    };
+    let stem = clone.name.split('.').next().unwrap_or(name);
+    Error::input(problem + ", which need not take the same arguments").help(keep_advice(stem))
+}
+
+/// Fails if the compiler made copies of a function that do not go through its address.
+fn refuse_copies(firmware: &Firmware, name: &str, address: Option<u32>) -> Result<()> {
+    let is_copy = |symbol: &&Symbol| {
+        symbol.kind == SymbolKind::Function
+            && Some(symbol.address) != address
+            && stems_from(&symbol.name, name)
+    };
+    let problem = match firmware.symbols.iter().find(is_copy) {
+        Some(copy) if copy.name.contains('.') => return Err(cloned(name, copy)),
+        Some(copy) => format!("the firmware has a second `{name}`, at {:#06x}", copy.address),
+        None if firmware.debug.inlined_symbols().any(|symbol| stems_from(symbol, name)) => {
+            format!("the compiler inlined `{name}`")
+        }
         None => return Ok(()),
     };
-    Err(Error::input(format!("the compiler {fate}")).help(keep_advice(name)))
+    Err(Error::input(problem).help(keep_advice(name)))
 }
 
-/// The address of a label in code.
-pub(super) fn label(firmware: &Firmware, name: &str, what: &str) -> Result<u32> {
+fn code<'f>(firmware: &'f Firmware, name: &str, what: &str) -> Result<&'f Symbol> {
     let symbol = find(firmware, name, what)?;
     if symbol.space != Space::Flash || symbol.kind == SymbolKind::Object || !symbol.address.is_multiple_of(2)
     {
         return Err(Error::input(format!("`{name}` is data, not a {what}")));
     }
-    Ok(symbol.address)
+    Ok(symbol)
+}
+
+/// The address of a label in code.
+pub(super) fn label(firmware: &Firmware, name: &str, what: &str) -> Result<u32> {
+    Ok(code(firmware, name, what)?.address)
 }
 
 /// The address of a function or a label, which need not follow any ABI.
@@ -73,22 +121,55 @@ pub fn code_address(firmware: &Firmware, name: &str) -> Result<u32> {
     label(firmware, name, "function")
 }
 
-/// The address of a function that can be called by the C ABI.
-pub(super) fn function(firmware: &Firmware, name: &str) -> Result<u32> {
+/// A function that can be called by the C ABI.
+pub(super) fn function<'f>(firmware: &'f Firmware, name: &str) -> Result<&'f Symbol> {
     if firmware.symbols_named(name).next().is_none() {
-        refuse_copies(firmware, name)?;
+        refuse_copies(firmware, name, None)?;
     }
-    let address = label(firmware, name, "function")?;
-    if firmware.debug.prototype(address).is_some_and(|prototype| prototype.altered) {
-        return Err(
-            Error::input(format!("the compiler changed the parameters of `{name}`")).help(keep_advice(name))
-        );
+    let symbol = code(firmware, name, "function")?;
+    if symbol.is_clone() {
+        return Err(cloned(name, symbol));
     }
-    Ok(address)
+    let refuse = |cause: &dyn Display, advice| {
+        Err(Error::input(format!("cannot call `{name}`: {cause}")).help(advice))
+    };
+    let prototype = firmware.debug.prototype(symbol.address);
+    // gcc renames a function whose parameters it changes. LLVM changes it in place.
+    let may_be_altered = prototype.map_or_else(
+        || {
+            let is_gcc = firmware.compiler.as_ref().is_some_and(|compiler| compiler.contains("GCC"));
+            symbol.kind == SymbolKind::Function && !is_gcc && !firmware.debug.is_assembly(symbol.address)
+        },
+        |prototype| prototype.may_be_altered,
+    );
+    match prototype.and_then(|prototype| prototype.doubt) {
+        Some(doubt @ Doubt::Altered) => refuse(&doubt, keep_advice(&symbol.name)),
+        Some(doubt) => refuse(&doubt, WRAPPER.to_owned()),
+        None if symbol.is_internal && may_be_altered => refuse(
+            &"no other file can call it, and DWARF data does not show that the compiler kept its parameters",
+            keep_advice(&symbol.name),
+        ),
+        None => Ok(symbol),
+    }
 }
 
-/// The address of a function that every caller really calls.
-pub(super) fn replaceable_function(firmware: &Firmware, name: &str) -> Result<u32> {
-    refuse_copies(firmware, name)?;
-    function(firmware, name)
+/// A function that every caller really calls, by whichever of its names.
+pub(super) fn replaceable_function<'f>(firmware: &'f Firmware, name: &str) -> Result<&'f Symbol> {
+    let symbol = function(firmware, name)?;
+    let aliases = firmware.symbols.iter().filter(|alias| {
+        (alias.space, alias.address, alias.kind) == (symbol.space, symbol.address, SymbolKind::Function)
+    });
+    for alias in std::iter::once(symbol).chain(aliases) {
+        refuse_copies(firmware, &alias.name, Some(symbol.address))?;
+    }
+    // gcc gives a C++ function that is `static` no more than its plain name.
+    if symbol.is_internal {
+        let plain = symbol.shown_name().rsplit("::").next().unwrap_or(name);
+        if firmware.debug.inlined_symbols().any(|inlined| inlined == plain) {
+            return Err(
+                Error::input(format!("the compiler inlined `{name}`")).help(keep_advice(&symbol.name))
+            );
+        }
+    }
+    Ok(symbol)
 }

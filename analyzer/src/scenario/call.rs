@@ -18,16 +18,38 @@ pub enum Argument {
 /// Splits `f(a, b)` into the function's name and the text of each argument.
 pub fn split_call(text: &str) -> Result<(&str, Vec<&str>), String> {
     let text = text.trim().trim_end_matches(';').trim_end();
-    let (function, rest) = text.split_once('(').ok_or("a call is written `function(arguments)`")?;
-    let arguments = rest.strip_suffix(')').ok_or("the call does not end with `)`")?.trim();
-    let function = function.trim();
-    if function.is_empty() || function.contains(char::is_whitespace) {
+    if !text.contains('(') {
+        return Err("a call is written `function(arguments)`".into());
+    }
+    // A C++ name may hold brackets too, as `f<(char)1, 2>` does.
+    let rest = text.strip_suffix(')').ok_or("the call does not end with `)`")?;
+    let open = outermost(rest.char_indices().rev(), ")", "(").find(|&(_, letter)| letter == '(');
+    let (open, _) = open.ok_or("the call has more `)` than `(`")?;
+    let (function, arguments) = (rest[..open].trim(), rest[open + 1..].trim());
+    let has_two_words =
+        outermost(function.char_indices(), "<(", ">)").any(|(_, letter)| letter.is_whitespace());
+    if function.is_empty() || has_two_words {
         return Err("a call starts with the function's name alone".into());
     }
     Ok((
         function,
         if arguments.is_empty() { Vec::new() } else { arguments.split(',').map(str::trim).collect() },
     ))
+}
+
+/// The letters that lie within no brackets.
+fn outermost(
+    letters: impl Iterator<Item = (usize, char)>,
+    opening: &str,
+    closing: &str,
+) -> impl Iterator<Item = (usize, char)> {
+    let mut depth = 0usize;
+    letters.filter(move |&(_, letter)| {
+        let is_outside = depth == 0;
+        depth =
+            (depth + usize::from(opening.contains(letter))).saturating_sub(closing.contains(letter).into());
+        is_outside
+    })
 }
 
 /// Whether the text is a C identifier, as an entry's name must be.

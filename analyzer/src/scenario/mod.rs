@@ -108,11 +108,13 @@ impl Scenario {
             let advice = format!("name a function to call: {argument} --call 'f(secret[16], out[16])'");
             return Err(Error::input(format!("{label} is firmware, not a scenario")).help(advice));
         }
-        if one_call::is_source(path) {
+        if crate::build::is_buildable(path) {
             let advice = format!(
                 "name a device and a function: {argument} --device atmega328p --call 'f(secret[16], out[16])'"
             );
-            return Err(Error::input(format!("{label} is source code, not a scenario")).help(advice));
+            return Err(
+                Error::input(format!("{label} is source code or a library, not a scenario")).help(advice)
+            );
         }
         let text = files::decode_text(&bytes).map_err(|cause| Error::file("read", path, cause))?;
         Self::parse(&name, label, files::folder_of(path), &text)

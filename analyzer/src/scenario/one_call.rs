@@ -5,12 +5,14 @@ use std::path::Path;
 use super::Scenario;
 use super::call::split_call;
 use super::value::parse_integer;
-use crate::{Error, Result};
+use crate::build::is_buildable;
+use crate::{Error, Result, files};
 
-/// Whether a file is named as C, C++ or assembly.
-pub(super) fn is_source(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| ["c", "cc", "cpp", "s", "S"].iter().any(|known| extension == *known))
+/// lld cannot link such a library.
+fn is_archive_by_gcc(path: &Path) -> bool {
+    const NAME: &[u8] = b"GCC: (";
+    path.extension().is_some_and(|extension| extension == "a")
+        && files::read(path).is_ok_and(|bytes| bytes.windows(NAME.len()).any(|window| window == NAME))
 }
 
 impl Scenario {
@@ -46,8 +48,9 @@ impl Scenario {
         // A JSON string is also a TOML string.
         let quote = |text: &str| serde_json::Value::from(text).to_string();
         let path = quote(&firmware.to_string_lossy());
-        let code = if is_source(firmware) {
-            format!("build.sources = [{path}]")
+        let code = if is_buildable(firmware) {
+            let toolchain = if is_archive_by_gcc(firmware) { "\nbuild.toolchain = \"gcc\"" } else { "" };
+            format!("build.sources = [{path}]{toolchain}")
         } else {
             format!("firmware = {path}")
         };

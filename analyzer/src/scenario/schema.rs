@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::shared::Shared;
 use super::value::{IntType, Value};
-use crate::report::{Kind, Published};
+use crate::report::{Covers, Kind, Published};
 
 pub type Name = Spanned<String>;
 
@@ -105,6 +105,8 @@ pub struct Step {
     pub published: Vec<Published>,
     #[serde(default)]
     pub verdict: Demand,
+    #[serde(default)]
+    pub covers: Covers,
 }
 
 /// The verdict that `check` demands of a step.

@@ -25,6 +25,15 @@ impl Allow {
             if allow.reason.get_ref().trim().is_empty() {
                 return Err(source.error(&allow.reason, "an `[[allow]]` needs a reason"));
             }
+            // Only symbols are sure to have moved with the code.
+            let is_inlined = |name: &String| plan.firmware.debug.has_inlined_frame(name);
+            if plan.firmware.is_relaxed && (allow.line.is_some() || allow.function.iter().any(is_inlined)) {
+                let problem = "the linker relaxed the code (-mrelax), so its source lines may be wrong, and this \
+                    `[[allow]]` could release something else";
+                let advice = "in place of `line`, name a `function` that is not inlined; or use a marker, or link \
+                    without -mrelax and --relax";
+                return Err(source.error(spanned, problem).help(advice.to_owned()));
+            }
             let line = allow.line.as_ref().map(|line| {
                 let parts = line.get_ref().rsplit_once(':').filter(|(file, _)| !file.is_empty());
                 let parts =

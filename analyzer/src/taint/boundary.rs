@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use avrct_sim::{Fault, Retired, Space, Target};
 
+use super::arms::Arms;
 use super::cell::{Cell, secrets};
+use super::distrust::passed_entries;
 use super::memory::ShadowMemory;
 use super::tracker::{Analysis, Path, Shadowed, Tracker};
 use super::value::{Byte, Word};
-use super::{Observation, Obstacle, Origin, Proof, Rules, Secrecy};
+use super::{Observation, Obstacle, Origin, Proof, Rules, Scope, Secrecy};
 use crate::report::Kind;
-use crate::runner::{Input, Inputs, Operand, Part, Passed, Plan, Step};
+use crate::runner::{Entry, Input, Inputs, Operand, Part, Passed, Plan, Step};
 
 impl<'a, A: Analysis> Tracker<'a, A> {
     pub(super) fn start(plan: &'a Plan, rules: &'a Rules, inputs: &'a Inputs) -> (Self, A::State) {
@@ -24,6 +26,12 @@ impl<'a, A: Analysis> Tracker<'a, A> {
             allowed: HashMap::new(),
             written: vec![false; A::State::slot(plan.device.sram_end()) as usize],
             rewritten: vec![false; plan.entries.len()],
+            was_passed: vec![false; plan.entries.len()],
+            is_source: vec![false; plan.entries.len()],
+            scope: Scope::Run,
+            has_failed: false,
+            has_public_outputs: false,
+            arms: Arms::new(plan.firmware.image.len()),
             labels: Vec::new(),
             observation: Observation::default(),
             exploration: None,
@@ -48,7 +56,11 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         self.prepare(&mut state, index);
         self.call(&mut state, step)?;
         let mut state = follow(self, state)?;
+        if self.gives_up() {
+            self.run.finish_call(state.machine_mut(), &mut (), u64::MAX)?;
+        }
         A::leave(self, &mut state, step);
+        self.observation.ways = self.arms.take(self.plan.firmware.flash_start);
         if let Some(origin) = self.observation.doubt() {
             self.distrust(&mut state, step, origin);
         }
@@ -70,6 +82,9 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         }
         self.run.end_step(state.machine_mut(), step);
         self.declassify(&mut state, step);
+        if index + 1 < self.plan.steps.len() {
+            self.forget_outputs(&mut state, step);
+        }
         Ok(state)
     }
 
@@ -96,22 +111,43 @@ impl<'a, A: Analysis> Tracker<'a, A> {
                 self.rewritten[part.entry] && secrets(&self.cells(state, part)).is_some();
             self.hide(state, part, !holds_other_secrets);
         }
+        let passed = passed_entries(plan, step);
+        passed.iter().for_each(|&entry| self.was_passed[entry] = true);
         let mut secrecy = Secrecy::default();
         for (index, entry) in plan.entries.iter().enumerate() {
             let mut cells = self.cells(state, &plan.whole(index));
             secrecy.entries.push(cells.iter().map(|cell| cell.secret).collect());
-            if entry.fields().is_empty() && secrets(&cells).is_some() {
-                let origin = Origin::of(plan, Input::Entry(index));
-                cells.iter_mut().filter(|cell| cell.is_secret()).for_each(|cell| cell.origin = origin);
+            if entry.fields().is_empty()
+                && secrets(&cells).is_some_and(|origin| origin != Origin::PUBLIC_INPUT)
+            {
+                let origin = self.rules.origins.of(Input::Entry(index));
+                let secret =
+                    cells.iter_mut().filter(|cell| cell.is_secret() && cell.origin != Origin::PUBLIC_INPUT);
+                secret.for_each(|cell| cell.origin = origin);
                 self.set_cells(state, &plan.whole(index), cells);
+                self.is_source[index] |= self.is_within_reach(step, index);
             }
         }
         secrecy.sram = (plan.device.sram_start..plan.stack_limit)
             .map(|address| state.memory().get(A::State::slot(address)).secret)
             .collect();
-        self.observation = Observation { secrecy, ..Observation::default() };
+        let (is_source, has_public_outputs) = (self.is_source.clone(), self.has_public_outputs);
+        self.observation = Observation {
+            secrecy,
+            is_source,
+            follows_public_outputs: has_public_outputs,
+            ..Observation::default()
+        };
+        self.has_failed = false;
         self.labels = step.between.into_iter().flatten().collect();
         self.written.fill(false);
+    }
+
+    /// Whether a step's code can read an entry. Flash can be read from end to end.
+    fn is_within_reach(&self, step: &Step, entry: usize) -> bool {
+        let is_value = |argument: &Passed| matches!(*argument, Passed::Contents(own) | Passed::Extended(own) if own == entry);
+        let Entry { needs_room, space, .. } = self.plan.entries[entry];
+        self.was_passed[entry] || !needs_room || space == Space::Flash || step.arguments.iter().any(is_value)
     }
 
     fn call(&mut self, state: &mut A::State, step: &Step) -> Result<(), Fault> {
@@ -156,43 +192,16 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         }
         let state = &mut path.state;
         let call = self.run.call_stub(state.machine_mut())?;
-        let value = if self.plan.stubs[call.stub].secret { Byte::UNKNOWN } else { Byte::public(0) };
+        let is_unknown = self.plan.stubs[call.stub].secret || self.scope == Scope::All;
+        let value = if is_unknown { Byte::UNKNOWN } else { Byte::public(0) };
         for slot in call.filled.map(A::State::slot) {
-            let cell = state.numbers().cell(value, Origin::of(self.plan, Input::Stub(call.stub)));
+            let cell = state.numbers().cell(value, self.rules.origins.of(Input::Stub(call.stub)));
             self.observation.read |= cell.origin;
             self.written[slot as usize] = true;
             state.memory_mut().set(slot, cell);
         }
         self.observation.stubs.insert(call.stub);
         Ok(call.retired)
-    }
-
-    /// After a step that was not proved, other secrets may have left other values in whatever it
-    /// could write.
-    fn distrust(&mut self, state: &mut A::State, step: &Step, origin: Origin) {
-        let pointed_to = |argument: &Passed| match *argument {
-            Passed::Pointer { entry, .. } => vec![entry],
-            Passed::Contents(entry) => self.plan.entries[entry]
-                .fields()
-                .iter()
-                .filter(|field| field.pointer)
-                .map(|field| field.entry)
-                .collect(),
-            Passed::Literal(_) | Passed::Extended(_) => Vec::new(),
-        };
-        let mut passed: indexmap::IndexSet<usize> = step.arguments.iter().flat_map(pointed_to).collect();
-        let mut next = 0;
-        while let Some(entry) = passed.get_index(next).map(|&index| &self.plan.entries[index]) {
-            passed.extend(entry.fields().iter().map(|field| field.entry));
-            if entry.space == Space::Data && entry.fields().is_empty() {
-                self.written[A::State::slot(entry.address) as usize..][..entry.size].fill(true);
-            }
-            next += 1;
-        }
-        for slot in (0..).zip(&self.written).filter_map(|(slot, &written)| written.then_some(slot)) {
-            let cell = state.numbers().cell(Byte::UNKNOWN, origin);
-            state.memory_mut().set(slot, cell);
-        }
     }
 
     fn declassify(&mut self, state: &mut A::State, step: &Step) {
@@ -207,13 +216,24 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         }
     }
 
-    /// Makes some bytes secret, within the entry's range if that is to be trusted and holds.
     fn hide(&mut self, state: &mut A::State, part: &Part, trust_range: bool) {
+        let cells =
+            self.unknown_cells(state, part, trust_range, self.rules.origins.of(Input::Entry(part.entry)));
+        self.set_cells(state, part, cells);
+    }
+
+    /// Shadows for bytes that may be anything, within the entry's range if that is to be trusted and holds.
+    pub(super) fn unknown_cells(
+        &self,
+        state: &A::State,
+        part: &Part,
+        trust_range: bool,
+        origin: Origin,
+    ) -> Vec<Cell> {
         let entry = &self.plan.entries[part.entry];
         let holds =
             trust_range && entry.admits(self.plan.read(state.machine(), &self.plan.whole(part.entry)));
         let range = entry.range.clone().filter(|_| holds).unwrap_or_else(|| entry.element.range());
-        let origin = Origin::of(self.plan, Input::Entry(part.entry));
         let mut cells: Vec<Cell> = Vec::new();
         for offset in part.bytes.clone() {
             let shift = 8 * (offset % entry.element.size);
@@ -226,7 +246,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
                 _ => cell,
             });
         }
-        self.set_cells(state, part, cells);
+        cells
     }
 
     /// Whether some bytes are in flash, and where they start in its shadow or that of data memory.
@@ -237,13 +257,13 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         }
     }
 
-    fn cells(&self, state: &A::State, part: &Part) -> Vec<Cell> {
+    pub(super) fn cells(&self, state: &A::State, part: &Part) -> Vec<Cell> {
         let (in_flash, start) = self.shadow_of(part);
         let memory = if in_flash { &self.flash } else { state.memory() };
         (start..).take(part.bytes.len()).map(|slot| memory.get(slot)).collect()
     }
 
-    fn set_cells(&mut self, state: &mut A::State, part: &Part, cells: Vec<Cell>) {
+    pub(super) fn set_cells(&mut self, state: &mut A::State, part: &Part, cells: Vec<Cell>) {
         let (in_flash, start) = self.shadow_of(part);
         let memory = if in_flash { &mut self.flash } else { state.memory_mut() };
         (start..).zip(cells).for_each(|(slot, cell)| memory.set(slot, cell));

@@ -1,64 +1,9 @@
 //! What is known about one byte of the machine, beside its value in this run.
 
-use std::ops::{BitOr, BitOrAssign};
 use std::rc::Rc;
 
+use super::Origin;
 use super::value::{Byte, Word};
-use crate::runner::{Input, Plan};
-
-/// The inputs that a secret came from, one bit each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Origin(u32);
-
-impl Origin {
-    pub const NONE: Self = Self(0);
-    /// On a public value: it was computed from a released one.
-    pub const RELEASED: Self = Self(1 << 31);
-    /// The inputs from this one on share a bit.
-    const LAST_INPUT: usize = 29;
-    const NOISE: Self = Self(1 << 30);
-
-    pub fn of(plan: &Plan, input: Input) -> Self {
-        let index = match input {
-            Input::Entry(index) => plan.stubs.len() + index,
-            Input::Stub(index) => index,
-            Input::Noise => return Self::NOISE,
-        };
-        Self(1 << index.min(Self::LAST_INPUT))
-    }
-
-    #[inline(always)]
-    pub fn has(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    /// What a value keeps of the origins of its operands.
-    #[inline(always)]
-    pub fn kept_by(self, is_secret: bool) -> Self {
-        if is_secret { self } else { Self(self.0 & Self::RELEASED.0) }
-    }
-
-    pub fn names(self, plan: &Plan) -> Vec<String> {
-        let inputs = plan.all_inputs().filter(|&input| self.has(Self::of(plan, input)));
-        inputs.map(|input| plan.input_name(input).to_owned()).collect()
-    }
-}
-
-impl BitOr for Origin {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl BitOrAssign for Origin {
-    #[inline(always)]
-    fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-}
 
 /// The shadow of a byte. It travels with the byte through moves, loads and stores.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -233,6 +178,11 @@ impl Cell {
     #[inline(always)]
     pub fn public(origin: Origin) -> Self {
         Self { origin: origin.kept_by(false), ..Self::default() }
+    }
+
+    /// Any byte, tied to no other.
+    pub fn unknown(origin: Origin) -> Self {
+        Self::from_parts(Packed::UNKNOWN.0, origin, Link::default())
     }
 
     #[inline(always)]

@@ -1,7 +1,13 @@
 //! The declassification markers of `avrct.h`, which are symbols in the firmware.
 
+use std::collections::{BTreeSet, HashMap};
+
+use avrct_sim::firmware::{Symbol, SymbolKind};
 use avrct_sim::{Architecture, Device, Space, Target};
 
+use super::ways_in::{Code, WaysIn};
+use crate::findings::place;
+use crate::report::Location;
 use crate::runner::Plan;
 use crate::scenario::value::parse_integer;
 use crate::{Error, Result};
@@ -13,8 +19,11 @@ pub(crate) struct Marker {
     pub pc: u32,
     pub released: Released,
     pub reason: String,
-    /// The address of a jump that is known to pass the marker.
-    pub passing_jump: Option<u32>,
+    pub ways_in: WaysIn,
+    /// The index of the first marker with this reason and place. Unrolling and inlining make copies.
+    pub original: usize,
+    /// Another function at the same address, which may not have the marker.
+    pub folded_with: Option<String>,
 }
 
 /// What a marker releases.
@@ -104,10 +113,12 @@ impl Released {
 
 /// Every marker in the firmware.
 pub(crate) fn find(plan: &Plan) -> Result<Vec<Marker>> {
-    let firmware = &plan.firmware;
+    let (firmware, code, mut originals) = (&plan.firmware, Code::new(plan), HashMap::new());
     let symbols = firmware.symbols.iter().filter(|symbol| symbol.space == Space::Flash);
-    let markers = symbols.filter_map(|symbol| Some((symbol.address, symbol.name.strip_prefix(PREFIX)?))).map(
-        |(pc, text)| {
+    let markers = symbols
+        .filter_map(|symbol| Some((symbol.address, symbol.name.strip_prefix(PREFIX)?)))
+        .enumerate()
+        .map(|(index, (pc, text))| {
             let refuse = |problem: String| {
                 Error::input(format!(
                     "the declassification marker in `{}` at {pc:#06x} {problem}",
@@ -126,21 +137,33 @@ pub(crate) fn find(plan: &Plan) -> Result<Vec<Marker>> {
             if reason.trim().is_empty() {
                 return Err(refuse("has no reason".into()));
             }
-            Ok(Marker { pc, released, reason: reason.to_owned(), passing_jump: only_way_in(plan, pc) })
-        },
-    );
+            let line = Location { column: None, ..place(plan, pc).location };
+            Ok(Marker {
+                pc,
+                released,
+                reason: reason.to_owned(),
+                ways_in: code.ways_in(pc),
+                original: *originals.entry((reason, line)).or_insert(index),
+                folded_with: folded_with(plan, pc, operand),
+            })
+        });
     markers.collect()
 }
 
-/// A marker that nothing falls into must be reached by a jump. If there is only one, it is that one.
-fn only_way_in(plan: &Plan, marker: u32) -> Option<u32> {
-    let function = &plan.firmware.functions.at(marker).range;
-    let before = plan.firmware.list(plan.booted(), function.start..marker);
-    if before.last().is_none_or(|last| last.falls_through && last.pc + last.len == marker) {
-        return None;
-    }
-    let all = plan.firmware.list(plan.booted(), function.clone());
-    let mut jumps = all.iter().filter(|listed| listed.target == Some(marker));
-    let is_only = jumps.clone().count() == 1 && !all.iter().any(|listed| listed.jumps_indirectly);
-    jumps.next().filter(|_| is_only).map(|jump| jump.pc)
+/// A linker folds functions with the same instructions into one, and a marker is no instruction.
+/// It holds for all of them only if each has brought its own copy.
+fn folded_with(plan: &Plan, pc: u32, operand: &str) -> Option<String> {
+    let function = plan.firmware.functions.at(pc);
+    let at = |address| {
+        let symbols = plan.firmware.symbols.iter();
+        symbols.filter(move |symbol| symbol.space == Space::Flash && symbol.address == address)
+    };
+    // Linkers add names such as `__ctors_end` to whatever comes next.
+    let is_function = |symbol: &&Symbol| {
+        symbol.kind == SymbolKind::Function || symbol.global && !symbol.name.starts_with('_')
+    };
+    let names: BTreeSet<_> = at(function.range.start).filter(is_function).map(Symbol::shown_name).collect();
+    let copies = at(pc).filter_map(|symbol| symbol.name.strip_prefix(PREFIX)?.split(' ').nth(2));
+    let is_in_each = copies.filter(|&copy| copy == operand).count() >= names.len();
+    names.into_iter().find(|&name| name != function.name && !is_in_each).map(str::to_owned)
 }

@@ -35,6 +35,19 @@ impl ShadowMemory {
         }
     }
 
+    /// Sets each address for which `chosen` holds.
+    pub fn set_where(&mut self, chosen: &[bool], cell: Cell) {
+        let whole = Rc::new([cell; PAGE_BYTES as usize]);
+        for (page, chosen) in self.pages.iter_mut().zip(chosen.chunks(PAGE_BYTES as usize)) {
+            if !chosen.contains(&false) {
+                *page = whole.clone();
+            } else if chosen.contains(&true) {
+                let cells = unshare(page).iter_mut().zip(chosen);
+                cells.filter(|(_, chosen)| **chosen).for_each(|(old, _)| *old = cell);
+            }
+        }
+    }
+
     /// Whether neither has written the page at this address since one was cloned from the other.
     pub fn shares_page(&self, other: &Self, address: u32) -> bool {
         let index = (address / PAGE_BYTES) as usize;

@@ -5,21 +5,28 @@
 //! values only, in which the secret bits read as zero, so no rule can lean on this run's secret.
 
 pub(crate) mod allow;
+mod arms;
 mod avr;
 mod boundary;
 mod cell;
+mod distrust;
 pub(crate) mod marker;
 mod memory;
 mod observation;
+mod origin;
 mod release;
 mod rules;
+mod scope;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 #[cfg(feature = "cortex-m")]
 mod thumb;
 pub(crate) mod trace;
 mod tracker;
 mod value;
+mod ways_in;
 
 use avrct_sim::Architecture;
 
@@ -27,23 +34,32 @@ use crate::runner::{Inputs, Plan};
 use crate::{Error, Result};
 use tracker::{Analysis, Tracker};
 
-pub(crate) use cell::Origin;
+pub(crate) use arms::Ways;
 pub(crate) use observation::{Observation, Obstacle, Proof, Releaser, Secrecy, Sighting, Site};
+pub(crate) use origin::Origin;
 pub(crate) use rules::{Follower, Rules};
+pub(crate) use scope::{Scope, has_varying_public_inputs};
+pub(crate) use ways_in::Code;
 
 /// Analyzes every step of one run, which must be one that does not fault.
-pub(crate) fn analyze(plan: &Plan, rules: &Rules, inputs: &Inputs) -> Result<Vec<Observation>> {
+pub(crate) fn analyze(plan: &Plan, rules: &Rules, inputs: &Inputs, scope: Scope) -> Result<Vec<Observation>> {
     match plan.firmware.architecture {
-        Architecture::Avr => analyze_as::<avr::Avr>(plan, rules, inputs),
+        Architecture::Avr => analyze_as::<avr::Avr>(plan, rules, inputs, scope),
         #[cfg(feature = "cortex-m")]
-        Architecture::CortexM => analyze_as::<thumb::Thumb>(plan, rules, inputs),
+        Architecture::CortexM => analyze_as::<thumb::Thumb>(plan, rules, inputs, scope),
         #[cfg(not(feature = "cortex-m"))]
         Architecture::CortexM => unreachable!("a build that cannot run the firmware does not load it"),
     }
 }
 
-fn analyze_as<A: Analysis>(plan: &Plan, rules: &Rules, inputs: &Inputs) -> Result<Vec<Observation>> {
+fn analyze_as<A: Analysis>(
+    plan: &Plan,
+    rules: &Rules,
+    inputs: &Inputs,
+    scope: Scope,
+) -> Result<Vec<Observation>> {
     let (mut tracker, mut state) = Tracker::<A>::start(plan, rules, inputs);
+    tracker.set_scope(&mut state, scope);
     let mut observations = Vec::new();
     for index in 0..plan.steps.len() {
         let failed = |fault| {

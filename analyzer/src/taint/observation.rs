@@ -1,12 +1,12 @@
 //! What the proof saw in one step of one run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use avrct_sim::FaultKind;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::Origin;
+use super::{Origin, Ways};
 use crate::call_stack::CallStack;
 use crate::report::Kind;
 
@@ -66,6 +66,8 @@ pub(crate) enum Obstacle {
     StubArguments,
     /// A peripheral's state follows from an earlier step that was not proved.
     DoubtfulPeripheral,
+    /// It tests a bit of an I/O register that holds a secret.
+    SecretRegister,
     /// The ADC is told to flag a conversion according to its result.
     ComparesNoise,
     /// A branch on a Cortex-M, where arms are not merged.
@@ -148,6 +150,18 @@ pub(crate) struct Observation {
     pub released_branches: IndexMap<u32, (u32, bool), FxBuildHasher>,
     /// The markers that were passed over, because a jump may not have gone through them.
     pub doubtful_markers: BTreeSet<usize>,
+    /// The markers that were applied at least once.
+    pub applied_markers: BTreeSet<usize>,
+    /// Whether it came to a marker, or to a site that an `[[allow]]` covers.
+    pub meets_releaser: bool,
+    /// Whether unknown public inputs alone ever made a site.
+    pub has_public_site: bool,
+    /// Whether an earlier step left a public byte in an entry.
+    pub follows_public_outputs: bool,
+    /// The ways that branches went, by address. Arms that only the proof entered count too.
+    pub ways: BTreeMap<u32, Ways>,
+    /// For each entry: whether it held a secret within reach of this step or an earlier one.
+    pub is_source: Vec<bool>,
     /// The stubs that were called.
     pub stubs: BTreeSet<usize>,
     /// The secrets that were loaded or passed.
@@ -180,6 +194,11 @@ impl Observation {
             self.note_released_branch(pc, next, both_ways);
         }
         self.doubtful_markers.extend(&other.doubtful_markers);
+        self.meets_releaser |= other.meets_releaser;
+        self.follows_public_outputs |= other.follows_public_outputs;
+        other.ways.iter().for_each(|(&pc, &ways)| self.ways.entry(pc).or_default().absorb(ways));
+        self.is_source.resize(other.is_source.len(), false);
+        self.is_source.iter_mut().zip(&other.is_source).for_each(|(ours, theirs)| *ours |= theirs);
         self.stubs.extend(&other.stubs);
         self.read |= other.read;
     }

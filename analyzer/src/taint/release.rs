@@ -1,14 +1,13 @@
 //! Applying declassification markers.
 
-use avrct_sim::{Device, Retired, Target, Transfer};
+use avrct_sim::{Device, Retired, Target};
 
 use super::cell::Cell;
 use super::marker::{Length, Released};
 use super::tracker::{Analysis, Path, Shadowed, Tracker};
-use super::{Origin, Releaser};
+use super::{Origin, Releaser, Scope};
 
-/// Whether control has just gone through the markers at its address. A marker has no size, so a
-/// jump to its address may have gone to a label before it or to one after it.
+/// Whether control has just gone through the markers at its address.
 /// When arms merge, the later of these holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Arrival {
@@ -56,20 +55,13 @@ fn release<S: Shadowed>(state: &mut S, device: &Device, released: &Released) {
 impl<A: Analysis> Tracker<'_, A> {
     /// How an instruction has brought a path to an address that may have markers.
     pub(super) fn arrival(&self, path: &Path<A>, retired: &Retired) -> Arrival {
-        let (state, functions) = (&path.state, &self.plan.firmware.functions);
-        let markers = || self.rules.markers.iter().filter(|marker| marker.pc == retired.next);
-        match retired.transfer {
-            Transfer::Next | Transfer::Return => Arrival::Through,
-            _ if functions.at(retired.next).range.start == retired.next
-                && !functions.at(retired.next).range.contains(&retired.pc) =>
-            {
-                Arrival::Through
-            }
-            _ if markers().all(|marker| marker.passing_jump == Some(retired.pc)) => Arrival::Through,
-            _ if markers().all(|marker| secret_bits(state, &self.plan.device, &marker.released) == 0) => {
-                Arrival::Indifferent
-            }
-            _ => Arrival::Doubtful,
+        let mut markers = self.rules.markers.iter().filter(|marker| marker.pc == retired.next);
+        if markers.clone().all(|marker| marker.ways_in.include(retired)) {
+            Arrival::Through
+        } else if markers.all(|marker| secret_bits(&path.state, &self.plan.device, &marker.released) == 0) {
+            Arrival::Indifferent
+        } else {
+            Arrival::Doubtful
         }
     }
 
@@ -80,15 +72,18 @@ impl<A: Analysis> Tracker<'_, A> {
         let (state, arrival) = (&mut path.state, std::mem::replace(&mut path.arrival, Arrival::Indifferent));
         let pc = state.machine().pc();
         for (index, marker) in self.rules.markers.iter().enumerate().filter(|(_, marker)| marker.pc == pc) {
-            if arrival == Arrival::Through && can_release(state, &marker.released) {
-                let bits = secret_bits(state, &self.plan.device, &marker.released);
-                // Unrolling and inlining make copies of one marker.
-                let first = self.rules.markers.iter().position(|other| other.reason == marker.reason);
-                self.observation
-                    .releases
-                    .entry(Releaser::Marker(first.unwrap_or(index)))
-                    .or_insert((0, pc))
-                    .0 += u64::from(bits);
+            self.observation.meets_releaser = true;
+            if self.scope == Scope::All {
+                continue;
+            }
+            let bits = secret_bits(state, &self.plan.device, &marker.released);
+            let is_trusted = arrival == Arrival::Through && (marker.folded_with.is_none() || bits == 0);
+            if is_trusted && can_release(state, &marker.released) {
+                let release_so_far = self.observation.releases.entry(Releaser::Marker(marker.original));
+                release_so_far.or_insert((0, pc)).0 += u64::from(bits);
+                if marker.folded_with.is_none() {
+                    self.observation.applied_markers.insert(index);
+                }
                 release(state, &self.plan.device, &marker.released);
             } else {
                 self.observation.doubtful_markers.insert(index);

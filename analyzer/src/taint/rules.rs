@@ -1,5 +1,6 @@
 //! What the proofs of all runs share.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use avrct_sim::Retired;
@@ -8,6 +9,7 @@ use avrct_sim::firmware::Functions;
 
 use super::allow::Allow;
 use super::marker::{self, Marker};
+use super::origin::Origins;
 use crate::Result;
 use crate::call_stack::{CallStack, Frames};
 use crate::runner::Plan;
@@ -17,6 +19,7 @@ use crate::source::library_functions;
 pub(crate) struct Rules {
     pub markers: Vec<Marker>,
     pub allows: Vec<Allow>,
+    pub origins: Origins,
     /// See [`library_functions`].
     pub library: Vec<bool>,
     /// For each word of the program: whether it has a marker or a `between` label.
@@ -26,6 +29,9 @@ pub(crate) struct Rules {
     flash_start: u32,
     /// Made by the first run that needs it.
     pub(super) avr_plan: OnceLock<FastPlan<super::avr::Shadow>>,
+    pub(super) avr_footprints: super::avr::Footprints,
+    /// See [`super::distrust::constants`].
+    pub(super) constants: OnceLock<Vec<Range<u32>>>,
 }
 
 impl Rules {
@@ -52,6 +58,9 @@ impl Rules {
             marked,
             notable,
             avr_plan: OnceLock::new(),
+            avr_footprints: Default::default(),
+            constants: OnceLock::new(),
+            origins: Origins::new(plan),
             flash_start: plan.firmware.flash_start,
             allows: Allow::resolve_all(plan)?,
             library: library_functions(&plan.firmware),

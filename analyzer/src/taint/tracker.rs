@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use avrct_sim::{Chip, Fault, Target};
 
 use super::allow::Allow;
+use super::arms::Arms;
 use super::cell::{Cell, Numbers};
+use super::distrust::Stores;
 use super::memory::ShadowMemory;
 use super::observation::Sightings;
 use super::release::Arrival;
-use super::{Observation, Obstacle, Origin, Proof, Releaser, Rules, Sighting, Site};
+use super::{Observation, Obstacle, Origin, Proof, Releaser, Rules, Scope, Sighting, Site};
 use crate::call_stack::CallStack;
 use crate::report::Kind;
 use crate::runner::{Plan, Run, Step};
@@ -52,8 +54,12 @@ pub(super) trait Analysis: Default {
     /// Runs a function that has been entered until it returns.
     fn follow(tracker: &mut Tracker<Self>, state: Self::State) -> Result<Self::State, Fault>;
 
-    /// After the call: if it was not proved, makes secret all that it could change outside memory.
-    fn leave(tracker: &mut Tracker<Self>, state: &mut Self::State, step: &Step);
+    /// After the call: records what can only be judged of the step as a whole.
+    fn leave(_: &mut Tracker<Self>, _: &mut Self::State, _: &Step) {}
+
+    /// After a call that was not proved: makes secret all that it could change outside memory, and
+    /// marks as written the addresses that its code spells out.
+    fn distrust(tracker: &mut Tracker<Self>, state: &mut Self::State, step: &Step, origin: Origin) -> Stores;
 }
 
 /// One way through the program.
@@ -84,6 +90,16 @@ pub(super) struct Tracker<'a, A> {
     pub written: Vec<bool>,
     /// For each entry: whether an earlier step may have written it.
     pub rewritten: Vec<bool>,
+    /// For each entry: whether this step or an earlier one was given its address.
+    pub was_passed: Vec<bool>,
+    /// See [`Observation::is_source`].
+    pub is_source: Vec<bool>,
+    pub scope: Scope,
+    /// Whether this step has met an obstacle.
+    pub has_failed: bool,
+    /// Whether an earlier step has left a public byte in an entry.
+    pub has_public_outputs: bool,
+    pub arms: Arms,
     /// This step's `between` labels.
     pub labels: Vec<u32>,
     pub observation: Observation,
@@ -111,6 +127,10 @@ impl<A: Analysis> Tracker<'_, A> {
         }
         let find = || Allow::find(&self.rules.allows, self.plan, site, &path.stack.call_sites());
         let Some(allow) = *self.allowed.entry(site).or_insert_with(find) else { return false };
+        self.observation.meets_releaser = true;
+        if self.scope == Scope::All {
+            return false;
+        }
         self.observation.releases.entry(Releaser::Allow(allow)).or_insert((0, site.pc)).0 += u64::from(bits);
         if !self.observation.allowed.contains(&site) {
             self.observation.allowed.push(site);
@@ -118,12 +138,13 @@ impl<A: Analysis> Tracker<'_, A> {
         true
     }
 
-    /// Notes that `bits` secret bits decide something at the next instruction.
-    pub fn report(&mut self, path: &Path<A>, kind: Kind, proof: Proof, origin: Origin, bits: u32) {
+    /// Notes that `bits` secret bits decide something at the next instruction. Says whether that is allowed.
+    pub fn report(&mut self, path: &Path<A>, kind: Kind, proof: Proof, origin: Origin, bits: u32) -> bool {
         let site = self.site(path, kind);
         if self.release(path, site, bits) {
-            return;
+            return true;
         }
+        self.observation.has_public_site |= !origin.has_secret();
         let is_known = self.observation.sites.contains_key(&site) && proof.is_uniform();
         let call_sites = if is_known { Vec::new() } else { path.stack.call_sites() };
         let sighting = Sighting { proof, origin, count: 1, call_sites };
@@ -134,9 +155,11 @@ impl<A: Analysis> Tracker<'_, A> {
             Some(exploration) => exploration.obstacle = Some(Obstacle::ArmUnprovable(site.pc)),
             None => self.record(site, sighting),
         }
+        false
     }
 
     pub fn record(&mut self, site: Site, sighting: Sighting) {
+        self.has_failed |= !sighting.proof.is_uniform();
         Sighting::add_to(&mut self.observation.sites, site, sighting);
     }
 }

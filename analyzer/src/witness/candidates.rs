@@ -5,8 +5,8 @@ use std::ops::Range;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::Rng;
 
-use super::Case;
-use super::replay::{contents_at, run_up_to};
+use super::checkpoints::Reuse;
+use super::{Case, EARLY_STEPS};
 use crate::runner::{Input, Inputs, Key, Part, Plan, generator, random_bytes};
 
 /// Secret bytes that the search may change.
@@ -31,8 +31,8 @@ pub(super) enum Draw {
 }
 
 pub(super) struct Candidates<'a> {
+    case: &'a Case<'a>,
     plan: &'a Plan<'a>,
-    run: u64,
     base: &'a Inputs,
     knobs: Vec<Knob>,
     edges: Vec<Inputs>,
@@ -42,13 +42,13 @@ pub(super) struct Candidates<'a> {
 
 impl<'a> Candidates<'a> {
     /// `None` if there is nothing to change.
-    pub fn new(case: &Case<'a>, base: &'a Inputs) -> Option<Self> {
+    pub fn new(case: &'a Case<'a>, base: &'a Inputs) -> Option<Self> {
         let (plan, knobs) = (case.plan, find_knobs(case, base));
         let flippable =
             knobs.iter().enumerate().filter(|(_, knob)| knob.entry().is_some() && !knob.is_derived);
         let bytes = flippable.flat_map(|(index, knob)| knob.secret.iter().map(move |&byte| (index, byte)));
         let bits = bytes.flat_map(|(knob, byte)| (0..8).map(move |bit| (knob, byte, 1 << bit))).collect();
-        let candidates = Self { plan, run: case.run, base, knobs, edges: Vec::new(), bits };
+        let candidates = Self { case, plan, base, knobs, edges: Vec::new(), bits };
         (!candidates.knobs.is_empty()).then(|| Self { edges: candidates.edge_cases(case), ..candidates })
     }
 
@@ -77,7 +77,7 @@ impl<'a> Candidates<'a> {
                 cases.push(free.fold(self.base.clone(), |inputs, knob| self.turn(inputs, knob, edge(knob))));
             }
         }
-        if let Some(machine) = contents_at(self.plan, self.base, Some(case.step)) {
+        if let Some(machine) = case.contents_at(self.base, Some(case.step)) {
             for knob in self.knobs.iter().filter(|knob| knob.entry().is_some() && !knob.is_derived) {
                 for other in (0..self.plan.entries.len())
                     .map(|entry| self.plan.read(&machine, &self.plan.whole(entry)))
@@ -111,7 +111,7 @@ impl<'a> Candidates<'a> {
     }
 
     fn generator(&self) -> ChaCha8Rng {
-        generator(&[b"witness", &self.plan.seed.to_le_bytes(), &self.run.to_le_bytes()])
+        generator(&[b"witness", &self.plan.seed.to_le_bytes(), &self.case.run.to_le_bytes()])
     }
 
     /// For a search, without end.
@@ -147,13 +147,17 @@ impl<'a> Candidates<'a> {
     }
 
     /// Adds the cycles of any step that it runs to `spent`.
-    pub fn make(&self, draw: &Draw, best: &Inputs, spent: &mut u64) -> Inputs {
+    pub fn make(&self, draw: &Draw, best: &Inputs, reuse: Reuse, spent: &mut u64) -> Inputs {
         match draw {
             Draw::Edge(index) => self.edges[*index].clone(),
             Draw::Random(group, values, other_run) => {
                 let knobs = self.knobs[group.clone()].iter().zip(values);
                 knobs.fold(self.base.clone(), |inputs, (knob, value)| {
-                    self.turn(inputs, knob, value.clone().or_else(|| self.derive(knob, *other_run, spent)))
+                    self.turn(
+                        inputs,
+                        knob,
+                        value.clone().or_else(|| self.derive(knob, *other_run, reuse, spent)),
+                    )
                 })
             }
             Draw::Flip(index) => {
@@ -167,10 +171,10 @@ impl<'a> Candidates<'a> {
     }
 
     /// What the earlier steps of another run make of a derived knob.
-    fn derive(&self, knob: &Knob, run: u64, spent: &mut u64) -> Option<Vec<u8>> {
+    fn derive(&self, knob: &Knob, run: u64, reuse: Reuse, spent: &mut u64) -> Option<Vec<u8>> {
         let (plan, step, inputs) = (self.plan, knob.key.step?, self.plan.inputs(run));
         let (_, machine) =
-            run_up_to(plan, &inputs, step, plan.cycle_limit.saturating_mul(step as u64), spent)?;
+            self.case.run_up_to(&inputs, step, plan.cycle_limit.saturating_mul(step as u64), reuse, spent)?;
         Some(plan.read(&machine, &plan.whole(knob.entry()?)).to_vec())
     }
 }
@@ -187,7 +191,7 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
     let (_, first) = plan.start(inputs);
     let mut knobs = Vec::new();
     let mut add = |step: Option<usize>, part: Part| {
-        let Some(machine) = contents_at(plan, inputs, step) else { return };
+        let Some(machine) = case.contents_at(inputs, step) else { return };
         let (key, whole) = (Key { step, input: Input::Entry(part.entry) }, plan.whole(part.entry));
         let is_derived = step.is_some()
             && !inputs.contains_key(&key)
@@ -209,7 +213,11 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
             declared.secret.iter().for_each(|bytes| add(step, Part { entry, bytes: bytes.clone() }));
         }
     }
-    for (index, step) in plan.steps[..=case.step].iter().enumerate() {
+    // Each knob costs a run up to its step, so in a long scenario only the first and the latest count.
+    let making_secrets: Vec<_> =
+        plan.steps[..=case.step].iter().enumerate().filter(|(_, step)| !step.secret.is_empty()).collect();
+    let latest = making_secrets.len().saturating_sub(EARLY_STEPS).max(EARLY_STEPS);
+    for &(index, step) in making_secrets.iter().take(EARLY_STEPS).chain(making_secrets.iter().skip(latest)) {
         step.secret
             .iter()
             .for_each(|part| add((index > 0 || is_set(0, part.entry)).then_some(index), part.clone()));
@@ -227,7 +235,7 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
         }
     }
     let reaches_finding = |knob: &Knob| {
-        let origin = crate::taint::Origin::of(plan, knob.key.input);
+        let origin = case.rules.origins.of(knob.key.input);
         case.suspects
             .keys()
             .filter_map(|site| case.observation.sites.get(site))

@@ -1,8 +1,9 @@
 //! One step's cycles under many secrets, with everything public held as in one run.
 
-use super::Case;
 use super::candidates::Candidates;
+use super::checkpoints::Reuse;
 use super::replay::Replayer;
+use super::{Case, EARLY_STEPS};
 use crate::parallel::in_order;
 use crate::report::Histogram;
 
@@ -19,11 +20,12 @@ pub(crate) fn histogram(case: &Case) -> Option<Histogram> {
     let candidates = Candidates::new(case, &inputs)?;
     let mut histogram = Histogram { secrets: [(base.cycles, 1)].into(), ..Histogram::default() };
     let (mut tried, mut spent, mut any_differed) = (1, 0, false);
-    let replay = |draw| {
-        let mut cycles = 0;
-        (replayer.replay(candidates.make(&draw, &inputs, &mut cycles), &mut cycles), cycles)
+    let most = (MAX_SECRETS * EARLY_STEPS as u64 / (case.step as u64 + 1)).clamp(MIN_SECRETS, MAX_SECRETS);
+    let replay = |(number, draw)| {
+        let (reuse, mut cycles) = (if number < MIN_SECRETS { Reuse::Likely } else { Reuse::Unlikely }, 0);
+        (replayer.replay(candidates.make(&draw, &inputs, reuse, &mut cycles), reuse, &mut cycles), cycles)
     };
-    _ = in_order(candidates.typical(), replay, |(replayed, cycles)| {
+    _ = in_order((1..most).zip(candidates.typical()), replay, |(replayed, cycles)| {
         (tried, spent) = (tried + 1, spent + cycles);
         match replayed {
             Some((used, trace)) => {
@@ -33,7 +35,7 @@ pub(crate) fn histogram(case: &Case) -> Option<Histogram> {
             }
             None => histogram.unfinished += 1,
         }
-        replayer.stop_if(tried >= MAX_SECRETS || tried >= MIN_SECRETS && spent >= MAX_CYCLES)
+        replayer.stop_if(tried >= most || tried >= MIN_SECRETS && spent >= MAX_CYCLES)
     });
     any_differed.then_some(histogram)
 }

@@ -1,6 +1,7 @@
 //! The search for two secrets that take different times. It is seeded and bounded.
 
 mod candidates;
+mod checkpoints;
 mod histogram;
 mod probe;
 mod replay;
@@ -14,6 +15,8 @@ use crate::report::{Witness, WitnessSide};
 use crate::runner::{Input, Inputs, Plan};
 use crate::taint::{Observation, Rules, Site};
 use candidates::{Candidates, Draw};
+pub(crate) use checkpoints::Checkpoints;
+use checkpoints::Reuse;
 pub(crate) use histogram::histogram;
 use replay::{Replayer, Trace};
 
@@ -23,6 +26,10 @@ const MAX_CANDIDATES: u64 = 8_192;
 const MAX_CYCLES: u64 = 300_000_000;
 /// A Cortex-M is simulated more slowly, so it gets fewer.
 const MAX_CORTEX_M_CYCLES: u64 = 30_000_000;
+/// For this many steps, each candidate runs all the earlier ones. A later step tries most candidates on
+/// itself alone, and has a limit on the steps that it runs.
+pub(crate) const EARLY_STEPS: usize = 4;
+const MAX_LATE_STEP_RUNS: u64 = 2 * MAX_CANDIDATES;
 /// Once the step is convicted, the other findings get this fraction of all three.
 const SHARE_AFTER_CONVICTION: u64 = 4;
 
@@ -33,6 +40,8 @@ pub(crate) struct Evidence {
     /// For each finding, by its index: a witness whose two sides part there.
     pub by_finding: IndexMap<usize, Witness>,
     pub tried: u64,
+    /// Those that ended, and agreed with the run on what was released.
+    pub compared: u64,
 }
 
 /// One step of one run.
@@ -46,6 +55,7 @@ pub(crate) struct Case<'a> {
     pub reads_noise: bool,
     /// The sites that are not uniform, each with the index of its finding.
     pub suspects: &'a IndexMap<Site, usize>,
+    pub checkpoints: &'a Checkpoints,
 }
 
 impl Case<'_> {
@@ -59,7 +69,11 @@ impl Case<'_> {
 
 /// One candidate, replayed.
 struct Trial {
+    /// From 0.
+    number: u64,
     draw: Draw,
+    /// Whether it skipped the earlier steps.
+    is_screened: bool,
     /// The best candidate when it was made.
     best: Arc<Inputs>,
     candidate: Inputs,
@@ -82,51 +96,80 @@ impl Evidence {
         };
         // The candidate that came nearest to turning a branch, and how near.
         let (best, mut nearest) = (Mutex::new(Arc::new(inputs.clone())), self.distance(case, &base));
-        let try_out = |draw| {
+        let try_out = |number, draw, may_screen: bool| {
             let (best, mut spent) = (lock(&best).clone(), 0);
-            let candidate = candidates.make(&draw, &best, &mut spent);
-            Trial { replayed: replayer.replay(candidate.clone(), &mut spent), draw, best, candidate, spent }
+            let reuse = if number < MIN_CANDIDATES { Reuse::Likely } else { Reuse::Unlikely };
+            let candidate = candidates.make(&draw, &best, reuse, &mut spent);
+            // An odd stride takes in both the aimed and the random draws, which alternate.
+            let is_due =
+                case.step < EARLY_STEPS || reuse == Reuse::Likely || number % (2 * case.step as u64 + 1) == 0;
+            let screened = (may_screen && !is_due).then(|| replayer.screen(&candidate, &mut spent)).flatten();
+            let is_screened = screened.is_some();
+            let replayed = match screened {
+                Some(trace) => trace.map(|trace| (candidate.clone(), trace)),
+                None => replayer.replay(candidate.clone(), reuse, &mut spent),
+            };
+            Trial { number, draw, is_screened, best, candidate, replayed, spent }
         };
-        let (mut tried, mut spent) = (0, 0);
-        _ = in_order(candidates.searching(), try_out, |mut trial| {
-            let is_flip = matches!(trial.draw, Draw::Flip(_));
-            // A flip that was tried ahead of its turn may have started from a best that no longer is.
-            if is_flip && !Arc::ptr_eq(&trial.best, &lock(&best)) {
-                trial = try_out(trial.draw);
-            }
-            (tried, spent) = (tried + 1, spent + trial.spent);
-            if let Some((used, trace)) = trial.replayed {
-                let distance = self.distance(case, &trace);
-                if is_flip && distance < nearest {
-                    (*lock(&best), nearest) = (Arc::new(trial.candidate), distance);
+        let (mut spent, mut step_runs) = (0, 0);
+        let draws = (0..MAX_CANDIDATES).zip(candidates.searching());
+        _ = in_order(
+            draws,
+            |(number, draw)| try_out(number, draw, true),
+            |mut trial| {
+                let is_flip = matches!(trial.draw, Draw::Flip(_));
+                // A flip that was tried ahead of its turn may have started from a best that no longer is.
+                if is_flip && !Arc::ptr_eq(&trial.best, &lock(&best)) {
+                    trial = try_out(trial.number, trial.draw, true);
                 }
-                if base.convicts(&trace) {
-                    self.add(case, &replayer, &base, used, &trace);
+                let is_news =
+                    |(_, trace): &(_, Trace)| base.convicts(trace) && self.news(case, &base, trace).is_some();
+                if trial.is_screened && trial.replayed.as_ref().is_some_and(is_news) {
+                    trial = try_out(trial.number, trial.draw, false);
                 }
-            }
-            replayer.stop_if(self.is_complete(case) || self.is_spent(case, tried, spent))
-        });
-        self.tried += tried;
+                spent += trial.spent;
+                step_runs += if trial.is_screened { 1 } else { case.step as u64 + 1 };
+                self.tried += u64::from(!trial.is_screened);
+                if let Some((used, trace)) = trial.replayed {
+                    let distance = self.distance(case, &trace);
+                    if is_flip && distance < nearest {
+                        (*lock(&best), nearest) = (Arc::new(trial.candidate), distance);
+                    }
+                    self.compared += u64::from(!trial.is_screened && base.is_comparable(&trace));
+                    if !trial.is_screened && base.convicts(&trace) {
+                        self.add(case, &replayer, &base, used, &trace);
+                    }
+                }
+                replayer.stop_if(
+                    self.is_complete(case) || self.is_spent(case, trial.number + 1, spent, step_runs),
+                )
+            },
+        );
     }
 
     fn is_complete(&self, case: &Case) -> bool {
         case.suspects.values().all(|finding| self.by_finding.contains_key(finding))
     }
 
-    fn is_spent(&self, case: &Case, tried: u64, cycles: u64) -> bool {
+    fn is_spent(&self, case: &Case, tried: u64, cycles: u64, step_runs: u64) -> bool {
         let max_cycles = if case.plan.device.avr().is_some() { MAX_CYCLES } else { MAX_CORTEX_M_CYCLES };
         let share = if self.first.is_some() { SHARE_AFTER_CONVICTION } else { 1 };
-        tried >= MAX_CANDIDATES / share || cycles >= max_cycles / share && tried >= MIN_CANDIDATES / share
+        let is_long = cycles >= max_cycles / share
+            || case.step >= EARLY_STEPS && step_runs >= MAX_LATE_STEP_RUNS / share;
+        tried >= MAX_CANDIDATES / share || is_long && tried >= MIN_CANDIDATES / share
+    }
+
+    /// The findings that a candidate would be the first to show, or `None` if it would add nothing.
+    fn news(&self, case: &Case, base: &Trace, trace: &Trace) -> Option<Vec<usize>> {
+        let is_new = |finding: &usize| !self.by_finding.contains_key(finding);
+        let findings: Vec<_> =
+            base.parts_from(trace).map(|site| case.suspects[site]).filter(is_new).collect();
+        (self.first.is_none() || !findings.is_empty()).then_some(findings)
     }
 
     /// Keeps a candidate whose time differs, if it is the first or shows a new finding.
     fn add(&mut self, case: &Case, replayer: &Replayer, base: &Trace, candidate: Inputs, trace: &Trace) {
-        let is_new = |finding: &usize| !self.by_finding.contains_key(finding);
-        let findings: Vec<_> =
-            base.parts_from(trace).map(|site| case.suspects[site]).filter(is_new).collect();
-        if self.first.is_some() && findings.is_empty() {
-            return;
-        }
+        let Some(findings) = self.news(case, base, trace) else { return };
         // Each side is replayed afresh from its `set` alone, as `avrct run` would.
         let sides = [(replayer.counterpart(&candidate), base.cycles), (candidate, trace.cycles)];
         if sides.iter().all(|(inputs, cycles)| replays(case, inputs, *cycles)) {
@@ -150,8 +193,12 @@ impl Evidence {
 fn replays(case: &Case, inputs: &Inputs, cycles: u64) -> bool {
     let mut all = case.plan.inputs(0);
     all.extend(inputs.clone());
-    let (mut run, mut machine) = case.plan.start(&all);
-    (0..=case.step)
+    let first = if case.step < EARLY_STEPS { 0 } else { case.step };
+    let limit = case.plan.cycle_limit.saturating_mul(first as u64);
+    let Some((mut run, mut machine)) = case.run_up_to(&all, first, limit, Reuse::Likely, &mut 0) else {
+        return false;
+    };
+    (first..=case.step)
         .try_fold(0, |_, step| run.step(&mut machine, step).map(|outcome| outcome.cycles))
         .is_ok_and(|found| found == cycles)
 }

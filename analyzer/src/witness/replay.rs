@@ -8,12 +8,13 @@ use avrct_sim::{Chip, Space, Stop, Target, Transfer, dispatch};
 use rustc_hash::FxHashMap;
 
 use super::Case;
+use super::checkpoints::Reuse;
 use super::probe::{Decided, Hurry, Probe};
 use crate::call_stack::CallStack;
 use crate::profile::Stopwatch;
 use crate::report::Kind;
-use crate::runner::{Input, Inputs, Key, Plan, Run};
-use crate::taint::{Follower, Site};
+use crate::runner::{Contents, Input, Inputs, Key, Run};
+use crate::taint::{Follower, Observation, Site};
 
 /// A candidate may take this many times the cycles of the analyzed run, and this many more.
 const CYCLE_FACTOR: u64 = 20;
@@ -62,37 +63,19 @@ pub(super) struct Trace {
 impl Trace {
     /// Whether the times differ although all that was released agreed until they first did.
     pub fn convicts(&self, other: &Self) -> bool {
+        self.cycles != other.cycles && self.is_comparable(other)
+    }
+
+    /// Whether all that was released agreed for as long as the two kept in step.
+    pub fn is_comparable(&self, other: &Self) -> bool {
         let first_difference = self.releases.iter().zip(&other.releases).find(|(a, b)| a != b);
-        self.cycles != other.cycles && first_difference.is_none_or(|(a, b)| a.0 != b.0)
+        first_difference.is_none_or(|(a, b)| a.0 != b.0)
     }
 
     /// The indices of the suspects at which the two act differently.
     pub fn parts_from(&self, other: &Self) -> impl Iterator<Item = usize> {
         (0..self.decisions.len()).filter(move |&index| self.decisions[index].differ(&other.decisions[index]))
     }
-}
-
-/// Runs the steps before `step`, and gives its inputs their values. Adds the cycles to `spent`.
-pub(super) fn run_up_to<'r>(
-    plan: &'r Plan,
-    inputs: &'r Inputs,
-    step: usize,
-    limit: u64,
-    spent: &mut u64,
-) -> Option<(Run<'r>, Chip)> {
-    let (mut run, mut machine) = plan.start(inputs);
-    let began = machine.cycle();
-    let finished = plan.steps[..step].iter().enumerate().all(|(index, earlier)| {
-        run.apply_inputs(&mut machine, Some(index));
-        let outcome = run
-            .begin_call(&mut machine, earlier)
-            .and_then(|()| run.finish_call(&mut machine, &mut (), began.saturating_add(limit)));
-        run.end_step(&mut machine, earlier);
-        outcome.is_ok()
-    });
-    *spent += machine.cycle() - began;
-    run.apply_inputs(&mut machine, Some(step));
-    finished.then_some((run, machine))
 }
 
 /// Why a replay watches a site.
@@ -123,7 +106,7 @@ impl<'a> Replayer<'a> {
     /// Also gives the trace of the analyzed run.
     pub fn new(case: &'a Case, inputs: &'a Inputs) -> Option<(Self, Trace)> {
         let mut spent = 0;
-        let (run, machine) = run_up_to(case.plan, inputs, case.step, u64::MAX, &mut spent)?;
+        let (run, machine) = case.run_up_to(inputs, case.step, u64::MAX, Reuse::Likely, &mut spent)?;
         let mut sites = FxHashMap::<_, Role>::default();
         for (index, &site) in case.suspects.keys().enumerate() {
             sites.entry(site).or_default().suspect = Some(index);
@@ -150,9 +133,9 @@ impl<'a> Replayer<'a> {
     }
 
     /// Runs a candidate. Gives it back with whatever had to be set to keep public data the same.
-    pub fn replay(&self, candidate: Inputs, spent: &mut u64) -> Option<(Inputs, Trace)> {
+    pub fn replay(&self, candidate: Inputs, reuse: Reuse, spent: &mut u64) -> Option<(Inputs, Trace)> {
         let (plan, step) = (self.case.plan, self.case.step);
-        let (run, mut machine) = run_up_to(plan, &candidate, step, self.limit, spent)?;
+        let (run, mut machine) = self.case.run_up_to(&candidate, step, self.limit, reuse, spent)?;
         // What an earlier step published, such as a public key, is put back as it was.
         let blends: Vec<_> = (0..plan.entries.len()).map(|entry| self.blend(&machine, entry)).collect();
         let pins = self.set_entries(&mut machine, &blends);
@@ -167,6 +150,24 @@ impl<'a> Replayer<'a> {
             };
         inputs.extend(pins);
         Some((inputs, self.trace(run, machine, spent)?))
+    }
+
+    /// Tries a candidate on this step alone, if it changes only entries that the earlier steps left as
+    /// they were. What those steps made of the old contents stays, so the outcome is only a hint.
+    pub fn screen(&self, candidate: &Inputs, spent: &mut u64) -> Option<Option<Trace>> {
+        let (plan, mut machine) = (self.case.plan, self.machine.clone());
+        for (key, bytes) in candidate.iter().filter(|&(key, bytes)| self.inputs.get(key) != Some(bytes)) {
+            let Input::Entry(entry) = key.input else { return None };
+            let first = match (self.inputs.get(key), &plan.entries[entry].contents) {
+                (Some(bytes), _) | (None, Contents::Given(bytes)) => bytes,
+                _ => return None,
+            };
+            if key.step != Some(self.case.step) && plan.read(&self.machine, &plan.whole(entry)) != first {
+                return None;
+            }
+            machine.write(plan.entries[entry].space, plan.entries[entry].address, bytes);
+        }
+        Some(self.trace(self.run.clone(), machine, spent))
     }
 
     /// Breaks if no more replays are wanted, and then cuts short those that are under way.
@@ -217,7 +218,7 @@ impl<'a> Replayer<'a> {
         let plan = self.case.plan;
         let value = |key: &Key| match (self.inputs.get(key), key.input) {
             (None, Input::Entry(entry)) => {
-                Some(plan.read(&contents_at(plan, self.inputs, key.step)?, &plan.whole(entry)).to_vec())
+                Some(plan.read(&self.case.contents_at(self.inputs, key.step)?, &plan.whole(entry)).to_vec())
             }
             (given, _) => given.cloned(),
         };
@@ -256,9 +257,14 @@ impl<'a> Replayer<'a> {
             }
             let (pc, cycle) = (machine.pc(), machine.cycle());
             if rules.is_marked(pc) {
-                let here = rules.markers.iter().filter(|marker| marker.pc == pc);
+                // A marker that the proof always declined has released nothing.
+                let Observation { doubtful_markers: declined, applied_markers: applied, .. } =
+                    self.case.observation;
+                let is_in_force = |index: &usize| applied.contains(index) || !declined.contains(index);
+                let here =
+                    (0..).zip(&rules.markers).filter(|(index, marker)| marker.pc == pc && is_in_force(index));
                 releases.extend(
-                    here.map(|marker| (cycle - began, pc, marker.released.bytes(&plan.device, machine))),
+                    here.map(|(_, marker)| (cycle - began, pc, marker.released.bytes(&plan.device, machine))),
                 );
             }
             let is_watched = self.watched.get(plan.firmware.word_index(pc)) == Some(&true);
@@ -294,13 +300,5 @@ impl<'a> Replayer<'a> {
             stack.follow(functions, &retired);
             stopwatch.arrive(retired.next, retired.cycle);
         }
-    }
-}
-
-/// The machine at the start of the run, or of a step.
-pub(super) fn contents_at(plan: &Plan, inputs: &Inputs, step: Option<usize>) -> Option<Chip> {
-    match step {
-        None => Some(plan.start(inputs).1),
-        Some(step) => run_up_to(plan, inputs, step, u64::MAX, &mut 0).map(|(_, machine)| machine),
     }
 }

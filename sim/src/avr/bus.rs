@@ -20,18 +20,32 @@ pub(super) struct StackUse {
     /// The lowest byte claimed so far.
     pub low: u32,
     pub limit: u32,
-    /// The half of SP that was written alone. Until the other follows, SP may be far off.
-    half_written: Option<u8>,
+    /// The half of SP that was written alone, and SP before that. Until the other follows, SP may be far off.
+    half_written: Option<(u8, u16)>,
 }
 
 impl StackUse {
     pub fn claim(&mut self, address: u32) -> Result<(), FaultKind> {
         self.half_written = None;
         if address < self.limit {
-            return Err(FaultKind::StackOverflow { reached: address, limit: self.limit });
+            return Err(FaultKind::StackOverflow { reached: address.into(), limit: self.limit });
         }
         self.low = self.low.min(address);
         Ok(())
+    }
+
+    /// Follows a write to one half of SP.
+    fn move_half(&mut self, half: u8, from: u16, to: u16) -> Result<(), FaultKind> {
+        let Some((_, before)) = self.half_written.replace((half, from)).filter(|(first, _)| *first != half)
+        else {
+            return Ok(());
+        };
+        // A frame has less than 32 KB, so a longer way up is a frame that wrapped around.
+        let reached = i64::from(before) + i64::from(to.wrapping_sub(before) as i16) + 1;
+        if reached <= 0 && (1..=before.into()).contains(&self.limit) {
+            return Err(FaultKind::StackOverflow { reached, limit: self.limit });
+        }
+        self.claim(u32::from(to) + 1)
     }
 
     /// The lowest address for which `claim` would change nothing. It may be above any SP.
@@ -173,9 +187,7 @@ impl SystemBus<'_> {
                 let mut sp = cpu.sp.to_le_bytes();
                 sp[usize::from(half)] = value;
                 let sp = u16::from_le_bytes(sp);
-                if system.stack.half_written.replace(half) == Some(1 - half) {
-                    system.stack.claim(u32::from(sp) + 1)?;
-                }
+                system.stack.move_half(half, cpu.sp, sp)?;
                 cpu.sp = sp;
                 if half == 0 && self.device.core == Core::Xmega {
                     system.holds.stack_write = PROTECTION_WINDOW;

@@ -44,11 +44,6 @@ impl Machine {
         }
     }
 
-    /// What was last written to the peripheral register at an aligned address.
-    pub fn setting(&self, address: u32) -> u32 {
-        self.peripherals.latch(address)
-    }
-
     /// The region of an access, if all its bytes exist. Registers take aligned accesses only.
     #[inline]
     fn region_of(&self, address: u32, width: u8) -> Option<Region> {

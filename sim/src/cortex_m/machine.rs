@@ -248,7 +248,7 @@ impl Machine {
         if register == SP {
             // Firmware may keep its stack in CCM, far below the data.
             if value < self.stack_limit && !(Device::CCM.start..=Device::CCM.end).contains(&value) {
-                return Err(FaultKind::StackOverflow { reached: value, limit: self.stack_limit });
+                return Err(FaultKind::StackOverflow { reached: value.into(), limit: self.stack_limit });
             }
             self.lowest_sp = self.lowest_sp.min(value);
         }

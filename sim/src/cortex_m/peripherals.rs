@@ -53,7 +53,7 @@ impl Peripherals {
         self.word_ready = self.word_ready.map(|_| 0);
     }
 
-    pub fn latch(&self, address: u32) -> u32 {
+    fn latch(&self, address: u32) -> u32 {
         self.latches.get(&address).copied().unwrap_or(0)
     }
 

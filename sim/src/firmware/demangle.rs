@@ -17,8 +17,13 @@ impl Write for BoundedName {
     }
 }
 
-/// `None` for a name that is not mangled.
-pub(super) fn demangle(symbol: &str) -> Option<String> {
+/// Whether a user means a demangled name, whatever the spaces in its template arguments.
+pub fn is_named(demangled: &str, wanted: &str) -> bool {
+    demangled.split_whitespace().flat_map(str::chars).eq(wanted.split_whitespace().flat_map(str::chars))
+}
+
+/// A symbol's name in the source, or `None` if it is not mangled.
+pub fn demangle(symbol: &str) -> Option<String> {
     if !symbol.starts_with("_Z") && !symbol.starts_with("_R") || symbol.len() > MAX_NAME_BYTES {
         return None;
     }

@@ -1,5 +1,7 @@
 //! Reading ELF files.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::ops::Range;
 
@@ -29,8 +31,13 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
         .partition(|symbol| !is_avr && symbol.name.starts_with('$'));
     let flash_start = flash_start(architecture);
     let section = |name: &str| file.section_by_name(name).and_then(|section| section.data().ok());
-    let debug =
-        DebugInfo::read(|name| section(name).unwrap_or_default(), &symbols, architecture.pointer_bytes());
+    let mentions = |name, text: &[u8]| {
+        section(name).is_some_and(|bytes: &[u8]| bytes.windows(text.len()).any(|window| window == text))
+    };
+    let (dwarf, damage) = dwarf_sections(&file);
+    let mut debug =
+        DebugInfo::read(|name| dwarf.get(name).map_or(&[], |bytes| bytes), &symbols, architecture);
+    debug.damage = damage.or(debug.damage);
     Ok(Firmware {
         architecture,
         flash_start,
@@ -43,6 +50,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
         },
         compiler: debug.clang.clone().or_else(|| section(".comment").and_then(compiler)),
         family: is_avr.then(|| (bytes[E_FLAGS] & 0x7f).into()),
+        has_stabs: mentions(".stabstr", b"gcc2_compiled"),
+        // lld never relaxes AVR code, and keeps the flag by which clang says that it could.
+        is_relaxed: is_avr && bytes[E_FLAGS] & RELAXED != 0 && !mentions(".comment", b"LLD"),
         is_hard_float: !is_avr && bytes[E_FLAGS + 1] & HARD_FLOAT != 0,
         eeprom: eeprom.bytes,
         image,
@@ -58,10 +68,36 @@ const E_MACHINE: usize = 18;
 const E_FLAGS: usize = 36;
 /// `EF_ARM_ABI_FLOAT_HARD`, in the second byte of the flags.
 const HARD_FLOAT: u8 = 0x04;
+/// `EF_AVR_LINKRELAX_PREPARED`, in the first.
+const RELAXED: u8 = 0x80;
+/// The most that a file's compressed sections may grow to.
+const MAX_INFLATED_BYTES: u64 = 256 << 20;
+
+/// The sections of DWARF by name, uncompressed, and what is wrong with any that is left out.
+fn dwarf_sections<'a>(file: &Elf<'a>) -> (HashMap<String, Cow<'a, [u8]>>, Option<String>) {
+    let (mut sections, mut damage, mut room) = (HashMap::new(), None, MAX_INFLATED_BYTES);
+    for section in file.sections() {
+        let name = section.name().unwrap_or_default();
+        let Some(kind) = name.strip_prefix(".debug_").or(name.strip_prefix(".zdebug_")) else { continue };
+        let contents = section.compressed_data().map_err(|error| error.to_string()).and_then(|data| {
+            room = room.checked_sub(data.uncompressed_size).ok_or("it is too large")?;
+            data.decompress().map_err(|error| error.to_string())
+        });
+        match contents {
+            Ok(contents) => _ = sections.insert(format!(".debug_{kind}"), contents),
+            Err(cause) => damage = Some(format!("{name}: {cause}")),
+        }
+    }
+    (sections, damage)
+}
 
 fn check_header(bytes: &[u8]) -> Result<Architecture, LoadError> {
     if !bytes.starts_with(b"\x7fELF") {
-        return Err(if bytes.starts_with(b":") { LoadError::NoSymbols } else { LoadError::NotElf });
+        return Err(match bytes {
+            [b':', ..] => LoadError::NoSymbols,
+            _ if bytes.starts_with(b"!<arch>") || bytes.starts_with(b"!<thin>") => LoadError::Archive,
+            _ => LoadError::NotElf,
+        });
     }
     if bytes.len() < size_of::<FileHeader32<LE>>() {
         return Err(damaged("the header", format!("the file ends after {} bytes", bytes.len())));
@@ -141,8 +177,11 @@ fn read_symbols(architecture: Architecture, file: &Elf) -> Vec<Symbol> {
         let (space, address) = locate(architecture, symbol.address() as u32 & !thumb_bit)?;
         let name = String::from_utf8_lossy(symbol.name_bytes().ok()?).into_owned();
         let size = (symbol.size() as u32).min(DATA_START);
+        // Linkers make hidden symbols local too. ThinLTO hides the internal ones that it renames.
+        let is_hidden = symbol.elf_symbol().st_visibility() != elf::STV_DEFAULT;
         (!name.is_empty()).then_some(Symbol {
             demangled: demangle(&name),
+            is_internal: symbol.is_local() && !is_hidden || name.contains(".llvm."),
             name,
             space,
             address,

@@ -55,6 +55,8 @@ pub(super) fn parse(text: &str) -> Result<Firmware, LoadError> {
         compiler: None,
         symbols: Vec::new(),
         debug: DebugInfo::default(),
+        has_stabs: false,
+        is_relaxed: false,
         is_hard_float: false,
         family: None,
     })

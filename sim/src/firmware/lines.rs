@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gimli::AttributeValue;
 
-use super::dwarf::{Entry, Unit, name};
+use super::die::{Die, Unit};
 
 /// A place in a source file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,8 @@ struct InlinedCall {
 
 #[derive(Default)]
 pub(super) struct LineTable {
-    files: Vec<PathBuf>,
+    /// Each with whether its unit is assembly.
+    files: Vec<(PathBuf, bool)>,
     rows: Vec<(Range<u32>, Position)>,
     /// Outer calls come before the calls inlined into them.
     inlined: Vec<InlinedCall>,
@@ -53,11 +54,17 @@ pub(super) struct LineTable {
 pub(super) type FileNumbers = HashMap<u64, usize>;
 
 impl LineTable {
-    pub fn add_files(&mut self, unit: Unit) -> FileNumbers {
+    pub fn add_files(&mut self, unit: Unit, is_assembly: bool) -> FileNumbers {
         let Some(header) = unit.line_program.as_ref().map(|program| program.header()) else {
             return FileNumbers::new();
         };
-        let text = |value| unit.attr_string(value).map(|text| text.to_string_lossy().into_owned()).ok();
+        let text = |value| {
+            let bytes = unit.attr_string(value).ok()?.slice();
+            Some(
+                String::from_utf8_lossy(&if is_assembly { unescape(bytes) } else { bytes.into() })
+                    .into_owned(),
+            )
+        };
         let numbers = (0..=header.file_names().len() as u64).filter_map(|number| {
             let file = header.file(number)?;
             let mut path =
@@ -66,34 +73,31 @@ impl LineTable {
                 path.extend(file.directory(header).and_then(text));
             }
             path.push(text(file.path_name())?);
-            self.files.push(path);
+            self.files.push((path, is_assembly));
             Some((number, self.files.len() - 1))
         });
         numbers.collect()
     }
 
-    pub fn add_inlined_call<'a>(
-        &mut self,
-        unit: Unit<'_, 'a>,
-        entry: &Entry<'a>,
-        files: &FileNumbers,
-        page: u32,
-    ) -> gimli::Result<()> {
-        let number = |attribute| match entry.attr_value(attribute) {
+    pub fn add_inlined_call(&mut self, call: &Die, files: &FileNumbers, page: u32) -> gimli::Result<()> {
+        let number = |attribute| match call.get(attribute) {
             Some(AttributeValue::FileIndex(number)) => number,
             value => value.and_then(|value| value.udata_value()).unwrap_or(0),
         };
-        let (Some(function), Some(&file)) = (name(unit, entry), files.get(&number(gimli::DW_AT_call_file)))
-        else {
+        let (Some(function), Some(&file)) = (call.name(), files.get(&number(gimli::DW_AT_call_file))) else {
             return Ok(());
         };
         let (line, column) = (number(gimli::DW_AT_call_line) as u32, number(gimli::DW_AT_call_column) as u32);
         let mut ranges = Vec::new();
-        let mut stated = unit.die_ranges(entry)?;
+        let mut stated = call.unit.die_ranges(&call.entry)?;
         while let Some(range) = stated.next()? {
             ranges.push(page.wrapping_add(range.begin as u32)..page.wrapping_add(range.end as u32));
         }
-        self.inlined.push(InlinedCall { function, ranges, call: Position { file, line, column } });
+        self.inlined.push(InlinedCall {
+            function: function.into_owned(),
+            ranges,
+            call: Position { file, line, column },
+        });
         Ok(())
     }
 
@@ -159,11 +163,15 @@ impl LineTable {
         self.position(address).is_some()
     }
 
+    pub fn is_assembly(&self, address: u32) -> bool {
+        self.position(address).is_some_and(|position| self.files[position.file].1)
+    }
+
     pub fn frames(&self, address: u32) -> Vec<SourceFrame<'_>> {
         let Some(mut position) = self.position(address) else { return Vec::new() };
         let frame = |inlined, Position { file, line, column }| SourceFrame {
             inlined,
-            at: SourceLine { file: &self.files[file], line, column },
+            at: SourceLine { file: &self.files[file].0, line, column },
         };
         let mut frames = Vec::new();
         let covers = |call: &&InlinedCall| call.ranges.iter().any(|range| range.contains(&address));
@@ -177,5 +185,21 @@ impl LineTable {
 
     pub fn inlines(&self, function: &str) -> bool {
         self.inlined.iter().any(|call| call.function == function)
+    }
+}
+
+/// clang's assembler takes a file's name from the preprocessor, and leaves its octal escapes in.
+fn unescape(mut name: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    loop {
+        let byte;
+        (byte, name) = match name {
+            [b'\\', a @ b'2'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                ((a & 7) << 6 | (b & 7) << 3 | c & 7, rest)
+            }
+            [b'\\', byte @ (b'\\' | b'"'), rest @ ..] | [byte, rest @ ..] => (*byte, rest),
+            [] => return bytes,
+        };
+        bytes.push(byte);
     }
 }

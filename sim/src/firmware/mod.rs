@@ -1,21 +1,28 @@
 //! Firmware files: the flash image, symbols, functions and debug information.
 
+mod constants;
 mod demangle;
+mod die;
 mod dwarf;
 mod elf;
 mod functions;
 mod hex;
 mod lines;
 mod memories;
+mod objects;
 mod prototypes;
+mod types;
 
 use std::ops::Range;
 
+pub use demangle::{demangle, is_named};
 pub use dwarf::DebugInfo;
 pub use functions::{Function, Functions};
 pub use lines::{SourceFrame, SourceLine};
 pub use memories::{DATA_START, EEPROM_START};
-pub use prototypes::{Prototype, ValueType};
+pub use objects::mangled_symbols;
+pub use prototypes::{Doubt, Prototype};
+pub use types::ValueType;
 
 use crate::avr::Core;
 use crate::{Architecture, Device, Space};
@@ -35,6 +42,11 @@ pub enum LoadError {
     /// The file has not been linked.
     #[error("an object file, not linked firmware; link it, or list its sources under [build]")]
     NotLinked,
+    /// The file is a library.
+    #[error(
+        "an archive of object files, not linked firmware; link it, or list it in the `sources` of [build]"
+    )]
+    Archive,
     /// A part of the file is cut off or inconsistent.
     #[error("damaged ELF file: {part}: {cause}")]
     Damaged {
@@ -101,12 +113,21 @@ pub struct Symbol {
     pub kind: SymbolKind,
     /// Whether other files can see it.
     pub global: bool,
+    /// Whether its compiler could see every use of it, and so was free to change it.
+    pub is_internal: bool,
 }
 
 impl Symbol {
     /// The name that people know.
     pub fn shown_name(&self) -> &str {
         self.demangled.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Whether it is a compiler's specialised copy of a function, or a piece of one, as `f.constprop.0` is.
+    pub fn is_clone(&self) -> bool {
+        const KINDS: [&str; 8] =
+            ["constprop", "isra", "part", "cold", "clone", "specialized", "argprom", "argelim"];
+        self.kind == SymbolKind::Function && self.name.split('.').skip(1).any(|word| KINDS.contains(&word))
     }
 }
 
@@ -136,6 +157,10 @@ pub struct Firmware {
     pub functions: Functions,
     /// Source lines and prototypes. Empty when the file has no DWARF.
     pub debug: DebugInfo,
+    /// Whether some compiled code has STABS, which is not read, in place of DWARF.
+    pub has_stabs: bool,
+    /// Whether GNU ld shortened the code after its line table was written.
+    pub is_relaxed: bool,
     /// Whether floating-point arguments go in the FPU's registers.
     pub is_hard_float: bool,
     /// The family number from the ELF header, such as 51 for avr51.
@@ -177,7 +202,11 @@ impl Firmware {
 
     /// Every symbol with this name. Only file-local ones and overloads can share a name.
     pub fn symbols_named(&self, name: &str) -> impl Iterator<Item = &Symbol> {
-        self.symbols.iter().filter(move |symbol| symbol.name == name || symbol.shown_name() == name)
+        let is_it = move |symbol: &&Symbol| {
+            symbol.name == name
+                || symbol.demangled.as_ref().is_some_and(|demangled| is_named(demangled, name))
+        };
+        self.symbols.iter().filter(is_it)
     }
 
     /// Checks that the program was built for a part like this one, and fits it.

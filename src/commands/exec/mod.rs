@@ -90,7 +90,7 @@ impl Bench<'_> {
             }
             FaultKind::StackOverflow { reached, limit } => Some(format!(
                 "it needs at least {} bytes of SRAM; if it keeps stacks in static data on purpose, give --no-stack-check",
-                thousands(self.session.machine.device().sram_bytes + (limit - reached))
+                thousands(self.session.machine.device().sram_bytes + (i64::from(limit) - reached) as u32)
             )),
             _ => None,
         })

@@ -1,10 +1,11 @@
 //! Findings in their source, witnesses, and what each verdict takes on trust.
 
+use avrct_analyzer::causes::{self, Cause, Causes};
 use avrct_analyzer::report::{Analysis, Finding, Location, ScenarioReport, StepReport, Timing};
 use avrct_analyzer::text::{counted, thousands};
 
 use super::{Part, badge};
-use crate::render::diagnostics::{instruction_label, notes};
+use crate::render::diagnostics::{following_title, instruction_label, listed, notes};
 use crate::render::document::{Block, SourceLine, Style, Text, Tone};
 use crate::render::text::{analysis_notes, needs_attention, secrets_read};
 use crate::render::{location_with, replay_command};
@@ -27,8 +28,17 @@ fn notable(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
 pub fn findings(part: &Part) -> Vec<Block> {
     let are_few = analyzed(part).flat_map(|(.., analysis)| notable(analysis)).count() <= MAX_UNFOLDED;
     let folds = analyzed(part).filter_map(|(variant, step, analysis)| {
-        let mut blocks: Vec<_> = notable(analysis).map(card).collect();
-        let count = counted(Some(blocks.len() as u64).filter(|&count| count > 0)?, "finding");
+        let count = counted(Some(notable(analysis).count() as u64).filter(|&count| count > 0)?, "finding");
+        let Causes { shown, following } = causes::group(notable(analysis));
+        let mut blocks: Vec<_> = shown.iter().map(card).collect();
+        if !following.is_empty() {
+            let list = Block::List(listed(&following, shared_location).map(Text::prose).collect());
+            blocks.push(Block::Fold {
+                summary: following_title(&following).into(),
+                is_open: false,
+                blocks: vec![list],
+            });
+        }
         if let Some(witness @ [first, second]) = &analysis.witness {
             let cycles = format!(
                 " two secrets that take {} and {} {}",
@@ -79,7 +89,7 @@ fn summary(part: &Part, variant: &ScenarioReport, step: &StepReport, analysis: &
     badge(Some(analysis.verdict)).then(Style::Plain, " ").then(Style::Strong, part.title(variant, step))
 }
 
-fn card(finding: &Finding) -> Block {
+fn card(Cause { finding, alike }: &Cause) -> Block {
     let tone = if finding.fails || finding.timing == Timing::Varies { Tone::Bad } else { Tone::Doubtful };
     let place = finding.blamed();
     let line = shared_line(place).map(|line| format!("{line}: ")).unwrap_or_default();
@@ -87,6 +97,7 @@ fn card(finding: &Finding) -> Block {
     let lines = excerpt(place);
     let remarks = std::iter::once(instruction_label(finding))
         .chain(notes(finding, shared_location))
+        .chain(listed(alike, shared_location))
         .chain(finding.help.iter().map(|help| format!("to fix it: {help}")));
     let mut blocks = vec![Block::Paragraph(headline)];
     blocks.extend((!lines.is_empty()).then_some(Block::Listing(lines)));

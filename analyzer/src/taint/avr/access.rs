@@ -10,6 +10,7 @@ use super::state::State;
 use super::{Path, Tracker, Visible};
 use crate::report::Kind;
 use crate::taint::cell::{Cell, Operand, Packed};
+use crate::taint::distrust::object_at;
 use crate::taint::value::{Bit, Byte, Word};
 use crate::taint::{Obstacle, Origin, Proof};
 
@@ -45,8 +46,8 @@ enum Address {
     Public,
     /// Secret, and within plain memory of one speed.
     Bounded(Reach),
-    /// Secret, and anywhere.
-    Lost(Origin),
+    /// Secret, and anywhere, or anywhere in this reach.
+    Lost(Origin, Option<Reach>),
 }
 
 /// The join of every byte that a load can give.
@@ -55,7 +56,8 @@ fn gather(operands: impl Iterator<Item = Operand>) -> (Byte, Origin) {
     let mut hulls = [(i32::MAX, i32::MIN); 2];
     for Operand { cell, value } in operands {
         origin |= cell.origin;
-        if value.is_unknown() {
+        // An unknown public input must not hide a secret beside it.
+        if value.is_unknown() && origin != Origin::PUBLIC_INPUT {
             return (value, origin);
         }
         (always, ever) = (always & value.ones, ever | value.ones | value.secret);
@@ -101,7 +103,7 @@ impl Tracker<'_> {
                 let actual = path.state.machine.data_address(instruction);
                 if path.state.machine.device().locate(actual) != Location::Io(Register::Scratch) {
                     self.show(path, Visible::Bit { address: actual, op, bit: r });
-                    self.use_peripheral_bit(path, actual);
+                    self.use_peripheral_bit(path, actual, instruction.is_skip());
                     return None;
                 }
                 let old = path.state.stored(actual);
@@ -139,16 +141,19 @@ impl Tracker<'_> {
         match access {
             AesAccess::Read { offset, register } => {
                 let cell = state.aes.read(offset, effect);
+                let cell =
+                    self.own.doubts.of_aes().map_or(cell, |origin| Cell::unknown(origin | cell.origin));
                 self.observation.read |= cell.origin;
                 state.registers.set_cell(register, cell);
             }
             AesAccess::Write { offset, cell } => state.aes.write(offset, cell, effect, &state.numbers),
         }
+        self.note_aes_access(state);
     }
 
     /// Judges the address of a load or store, and reports it if it is secret.
     #[inline(always)]
-    fn address(&mut self, path: &Path, instruction: Instruction, actual: u32, is_store: bool) -> Address {
+    fn address(&mut self, path: &mut Path, instruction: Instruction, actual: u32, is_store: bool) -> Address {
         let state = &path.state;
         let (is_pointer_secret, page) = match instruction.op {
             Op::In | Op::Out => return Address::Public,
@@ -167,7 +172,7 @@ impl Tracker<'_> {
     #[inline(never)]
     fn secret_address(
         &mut self,
-        path: &Path,
+        path: &mut Path,
         instruction: Instruction,
         actual: u32,
         is_store: bool,
@@ -176,7 +181,7 @@ impl Tracker<'_> {
         let state = &path.state;
         let (address, proof, origin, bits) = match secret_page {
             Some(origin) => {
-                (Address::Lost(origin), Proof::Stopped(Obstacle::Reach(0, 0xff_ffff)), origin, 24)
+                (Address::Lost(origin, None), Proof::Stopped(Obstacle::Reach(0, 0xff_ffff)), origin, 24)
             }
             None => {
                 let (pointer, origin) = state.pair(instruction.r);
@@ -193,15 +198,36 @@ impl Tracker<'_> {
                     origin,
                 };
                 let (address, proof) = match obstacle_within(path, reach, instruction.op, is_store) {
-                    Some(obstacle) => (Address::Lost(origin), Proof::Stopped(obstacle)),
+                    Some(obstacle) => (Address::Lost(origin, Some(reach)), Proof::Stopped(obstacle)),
                     None => (Address::Bounded(reach), Proof::InOneRegion),
                 };
                 debug_assert!(!proof.is_uniform() || reach.addresses().any(|address| address == actual));
                 (address, proof, origin, pointer.secret.count_ones())
             }
         };
-        self.report(path, Kind::Address, proof, origin, bits);
+        let is_allowed = self.report(path, Kind::Address, proof, origin, bits);
+        if let (Address::Lost(origin, reach), true) = (address, is_allowed && is_store) {
+            self.blur_store(path, actual, reach, origin);
+        }
         address
+    }
+
+    /// An allowed store must not show later which byte it chose: all that it could have chosen become
+    /// secret. Those are in the same object, or else within reach of a pointer of which something is known.
+    fn blur_store(&mut self, path: &mut Path, actual: u32, reach: Option<Reach>, origin: Origin) {
+        let device = *path.state.machine.device();
+        let is_bounded = reach.is_some_and(|reach| !reach.pointer.high().is_unknown());
+        let candidates =
+            object_at(self.plan, actual).unwrap_or(if is_bounded { 0..device.sram_end() } else { 0..0 });
+        for address in candidates.filter(|&address| device.locate(address) == Location::Sram) {
+            let is_in_reach =
+                reach.is_none_or(|reach| reach.pointer.contains(address.wrapping_sub(reach.offset)));
+            if is_in_reach && !return_addresses(path).any(|other| other == address) {
+                self.write_storage(&mut path.state, address, |state| {
+                    Cell::unknown(origin | state.memory.get(address).origin)
+                });
+            }
+        }
     }
 
     #[inline(always)]
@@ -220,7 +246,7 @@ impl Tracker<'_> {
                 let (value, origin) = self.look_up(path, instruction, reach);
                 state.numbers.cell(value, origin | reach.origin)
             }
-            (Address::Lost(origin), _) => state.numbers.cell(Byte::UNKNOWN, origin),
+            (Address::Lost(origin, _), _) => state.numbers.cell(Byte::UNKNOWN, origin),
             (_, Location::Working(source)) => state.registers.cell(source),
             (_, Location::Io(Register::Status)) => state.status(),
             (_, Location::Io(Register::Extension(index))) => state.extensions[usize::from(index)],
@@ -243,13 +269,12 @@ impl Tracker<'_> {
         let is_unchanged = state.machine.device().sram_start <= low
             && (low..self.plan.stack_limit).contains(&high)
             && is_unwritten(&self.written[sram.clone()]);
-        let known =
-            self.own.sram_tables.get(&key).filter(|_| is_unchanged).map(|&value| (value, Origin::NONE));
+        let known = self.own.sram_tables.get(&key).filter(|_| is_unchanged).copied();
         let (value, origin) =
             known.unwrap_or_else(|| gather(reach.addresses().map(|address| state.stored(address))));
         // A marker can release a secret table without writing to it.
-        if is_unchanged && origin == Origin::NONE {
-            self.own.sram_tables.insert(key, value);
+        if is_unchanged && matches!(origin, Origin::NONE | Origin::PUBLIC_INPUT) {
+            self.own.sram_tables.insert(key, (value, origin));
             self.keep_look_up(path, instruction, Table { value: Packed::new(value), origin, sram });
         }
         (value, origin)
@@ -279,7 +304,7 @@ impl Tracker<'_> {
                     });
                 }
             }
-            (Address::Lost(origin), Location::Sram) => {
+            (Address::Lost(origin, _), Location::Sram) => {
                 self.write_storage(state, actual, |state| {
                     state.numbers.cell(Byte::UNKNOWN, origin | stored.cell.origin)
                 });
@@ -307,7 +332,8 @@ impl Tracker<'_> {
             (Kind::Latency, Obstacle::Setting(address), value.secret);
         match register {
             Register::Status => {
-                settings &= u32::from(rules::mask(Flag::I, true));
+                // Once the peripherals are in doubt, any interrupt that is enabled voids the proof.
+                settings &= u32::from(rules::mask(Flag::I, !self.own.doubts.exist()));
                 path.state.registers.set_flags(u8::MAX, cell.secret, cell.origin);
             }
             Register::Extension(index) => {
@@ -321,11 +347,12 @@ impl Tracker<'_> {
             }
             _ => settings = self.write_peripheral(path, register, address, stored),
         }
-        if settings != 0 {
-            self.report(path, kind, Proof::Stopped(obstacle), cell.origin, settings.count_ones());
+        if settings != 0
+            && self.report(path, kind, Proof::Stopped(obstacle), cell.origin, settings.count_ones())
+        {
+            self.own.doubts.hold(register, address, cell.origin);
         }
         let Register::Aes(offset) = register else { return None };
-        self.own.used_aes = true;
         Some(AesAccess::Write { offset, cell })
     }
 
@@ -417,6 +444,12 @@ impl Tracker<'_> {
     }
 }
 
+fn return_addresses(path: &Path) -> impl Iterator<Item = u32> {
+    path.stack
+        .called_frames()
+        .flat_map(|frame| frame.sp + 1..=frame.sp + path.state.machine.device().pc_bytes())
+}
+
 /// Why an access at a secret data address might not cost the same, or do the same, everywhere.
 fn obstacle_within(path: &Path, reach: Reach, op: Op, is_store: bool) -> Option<Obstacle> {
     let device = path.state.machine.device();
@@ -432,8 +465,7 @@ fn obstacle_within(path: &Path, reach: Reach, op: Op, is_store: bool) -> Option<
     if !is_uniform {
         return Some(Obstacle::Reach(low, high));
     }
-    let mut return_addresses =
-        path.stack.called_frames().flat_map(|frame| frame.sp + 1..=frame.sp + device.pc_bytes());
+    let mut return_addresses = return_addresses(path);
     let is_in_reach = |address: u32| reach.pointer.contains(address.wrapping_sub(reach.offset));
     (is_store && return_addresses.any(is_in_reach)).then_some(Obstacle::ReachesReturnAddress)
 }

@@ -1,20 +1,28 @@
 //! The AVR's side of where secrets enter and leave: its C ABI, its registers and its peripherals.
 
 use avrct_sim::avr::abi::{Place, ZERO_REGISTER, place_arguments, return_register};
-use avrct_sim::avr::{Flag, Machine};
+use avrct_sim::avr::{Cpu, Flag, Machine};
 use avrct_sim::{Chip, Fault, Target};
 
+use super::footprint::{INTERRUPT_FLAG, Unrest};
 use super::state::State;
-use super::{Avr, Path, Tracker, Visible, rules};
+use super::{Avr, Path, Tracker, Visible};
+use crate::report::Kind;
 use crate::runner::Step;
-use crate::taint::Origin;
 use crate::taint::cell::{Cell, Numbers, secrets};
+use crate::taint::distrust::Stores;
 use crate::taint::memory::ShadowMemory;
 use crate::taint::tracker::{Analysis, Shadowed};
-use crate::taint::value::Byte;
+use crate::taint::value::{Bit, Byte};
+use crate::taint::{Obstacle, Origin, Proof};
 
-/// The registers that a call may change, the return value among them.
-const CALL_USED: [u8; 13] = [0, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 30, 31];
+/// What was out of rest when a step began.
+#[derive(Default)]
+pub(super) struct Beginning {
+    interrupts_on: bool,
+    /// A bit for each of RAMPD to EIND that may not have been zero.
+    extensions: u8,
+}
 
 impl Shadowed for State {
     type Machine = Machine;
@@ -74,7 +82,14 @@ impl Analysis for Avr {
     type Shown = Visible;
 
     fn enter(tracker: &mut Tracker, state: &mut State, step: &Step, arguments: Vec<Vec<Cell>>) {
-        tracker.own.used_aes = false;
+        let is_astir =
+            |index: usize| state.extensions[index].is_secret() || state.machine.cpu.extensions[index] != 0;
+        tracker.own.began = Beginning {
+            interrupts_on: state.flag_at(Flag::I as u8).0 != Bit::ZERO,
+            extensions: (0..=Cpu::EIND).fold(0, |bits, index| bits | u8::from(is_astir(index)) << index),
+        };
+        tracker.watch_aes(state);
+        tracker.watch_interrupt_flag(state);
         tracker.own.tables.clear();
         tracker.own.sram_tables.clear();
         tracker.own.look_ups.clear();
@@ -97,13 +112,36 @@ impl Analysis for Avr {
 
     fn leave(tracker: &mut Tracker, state: &mut State, step: &Step) {
         tracker.judge_schedule(state, step);
-        let Some(origin) = tracker.observation.doubt() else { return };
-        CALL_USED.into_iter().for_each(|register| state.registers.set(register, Byte::UNKNOWN, origin));
-        state.registers.set_flags(!rules::mask(Flag::I, true), u8::MAX, origin);
-        tracker.distrust_peripherals(origin);
-        if tracker.own.used_aes {
-            state.aes.mix(None, Some(origin), &state.numbers);
+    }
+
+    fn distrust(tracker: &mut Tracker, state: &mut State, step: &Step, origin: Origin) -> Stores {
+        let interrupts_on = tracker.own.began.interrupts_on;
+        let footprint = tracker.rules.avr_footprints.of(tracker.plan, &state.machine, step, interrupts_on);
+        // Any register that a call keeps may be a global variable.
+        let registers = (0..32).filter(|&register| register != ZERO_REGISTER);
+        registers.for_each(|register| state.registers.set(register, Byte::UNKNOWN, origin));
+        state.registers.set_flags(!Flag::I.mask(), u8::MAX, origin);
+        let Unrest { caused, inherited } = footprint.at_return;
+        let was_astir = tracker.own.began.extensions | if interrupts_on { INTERRUPT_FLAG } else { 0 };
+        // Code may leave what it has found out of rest on some paths alone.
+        let mut doubtful = caused | inherited & was_astir & footprint.touched;
+        if footprint.is_unbounded && !state.machine.device().wide_data {
+            doubtful |= 1 << Cpu::RAMPZ;
         }
+        for index in (0..=Cpu::EIND).filter(|index| doubtful >> index & 1 == 1) {
+            state.extensions[index] = Cell::unknown(origin);
+        }
+        if doubtful & INTERRUPT_FLAG != 0 {
+            state.registers.set_flags(Flag::I.mask(), u8::MAX, origin);
+        }
+        for &address in &footprint.addresses {
+            tracker.written.get_mut(address as usize).into_iter().for_each(|written| *written = true);
+        }
+        if footprint.is_unbounded {
+            tracker.written[..state.machine.device().io_end() as usize].fill(true);
+        }
+        tracker.distrust_peripherals(state, &footprint, origin);
+        if footprint.is_unbounded { Stores::Anywhere } else { Stores::InArguments }
     }
 }
 
@@ -117,6 +155,10 @@ impl Tracker<'_> {
             });
         let arguments =
             secrets(&registers.map(|register| path.state.registers.cell(register)).collect::<Vec<_>>());
+        let way_back = path.state.way_back();
+        if way_back.is_secret {
+            self.report(path, Kind::Branch, Proof::Stopped(Obstacle::UnknownTarget), way_back.origin, 1);
+        }
         let retired = self.fill_for_stub(path, arguments)?;
         (return_register(8)..return_register(8) + 8)
             .for_each(|register| path.state.registers.set_cell(register, Cell::default()));

@@ -6,7 +6,7 @@ use avrct_sim::avr::{Cpu, Flag, Instruction, Location, Op, Register, Z};
 use super::rules;
 use super::state::State;
 use crate::taint::Origin;
-use crate::taint::cell::Operand;
+use crate::taint::cell::{Cell, Operand};
 use crate::taint::value::{Bit, Byte, Word};
 
 /// The most targets of an indirect jump that are followed.
@@ -31,7 +31,7 @@ impl State {
         if matches!(instruction.op, Op::Sbrc | Op::Sbrs) {
             return Some(Tested::Register(instruction.d));
         }
-        // No other register in reach of SBIC holds a secret without voiding the proof.
+        // A test of any other register that holds a secret voids the proof.
         let address = self.machine.device().io_base() + instruction.k as u32;
         (self.machine.device().locate(address) == Location::Io(Register::Scratch))
             .then_some(Tested::Scratch(address))
@@ -69,16 +69,27 @@ impl State {
                 let page = self.extensions[Cpu::EIND];
                 (self.registers.is_pair_secret(Z) || page.is_secret(), self.pair(Z).1 | page.origin)
             }
-            Ret | Reti => {
-                let cells = (1..=self.machine.device().pc_bytes())
-                    .map(|offset| self.memory.get(self.machine.sp() + offset));
-                cells.fold((false, Origin::NONE), |(is_secret, origin), cell| {
-                    (is_secret | cell.is_secret(), origin | cell.origin)
-                })
-            }
+            Ret | Reti => return Some(self.way_back()),
             _ => return None,
         };
         Some(Decision { is_secret, origin })
+    }
+
+    /// What decides where a return goes. The stack pointer may point at any memory.
+    pub(super) fn way_back(&self) -> Decision {
+        let device = self.machine.device();
+        let cells = (1..=device.pc_bytes()).map(|offset| {
+            let address = (self.machine.sp() + offset) & u32::from(u16::MAX);
+            match device.locate(address) {
+                Location::Sram | Location::Io(Register::Scratch) => self.memory.get(address),
+                Location::Working(register) => self.registers.cell(register),
+                Location::Io(_) | Location::Unmapped => Cell::unknown(Origin::NONE),
+            }
+        });
+        let (is_secret, origin) = cells.fold((false, Origin::NONE), |(is_secret, origin), cell| {
+            (is_secret | cell.is_secret(), origin | cell.origin)
+        });
+        Decision { is_secret, origin }
     }
 
     /// A state for each way that a secret decision can go, this run's first. Each is set up so

@@ -106,7 +106,7 @@ impl Before {
 }
 
 /// The registers that an instruction writes whatever its operands hold, one bit each.
-fn results(instruction: Instruction) -> u64 {
+pub(super) fn results(instruction: Instruction) -> u64 {
     use Op::*;
     let (single, pair, flags) = (1 << instruction.d, 3 << instruction.d, 1 << SREG);
     let pointer = || 3 << instruction.r;

@@ -7,6 +7,7 @@ use super::compute::Step;
 use super::look_ups::LookUps;
 use super::registers::Registers;
 use super::{Path, Tracker};
+use crate::taint::arms::Arms;
 use crate::taint::cell::Cell;
 use crate::taint::memory::ShadowMemory;
 use crate::taint::observation::Sightings;
@@ -21,6 +22,7 @@ pub(in crate::taint) struct Parts<'a> {
     memory: &'a mut ShadowMemory,
     flash: &'a ShadowMemory,
     written: &'a mut [bool],
+    arms: &'a mut Arms,
     read: &'a mut Origin,
     look_ups: &'a LookUps,
     sightings: &'a mut Sightings,
@@ -67,6 +69,15 @@ impl Companion for Shadow {
                     .all(|offset| is_plain(parts.memory.get(u32::from(cpu.sp) + offset))),
                 _ => Step::<LIVE> { registers, cpu }.compute(op, instruction),
             };
+        let word = pc as usize / 2;
+        match op {
+            _ if !is_followed => {}
+            Brbs | Brbc => parts.arms.note_branch(word, cpu.flag_at(r) == (op == Brbs)),
+            Sbrc | Sbrs => parts.arms.note_branch(word, (cpu.get(d) >> (r & 7) & 1 == 1) == (op == Sbrs)),
+            Cpse => parts.arms.note_branch(word, cpu.get(d) == cpu.get(r)),
+            Ijmp => parts.arms.note_target(cpu.pair(Z).into()),
+            _ => {}
+        }
         is_followed.then_some(None)
     }
 
@@ -133,6 +144,7 @@ impl Tracker<'_> {
             memory: &mut state.memory,
             flash: &self.flash,
             written: &mut self.written,
+            arms: &mut self.arms,
             read: &mut self.observation.read,
             look_ups: &self.own.look_ups,
             sightings: &mut self.observation.sites,
@@ -150,6 +162,7 @@ impl Tracker<'_> {
             let state = &path.state;
             let is_eventful = self.rules.is_marked(state.machine.pc())
                 || self.own.doubts.exist()
+                || self.own.doubts.hold_secrets()
                 || state.extensions.iter().any(|cell| cell.is_secret())
                 || instruction.op == Op::Ld && state.registers.is_pair_secret(instruction.r)
                 || state

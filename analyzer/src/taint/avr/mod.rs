@@ -7,6 +7,7 @@ mod compute;
 mod decide;
 mod effects;
 mod fast;
+mod footprint;
 mod look_ups;
 mod memo;
 mod merge;
@@ -28,6 +29,7 @@ use super::value::{Byte, Word};
 use super::{Origin, Proof, Sighting, Site};
 use crate::report::Kind;
 pub(super) use fast::Shadow;
+pub(super) use footprint::Footprints;
 use state::State;
 
 /// Something that arms must do alike, and on the same cycle, to merge.
@@ -58,9 +60,9 @@ pub(super) struct Avr {
     /// What a load can give from each set of flash addresses, by page and pointer.
     tables: FxHashMap<(Byte, Word), (Byte, Origin)>,
     /// The same for public tables in SRAM, by offset and pointer, until this step writes to one.
-    sram_tables: FxHashMap<(u32, Word), Byte>,
+    sram_tables: FxHashMap<(u32, Word), (Byte, Origin)>,
     look_ups: look_ups::LookUps,
-    used_aes: bool,
+    began: boundary::Beginning,
     doubts: peripherals::Doubts,
 }
 
@@ -85,6 +87,9 @@ impl Tracker<'_> {
                     }
                     _ => self.execute(&mut path, instruction)?,
                 },
+            }
+            if self.gives_up() {
+                return Ok(path.state);
             }
             if FAST {
                 self.run_fast(&mut path);
@@ -147,6 +152,15 @@ impl Tracker<'_> {
         if let Some(access) = later {
             self.finish_aes_access(&mut path.state, access);
         }
+        match instruction.op {
+            Op::Ijmp | Op::Eijmp => self.arms.note_target(retired.next as usize / 2),
+            op if matches!(op, Op::Brbs | Op::Brbc) || instruction.is_skip() => {
+                self.arms.note_branch(retired.pc as usize / 2, retired.transfer != Transfer::Next)
+            }
+            Op::Sleep => self.own.doubts.note_sleep(),
+            _ => {}
+        }
+        self.watch_interrupt_flag(&path.state);
         self.retire(path, &retired);
         Ok(())
     }

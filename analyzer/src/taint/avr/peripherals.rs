@@ -1,41 +1,111 @@
-//! What a peripheral other than the AES engine gives to the shadow, and takes from it.
+//! What the peripherals give to the shadow, and take from it.
 //!
-//! A secret may only be written to a USART's data register, from which nothing comes back. Any other
-//! secret write voids the proof, so in a proved step the peripherals' state is public, ADC noise aside.
+//! A secret may only be written to a USART's data register, from which nothing comes back, and to the
+//! AES engine's memories. Any other secret write voids the proof, unless an `[[allow]]` covers it.
 
 use avrct_sim::avr::peripherals::{adc, usart};
-use avrct_sim::avr::{Location, Register, Unit};
+use avrct_sim::avr::{Flag, Location, Register, Unit};
+use rustc_hash::FxHashMap;
 
+use super::footprint::{AES_ENGINE, Footprint, handlers};
 use super::state::State;
 use super::{Path, Tracker, Visible};
 use crate::report::Kind;
-use crate::runner::{Input, Step};
+use crate::runner::Step;
 use crate::taint::cell::{Cell, Operand};
-use crate::taint::value::Byte;
+use crate::taint::value::{Bit, Byte};
 use crate::taint::{Obstacle, Origin, Proof, Sighting, Site};
 
-/// The secrets that the peripherals may hold after a step that was not proved.
+/// The secrets that the peripherals may hold.
 #[derive(Default)]
 pub(super) struct Doubts {
-    /// That step's length has shifted every clock, and other secrets may have led it to any register.
+    /// After a step that was not proved: its length has shifted every clock, and other secrets may
+    /// have led it to any register.
     origin: Option<Origin>,
+    /// Whether such a step could have enabled an interrupt that has a handler, or the watchdog.
+    may_be_armed: bool,
+    may_watch: bool,
     /// Whether an interrupt or the watchdog was enabled at any time in this step.
     was_armed: bool,
+    /// Those that decide the state of the AES engine, until it is reset.
+    aes: Option<Origin>,
+    /// Whether the engine has been out of its reset state in this step, and has not come back.
+    is_aes_astir: bool,
+    /// What allowed writes have put into each family of units, and into each register.
+    units: Vec<(Unit, Origin)>,
+    registers: FxHashMap<u32, Origin>,
+}
+
+/// One unit that stands for all whose registers can show the same state.
+fn family(unit: Unit) -> Unit {
+    match unit {
+        Unit::Nvm | Unit::MappedEeprom | Unit::MegaEeprom => Unit::Nvm,
+        Unit::Port(_) | Unit::VirtualPorts => Unit::VirtualPorts,
+        Unit::Timer(_) | Unit::MegaTimer(_) | Unit::Events => Unit::Events,
+        Unit::Clock | Unit::Reset => Unit::Clock,
+        Unit::Signature | Unit::Usart(_) | Unit::Adc(_) => unit,
+    }
 }
 
 impl Doubts {
     pub fn exist(&self) -> bool {
         self.origin.is_some()
     }
+
+    pub fn hold_secrets(&self) -> bool {
+        !self.registers.is_empty()
+    }
+
+    pub fn of_aes(&self) -> Option<Origin> {
+        self.aes
+    }
+
+    /// An `[[allow]]` for a write releases when the hardware acts, and not the byte.
+    pub fn hold(&mut self, register: Register, address: u32, origin: Origin) {
+        match register {
+            Register::Status | Register::Stack(_) => return,
+            Register::Unit(unit, _) => {
+                match self.units.iter_mut().find(|(known, _)| *known == family(unit)) {
+                    Some((_, held)) => *held |= origin,
+                    None => self.units.push((family(unit), origin)),
+                }
+            }
+            Register::Aes(_) => *self.aes.get_or_insert_default() |= origin,
+            _ => {}
+        }
+        *self.registers.entry(address).or_default() |= origin;
+    }
+
+    /// Whether SLEEP stops the CPU is a setting like any other.
+    pub fn note_sleep(&mut self) {
+        self.was_armed |= self.exist();
+    }
 }
 
 impl Tracker<'_> {
+    /// The secrets that allowed writes have left in a register.
+    fn held(&self, state: &State, register: Register, address: u32) -> Option<Origin> {
+        let Doubts { units, registers, .. } = &self.own.doubts;
+        match register {
+            Register::Unit(unit, offset) => {
+                let (_, origin) = units.iter().find(|(known, _)| *known == family(unit))?;
+                let is_flag = state.machine.peripherals().tells_progress(unit, offset);
+                (!is_flag || registers.contains_key(&address)).then_some(*origin)
+            }
+            Register::Protection => registers.get(&address).copied(),
+            _ => registers.get(&address).copied().filter(|_| state.memory.get(address).is_secret()),
+        }
+    }
+
     /// The shadow of what a register gives.
     fn register_cell(&mut self, state: &State, register: Register, address: u32) -> Cell {
-        let Register::Unit(unit, offset) = register else { return state.memory.get(address) };
+        let held = self.held(state, register, address);
+        let Register::Unit(unit, offset) = register else {
+            return held.map_or(state.memory.get(address), Cell::unknown);
+        };
         self.watch_schedule(state);
         let noise = matches!(unit, Unit::Adc(_)) && adc::gives_noise(offset);
-        self.doubtful_cell(state, noise.then(|| Origin::of(self.plan, Input::Noise)))
+        self.doubtful_cell(state, noise.then_some(Origin::NOISE).into_iter().chain(held).reduce(|a, b| a | b))
     }
 
     pub(super) fn read_peripheral(&mut self, path: &mut Path, register: Register, address: u32) -> Cell {
@@ -43,12 +113,16 @@ impl Tracker<'_> {
         self.register_cell(&path.state, register, address)
     }
 
-    /// SBI, CBI, SBIC and SBIS, none of which is followed on a register that may hold a secret.
-    pub(super) fn use_peripheral_bit(&mut self, path: &Path, address: u32) {
+    /// SBI, CBI, SBIC and SBIS. A test of a register that may hold a secret is not followed.
+    pub(super) fn use_peripheral_bit(&mut self, path: &Path, address: u32, is_test: bool) {
         let Location::Io(register) = path.state.machine.device().locate(address) else { return };
         self.written[address as usize] = true;
-        let cell = self.register_cell(&path.state, register, address);
-        if cell.is_secret() {
+        let (cell, held) =
+            (self.register_cell(&path.state, register, address), self.held(&path.state, register, address));
+        if held.is_some() && is_test {
+            self.observation.read |= cell.origin;
+            self.report(path, Kind::Branch, Proof::Stopped(Obstacle::SecretRegister), cell.origin, 1);
+        } else if cell.is_secret() && (held.is_none() || self.own.doubts.exist()) {
             self.report(path, Kind::Latency, Proof::Stopped(Obstacle::DoubtfulPeripheral), cell.origin, 1);
         }
     }
@@ -68,7 +142,7 @@ impl Tracker<'_> {
             Register::Unit(unit, offset) => {
                 self.watch_schedule(&path.state);
                 if matches!(unit, Unit::Adc(_)) && adc::compares_results(offset, value.ones as u8) {
-                    let origin = Origin::of(self.plan, Input::Noise);
+                    let origin = Origin::NOISE;
                     self.observation.read |= origin;
                     self.report(path, Kind::Latency, Proof::Stopped(Obstacle::ComparesNoise), origin, 1);
                 }
@@ -97,9 +171,31 @@ impl Tracker<'_> {
         }
     }
 
+    /// Called at the start of a step and after each instruction on the plain path, which alone can set I.
+    #[inline(always)]
+    pub(super) fn watch_interrupt_flag(&mut self, state: &State) {
+        let doubts = &mut self.own.doubts;
+        doubts.was_armed |= doubts.may_be_armed && state.flag_at(Flag::I as u8).0 != Bit::ZERO;
+    }
+
+    /// Called at the start of a step.
+    pub(super) fn watch_aes(&mut self, state: &State) {
+        self.own.doubts.is_aes_astir = state.machine.peripherals().aes.is_running();
+        self.watch_schedule(state);
+    }
+
+    pub(super) fn note_aes_access(&mut self, state: &State) {
+        let is_reset = state.machine.peripherals().aes.effect.reset;
+        self.own.doubts.is_aes_astir = !is_reset;
+        // Arms that are apart share these doubts, and one of them may not have got this far.
+        self.own.doubts.aes.take_if(|_| is_reset && self.exploration.is_none());
+        self.watch_schedule(state);
+    }
+
     /// After a step: it is not proved if interrupts could come on a schedule that secrets have shifted.
     pub(super) fn judge_schedule(&mut self, state: &State, step: &Step) {
         self.watch_schedule(state);
+        self.own.doubts.was_armed |= self.own.doubts.may_watch;
         if let (Some(origin), true) = (self.own.doubts.origin, std::mem::take(&mut self.own.doubts.was_armed))
         {
             let proof = Proof::Stopped(Obstacle::DoubtfulPeripheral);
@@ -108,7 +204,32 @@ impl Tracker<'_> {
         }
     }
 
-    pub(super) fn distrust_peripherals(&mut self, origin: Origin) {
-        *self.own.doubts.origin.get_or_insert_default() |= origin;
+    pub(super) fn distrust_peripherals(&mut self, state: &mut State, footprint: &Footprint, origin: Origin) {
+        let (device, doubts) = (state.machine.device(), &mut self.own.doubts);
+        *doubts.origin.get_or_insert_default() |= origin;
+        let mut written = footprint.addresses.iter().map(|&address| device.locate(address));
+        let sets_any = written.clone().any(|location| {
+            matches!(
+                location,
+                Location::Io(
+                    Register::Unit(..) | Register::Aes(_) | Register::Pmic(_) | Register::Unmodelled
+                )
+            )
+        });
+        doubts.may_be_armed |= (sets_any || footprint.is_unbounded)
+            && handlers(self.plan).is_none_or(|handlers| !handlers.is_empty());
+        doubts.may_watch |=
+            written.any(|location| matches!(location, Location::Io(Register::Unit(Unit::Reset, _))));
+
+        let is = |bits: u8| bits & AES_ENGINE != 0;
+        if is(footprint.at_return.caused)
+            || is(footprint.at_return.inherited & footprint.touched)
+            || doubts.is_aes_astir && is(footprint.at_return.inherited)
+        {
+            *doubts.aes.get_or_insert_default() |= origin;
+        } else if !is(footprint.at_return.inherited) {
+            // Every path ends with a reset.
+            (doubts.aes, state.aes) = (None, Default::default());
+        }
     }
 }

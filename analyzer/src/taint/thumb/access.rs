@@ -6,8 +6,8 @@ use avrct_sim::{Space, Target};
 use super::state::{Long, Shade, State, word_of};
 use super::{Path, Tracker, rules};
 use crate::report::Kind;
-use crate::runner::Input;
-use crate::taint::cell::Operand;
+use crate::taint::cell::{Cell, Operand};
+use crate::taint::distrust::object_at;
 use crate::taint::value::Bit;
 use crate::taint::{Obstacle, Origin, Proof};
 
@@ -57,7 +57,11 @@ impl Tracker<'_> {
     pub(super) fn access(&mut self, path: &mut Path, access: &Access) -> Option<Shade> {
         let (actual, reach) = (path.state.machine.address(access), path.state.reach(access));
         if let Some((reach, proof)) = reach {
-            self.report(path, Kind::Address, proof, reach.origin, reach.start.secret.count_ones());
+            let is_allowed =
+                self.report(path, Kind::Address, proof, reach.origin, reach.start.secret.count_ones());
+            if is_allowed && !access.load && reach.region.is_none() {
+                self.blur_store(&mut path.state, actual, reach.origin);
+            }
         }
         let base = path.state.shade(access.base);
         let stepped = access.step.filter(|_| base.is_secret()).map(|step| {
@@ -92,6 +96,16 @@ impl Tracker<'_> {
         target
     }
 
+    /// An allowed store must not show later which part of its object it chose.
+    fn blur_store(&mut self, state: &mut State, actual: u32, origin: Origin) {
+        let object = object_at(self.plan, actual).unwrap_or(actual..actual);
+        for address in object.filter(|&address| matches!(state.machine.region(address), Some(Region::Ram(_))))
+        {
+            state.memory.set(slot(address), Cell::unknown(origin | state.memory.get(slot(address)).origin));
+            self.written[slot(address) as usize] = true;
+        }
+    }
+
     /// The shadow of what decides a table branch: the entry, or even where that is.
     pub(super) fn table_entry(&self, state: &State, access: &Access) -> Shade {
         let index = state.gather(access.address_registers());
@@ -113,7 +127,9 @@ impl Tracker<'_> {
                 let mut others =
                     reach.start.members().map(|address| self.value_at(state, address, access.width));
                 (value, _) = others.next().unwrap_or((anything, origin));
-                while let Some((other, other_origin)) = others.next().filter(|_| value != anything) {
+                while let Some((other, other_origin)) =
+                    others.next().filter(|_| value != anything || !origin.has_secret())
+                {
                     (value, origin) = (value.join(other), origin | other_origin);
                 }
             }
@@ -137,9 +153,9 @@ impl Tracker<'_> {
                 let cells = bytes(address - self.plan.device.flash_start, width).map(|at| self.flash.get(at));
                 return word_of(cells.zip(contents).map(|(cell, &byte)| cell.with(byte)));
             }
-            _ if address & !3 == RNG_DATA => Some(Origin::of(self.plan, Input::Noise)),
+            _ if address & !3 == RNG_DATA => Some(Origin::NOISE),
             _ if address & !3 == CYCLE_COUNTER => self.own.clock.or(self.own.settings),
-            _ => self.own.settings,
+            _ => self.own.settings.or(self.own.held.get(&(address & !3)).copied()),
         };
         let bits = secret.map_or(0, |_| u32::MAX >> (32 - 8 * width));
         (Long::from_bits(0, bits), secret.unwrap_or_default())
@@ -161,18 +177,20 @@ impl Tracker<'_> {
             }
         } else if state.machine.region(actual) == Some(Region::Peripheral) {
             let secret = value.secret & u32::MAX >> (32 - 8 * width);
-            if secret != 0 {
-                let proof = Proof::Stopped(Obstacle::Setting(actual));
-                self.report(path, Kind::Latency, proof, origin, secret.count_ones());
-            }
-            // Whether other secrets also write what a register already holds makes no difference.
-            if width < 4 || value != Long::public(path.state.machine.setting(actual)) {
-                self.note_setting();
-            }
             self.own.clock.take_if(|_| actual == CYCLE_COUNTER && width == 4);
+            let proof = Proof::Stopped(Obstacle::Setting(actual));
+            if secret != 0 && self.report(path, Kind::Latency, proof, origin, secret.count_ones()) {
+                // An `[[allow]]` for a write releases when the hardware acts, and not the word.
+                let held = match actual & !3 {
+                    CYCLE_COUNTER => self.own.clock.get_or_insert_default(),
+                    register => self.own.held.entry(register).or_default(),
+                };
+                *held |= origin;
+            }
         } else {
             // The machine faults on a byte that is not RAM.
             for (address, cell) in bytes(actual, width).zip(cells) {
+                let cell = reach.map_or(cell, |reach| Cell::unknown(reach.origin | origin));
                 if matches!(state.machine.region(address), Some(Region::Ram(_))) {
                     state.memory.set(slot(address), cell);
                     self.written[slot(address) as usize] = true;

@@ -1,6 +1,6 @@
 //! The Cortex-M's side of where secrets enter and leave: the AAPCS, its registers and its clock.
 
-use avrct_sim::cortex_m::{LR, Machine, PC, REGISTERS, argument_words, flag, slot};
+use avrct_sim::cortex_m::{LR, Machine, PC, REGISTERS, SP, argument_words, flag, slot};
 use avrct_sim::{Chip, Fault, Retired, Target};
 
 use super::state::{Shade, State, word_of};
@@ -8,6 +8,7 @@ use super::{Path, Thumb, Tracker};
 use crate::runner::Step;
 use crate::taint::Origin;
 use crate::taint::cell::{Cell, Numbers};
+use crate::taint::distrust::Stores;
 use crate::taint::memory::ShadowMemory;
 use crate::taint::tracker::{Analysis, Shadowed};
 
@@ -86,12 +87,13 @@ impl Analysis for Thumb {
         tracker.follow(state)
     }
 
-    fn leave(tracker: &mut Tracker, state: &mut State, _: &Step) {
-        let Some(origin) = tracker.observation.doubt() else { return };
-        let call_used = [0, 1, 2, 3, 12, LR].into_iter().chain(PC + 1..REGISTERS as u8);
-        call_used.for_each(|register| state.set_shade(register, Shade::of_bits(u32::MAX, origin)));
+    /// Thumb code stores through pointers alone, so it is taken to reach all memory and every peripheral.
+    fn distrust(tracker: &mut Tracker, state: &mut State, _: &Step, origin: Origin) -> Stores {
+        let registers = (0..REGISTERS as u8).filter(|&register| register != SP && register != PC);
+        registers.for_each(|register| state.set_shade(register, Shade::of_bits(u32::MAX, origin)));
         state.set_flags(flag::ALL, flag::ALL, origin);
-        *tracker.own.clock.get_or_insert_default() |= origin;
+        *tracker.own.settings.get_or_insert_default() |= origin;
+        Stores::Anywhere
     }
 }
 

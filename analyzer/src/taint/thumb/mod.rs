@@ -13,7 +13,8 @@ mod tests;
 mod trace;
 
 use avrct_sim::cortex_m::{Instruction, LR, Machine, Op, Upcoming};
-use avrct_sim::{Fault, Retired, Stop, Target};
+use avrct_sim::{Fault, Retired, Stop, Target, Transfer};
+use rustc_hash::FxHashMap;
 
 use super::release::Arrival;
 use super::{Obstacle, Origin, Proof};
@@ -26,10 +27,12 @@ type Tracker<'a> = super::tracker::Tracker<'a, Thumb>;
 /// What the proof keeps for Thumb code alone.
 #[derive(Default)]
 pub(super) struct Thumb {
-    /// The secrets that the cycle counter holds, after a step that was not proved.
+    /// What an allowed write has put into the cycle counter.
     clock: Option<Origin>,
     /// The secrets that may have decided how a peripheral or a special register was set.
     settings: Option<Origin>,
+    /// What allowed writes have put into each register of a peripheral, by its address.
+    held: FxHashMap<u32, Origin>,
 }
 
 /// Why it may show in the cycles whether the next instruction, which is in an IT block, runs.
@@ -59,6 +62,9 @@ impl Tracker<'_> {
                 Upcoming::Stop(Stop::Trap) => self.call_stub(&mut path)?,
                 Upcoming::Instruction(instruction) => self.execute(&mut path, &instruction)?,
             };
+            if self.gives_up() {
+                return Ok(path.state);
+            }
         }
     }
 
@@ -72,7 +78,7 @@ impl Tracker<'_> {
             match cost_of_skipping(machine, instruction) {
                 Some(obstacle) => is_released = self.decide(path, condition, obstacle),
                 None if condition.is_secret() => {
-                    self.report(path, Kind::Branch, Proof::Predicated, condition.origin, 1)
+                    self.report(path, Kind::Branch, Proof::Predicated, condition.origin, 1);
                 }
                 None => {}
             }
@@ -88,8 +94,31 @@ impl Tracker<'_> {
         if is_released {
             self.observation.note_released_branch(pc, retired.next | u32::from(!passes), false);
         }
+        self.note_ways(instruction, &retired, condition.map(|condition| (passes, condition.is_secret())));
         self.retire(path, &retired);
         Ok(retired)
+    }
+
+    /// In an IT block, `predicate` says whether the instruction ran and whether that was secret.
+    fn note_ways(&mut self, instruction: &Instruction, retired: &Retired, predicate: Option<(bool, bool)>) {
+        let (word, has_left) =
+            (self.plan.firmware.word_index(retired.pc), retired.transfer != Transfer::Next);
+        match (instruction.op, predicate) {
+            (Op::Branch { condition: Some(_), .. } | Op::BranchOnZero { .. }, _) => {
+                self.arms.note_branch(word, has_left)
+            }
+            (_, Some((passes, is_secret))) => {
+                self.arms.note_branch(word, passes);
+                // Skipping an instruction that stays in line leads to no other code.
+                if passes && !has_left || is_secret && instruction.is_one_cycle() {
+                    self.arms.note_branch(word, !passes);
+                }
+            }
+            _ => {}
+        }
+        if has_left && !matches!(instruction.op, Op::Branch { .. } | Op::BranchOnZero { .. }) {
+            self.arms.note_target(self.plan.firmware.word_index(retired.next));
+        }
     }
 
     /// Steps the shadow over an instruction that runs. Says whether it branches on a released value.
@@ -145,11 +174,10 @@ impl Tracker<'_> {
             Op::Divide { .. } if path.state.gather(instruction.reads).is_secret() => Obstacle::Division,
             Op::WriteSpecial { n, .. } if path.state.shade(n).is_secret() => Obstacle::NoRule,
             Op::Float { .. } | Op::Exclusive { .. } => Obstacle::NoRule,
-            Op::WriteSpecial { .. } | Op::SetMask { .. } => return self.note_setting(),
             _ => return,
         };
         let operands = path.state.gather(instruction.reads);
-        self.report(
+        let is_allowed = self.report(
             path,
             Kind::Latency,
             Proof::Stopped(obstacle),
@@ -157,7 +185,9 @@ impl Tracker<'_> {
             operands.secret.count_ones(),
         );
         match instruction.op {
-            Op::WriteSpecial { .. } => self.note_setting(),
+            Op::WriteSpecial { .. } if is_allowed => {
+                *self.own.settings.get_or_insert_default() |= operands.origin
+            }
             Op::Exclusive { access, status } => {
                 self.access(path, &access);
                 status
@@ -168,19 +198,13 @@ impl Tracker<'_> {
         }
     }
 
-    /// Once the proof has failed, other secrets might not have made this setting.
-    fn note_setting(&mut self) {
-        if let Some(origin) = self.observation.doubt() {
-            *self.own.settings.get_or_insert_default() |= origin;
-        }
-    }
-
     fn retire(&mut self, path: &mut Path, retired: &Retired) {
         path.stack.follow(&self.plan.firmware.functions, retired);
-        path.arrival = if self.rules.is_marked(retired.next) {
-            self.arrival(path, retired)
-        } else {
-            Arrival::Indifferent
+        path.arrival = match self.rules.is_marked(retired.next) {
+            // A marker has no condition of its own.
+            true if path.state.machine.cpu().it_condition().is_some() => Arrival::Doubtful,
+            true => self.arrival(path, retired),
+            false => Arrival::Indifferent,
         };
     }
 }

@@ -26,6 +26,11 @@ const POWER_REDUCTION: u8 = 0x10;
 const RUN_CYCLES: u64 = 375;
 const VECTOR: u32 = 31;
 
+/// Whether writing a byte to the register at an offset resets the engine.
+pub fn resets(offset: u8, value: u8) -> bool {
+    offset == CTRL && value & RESET != 0
+}
+
 /// A 16-byte memory behind a one-byte window.
 #[derive(Clone, Default)]
 pub struct Window {
@@ -81,7 +86,7 @@ pub struct Engine {
     pub effect: Effect,
     control: u8,
     status: u8,
-    level: u8,
+    pub(super) level: u8,
     /// The cycle on which the run under way ends.
     pub(super) ready_at: Option<u64>,
     /// The cycle on which its clock was stopped.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Access, Interrupt};
 use crate::avr::Device;
 
-const CONTROL: u8 = 0;
+pub(super) const CONTROL: u8 = 0;
 const DATA: u8 = 1;
 
 const READ: u8 = 0x01;

@@ -191,9 +191,15 @@ impl Peripherals {
             && (Arc::ptr_eq(&self.units, &other.units) || self.units.in_step_with(&other.units))
     }
 
-    /// Whether a [`Unit`] has an interrupt enabled, or the watchdog runs.
+    /// Whether a register only tells how far its unit has got, and gives back nothing that the unit holds.
+    pub fn tells_progress(&self, unit: Unit, offset: u8) -> bool {
+        matches!((unit, offset), (Unit::MegaEeprom, eeprom::CONTROL) | (Unit::Nvm, nvm::STATUS | nvm::CTRLA))
+            || self.units.flag_cycles(unit, offset).is_some()
+    }
+
+    /// Whether any interrupt is enabled at its source, or the watchdog runs.
     pub fn may_interrupt(&self, device: &Device) -> bool {
-        let mut is_enabled = self.watchdog_deadline() != NEVER;
+        let mut is_enabled = self.watchdog_deadline() != NEVER || self.aes.level > 0;
         self.units.requests(device, &mut |request| is_enabled |= request.level > 0);
         is_enabled
     }

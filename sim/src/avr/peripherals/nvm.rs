@@ -9,10 +9,10 @@ const ADDR2: u8 = 0x02;
 const DATA0: u8 = 0x04;
 const DATA2: u8 = 0x06;
 const CMD: u8 = 0x0a;
-const CTRLA: u8 = 0x0b;
+pub(super) const CTRLA: u8 = 0x0b;
 const CTRLB: u8 = 0x0c;
 const INTCTRL: u8 = 0x0d;
-const STATUS: u8 = 0x0f;
+pub(super) const STATUS: u8 = 0x0f;
 
 const READ_USER_ROW: u8 = 0x01;
 const READ_PRODUCTION_ROW: u8 = 0x02;

@@ -58,7 +58,7 @@ fn first_difference(proved: &State, other: &Machine) -> Option<String> {
 
 /// All that the proof knows and has seen after a step.
 fn knowledge(tracker: &Tracker, state: &State) -> String {
-    let (device, Observation { sites, read, .. }) = (state.machine.device(), &tracker.observation);
+    let (device, Observation { sites, read, ways, .. }) = (state.machine.device(), &tracker.observation);
     let registers = (0..32).map(|register| state.register(register));
     let memory = (device.sram_start..device.sram_end()).map(|address| state.stored(address));
     let secret = registers.chain(memory).enumerate().filter(|(_, byte)| byte.cell.is_secret());
@@ -67,11 +67,45 @@ fn knowledge(tracker: &Tracker, state: &State) -> String {
     let flags: Vec<_> = (0..8).map(|index| state.flag_at(index)).collect();
     let written: Vec<_> =
         (0..).zip(&tracker.written).filter(|(_, written)| **written).map(|(slot, _)| slot).collect();
-    format!("{sites:?} {read:?} {pairs:?} {flags:?} {bytes:?} {written:?}")
+    format!("{sites:?} {read:?} {ways:?} {pairs:?} {flags:?} {bytes:?} {written:?}")
 }
 
-/// Gives the number of programs that were proved, proved by merging, and not proved.
-fn check_firmware(device: Device, seed: u64) -> [usize; 3] {
+/// Runs a step after one that was not proved. Says whether it was proved.
+fn check_after_unproved(
+    plan: &Plan,
+    rules: &Rules,
+    inputs: &Inputs,
+    steps: [usize; 2],
+    dice: &mut Dice,
+    context: &str,
+) -> bool {
+    let run_both = |inputs| {
+        let (mut run, mut machine) = plan.start(inputs);
+        let mut began = 0;
+        for step in steps.map(|step| &plan.steps[step]) {
+            began = machine.cycle();
+            run.begin_call(&mut machine, step).ok()?;
+            run.finish_call(&mut machine, &mut (), began + plan.cycle_limit).ok()?;
+            run.end_step(&mut machine, step);
+        }
+        Some(machine.cycle() - began)
+    };
+    let Some(cycles) = run_both(inputs) else { return false };
+    let (mut tracker, state) = Tracker::start(plan, rules, inputs);
+    steps.into_iter().try_fold(state, |state, step| tracker.step(state, step)).unwrap();
+    let others: Vec<_> = (0..OTHER_SECRETS).map(|number| other_secrets(plan, inputs, dice, number)).collect();
+    let is_proved = tracker.observation.is_proved();
+    // Other secrets may make the first step fault.
+    let differing = others
+        .iter()
+        .filter(|_| is_proved)
+        .find(|other| run_both(other).is_some_and(|other| other != cycles));
+    assert_eq!(differing, None, "wrongly proved after a step that was not, {context}");
+    is_proved
+}
+
+/// Gives the number of programs that were proved after another that was not, proved, proved by merging, and not proved.
+fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
     let mut writer = Writer::new(device, seed);
     let programs: Vec<_> = (0..PROGRAMS).map(|number| writer.program(&format!("p{number}"))).collect();
     let folder = tempfile::tempdir().unwrap();
@@ -85,7 +119,7 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 3] {
     let scenario = Scenario::parse("programs", "programs", folder.path(), &text).unwrap().remove(0);
     let plan = Plan::new(&scenario, &Options { seed: Some(seed), ..Options::default() })
         .unwrap_or_else(|error| panic!("{error}"));
-    let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 3]);
+    let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 4]);
 
     for (step, program) in programs.iter().enumerate() {
         let inputs = plan.inputs(step as u64);
@@ -105,11 +139,15 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 3] {
             "the fast path changed the proof of\n{program}"
         );
         if !tracker.observation.is_proved() {
-            counts[2] += 1;
+            counts[3] += 1;
+            let next = dice.below(PROGRAMS as u32) as usize;
+            let context = format!("{}, seed {seed}:\n{program}{}", device.name, programs[next]);
+            counts[0] +=
+                usize::from(check_after_unproved(&plan, &rules, &inputs, [step, next], &mut dice, &context));
             continue;
         }
-        counts[0] += 1;
-        counts[1] +=
+        counts[1] += 1;
+        counts[2] +=
             usize::from(tracker.observation.sites.values().any(|sighting| sighting.proof == Proof::Balanced));
         for number in 0..OTHER_SECRETS {
             let other = run_alone(&plan, &other_secrets(&plan, &inputs, &mut dice, number), step);
@@ -120,24 +158,35 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 3] {
     counts
 }
 
-/// `AVRCT_SOUNDNESS_FIRMWARES` makes it a longer search.
-fn check(device: &str) {
-    let firmwares: u64 =
-        std::env::var("AVRCT_SOUNDNESS_FIRMWARES").map_or(12, |count| count.parse().unwrap());
-    let counts = (0..firmwares).map(|seed| check_firmware(Device::named(device).unwrap(), seed));
-    let [proved, merged, refused] =
-        counts.fold([0; 3], |sum, counts| std::array::from_fn(|index| sum[index] + counts[index]));
-    println!("{device}: {proved} proved, {merged} of them by merging, and {refused} refused");
-    let all = firmwares as usize * PROGRAMS;
-    assert!(proved > all / 2 && merged > all / 8 && refused > all / 10);
+fn check(device: &str, seeds: std::ops::Range<u64>) {
+    let all = seeds.clone().count() * PROGRAMS;
+    let counts = seeds.map(|seed| check_firmware(Device::named(device).unwrap(), seed));
+    let [later, proved, merged, refused] =
+        counts.fold([0; 4], |sum, counts| std::array::from_fn(|index| sum[index] + counts[index]));
+    println!(
+        "{device}: {proved} proved, {merged} of them by merging; {refused} refused, and {later} proved after those"
+    );
+    assert!(proved > all / 2 && merged > all / 8 && refused > all / 10 && later > refused / 20);
 }
 
 #[test]
 fn proofs_hold_on_the_atmega() {
-    check("atmega1284p");
+    check("atmega1284p", 0..12);
 }
 
 #[test]
 fn proofs_hold_on_the_xmega() {
-    check("atxmega128a1u");
+    check("atxmega128a1u", 0..12);
+}
+
+/// `AVRCT_SOUNDNESS_FIRMWARES` sets its length.
+#[test]
+#[ignore = "a long campaign"]
+fn proofs_hold_on_the_avr_in_a_long_campaign() {
+    let firmwares: u64 =
+        std::env::var("AVRCT_SOUNDNESS_FIRMWARES").map_or(200, |count| count.parse().unwrap());
+    rayon::join(
+        || check("atmega1284p", 100..100 + firmwares),
+        || check("atxmega128a1u", 100..100 + firmwares),
+    );
 }
