@@ -7,7 +7,7 @@ use std::fs::File;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use avrct_analyzer::runner::{Options, Plan};
+use avrct_analyzer::plan::{Options, Plan};
 use avrct_analyzer::scenario::Scenario;
 use support::simavr::{self, DRIVER, Outcome};
 use support::{Project, succeed, third_party};

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use avrct_analyzer::report::Kind;
-use avrct_analyzer::runner::{MAX_RUNS, Options};
+use avrct_analyzer::model::Kind;
+use avrct_analyzer::plan::{MAX_RUNS, Options};
 use avrct_analyzer::scenario::value::parse_integer;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};

@@ -9,7 +9,7 @@ mod render;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use avrct_analyzer::report::Report;
+use avrct_analyzer::model::Report;
 use avrct_analyzer::{Error, Result};
 use clap::Parser;
 use cli::Command;

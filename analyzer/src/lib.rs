@@ -1,34 +1,18 @@
 //! Scenarios, builds, profiles and constant-time verdicts.
 //!
-//! This crate is internal to `avrct` and has no stable API. Data flows one way: a [`scenario`] is
-//! built into firmware and resolved into a [`runner::Plan`], whose runs the analyses watch, and
-//! [`evaluate`] gathers what they saw into one [`report::Report`].
+//! This crate is internal to `avrct` and has no stable API. Its modules are layers, and each imports
+//! only those before it: `base`, `model`, `scenario`, `build`, `code`, `plan`, `run`, `engine`,
+//! `trace`, `check`. `docs/contributing/architecture.md` describes them.
 
-pub mod baseline;
-pub mod breakdown;
+pub mod base;
 pub mod build;
-mod call_stack;
-pub mod causes;
-pub mod coverage;
-mod error;
-mod evaluate;
-pub mod files;
-mod findings;
-pub mod listing;
-mod parallel;
-mod profile;
-pub mod report;
-pub mod runner;
+pub mod check;
+mod code;
+mod engine;
+pub mod model;
+pub mod plan;
+pub mod run;
 pub mod scenario;
-pub mod session;
-mod source;
-mod taint;
-pub mod text;
 pub mod trace;
-mod variants;
-mod verdict;
-mod witness;
 
-pub use error::{Error, FirmwareFault, InputError, Place, Result};
-pub use evaluate::{Depth, evaluate};
-pub use variants::{check_agreement, evaluate_variants};
+pub use base::error::{Error, FirmwareFault, InputError, Place, Result};

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use avrct_analyzer::runner::{Options, load_firmware};
+use avrct_analyzer::base::files;
+use avrct_analyzer::plan::{Options, load_firmware};
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::{Error, Result, files};
+use avrct_analyzer::{Error, Result};
 use avrct_sim::firmware::{EEPROM_START, Firmware};
 use ihex::Record;
 use rayon::prelude::*;

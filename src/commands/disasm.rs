@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
-use avrct_analyzer::report::SCHEMA;
-use avrct_analyzer::runner::code_address;
-use avrct_analyzer::{Result, session};
+use avrct_analyzer::Result;
+use avrct_analyzer::model::SCHEMA;
+use avrct_analyzer::plan::code_address;
+use avrct_analyzer::run::exec;
 use avrct_sim::firmware::{Firmware, Function, SymbolKind};
 use avrct_sim::{Chip, Device, Space};
 use serde::Serialize;
@@ -34,7 +35,7 @@ struct Line {
 }
 
 pub fn run(disasm: &Disasm, json: bool) -> Result<()> {
-    let (firmware, device) = session::load(&disasm.file.firmware, disasm.file.device.as_deref())?;
+    let (firmware, device) = exec::load(&disasm.file.firmware, disasm.file.device.as_deref())?;
     let chosen = disasm.function.as_deref().map(|name| code_address(&firmware, name)).transpose()?;
     let machine = Chip::new(device, &firmware);
     let functions = firmware.functions.all().iter().filter(|function| {

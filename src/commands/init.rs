@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
+use avrct_analyzer::base::files;
+use avrct_analyzer::base::text::{shell_path, suggest};
 use avrct_analyzer::build::MARKER_HEADER;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::text::{shell_path, suggest};
-use avrct_analyzer::{Error, Result, files};
+use avrct_analyzer::{Error, Result};
 
 use crate::builtin::{self, KERNELS};
 use crate::cli::Init;

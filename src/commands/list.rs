@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use avrct_analyzer::Result;
-use avrct_analyzer::report::SCHEMA;
+use avrct_analyzer::base::text::thousands;
+use avrct_analyzer::model::SCHEMA;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::text::thousands;
 use avrct_sim::{CORTEX_M_ADVICE, Device};
 use serde_json::json;
 

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use avrct_analyzer::baseline::{Baseline, Origin};
-use avrct_analyzer::report::{Kind, Report, ScenarioReport};
-use avrct_analyzer::runner::Options;
+use avrct_analyzer::base::text::option_words;
+use avrct_analyzer::check::baseline::{Baseline, Origin};
+use avrct_analyzer::check::{Depth, evaluate_variants};
+use avrct_analyzer::model::{Kind, Report, ScenarioReport};
+use avrct_analyzer::plan::Options;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::text::option_words;
-use avrct_analyzer::{Depth, Error, Result, evaluate_variants};
+use avrct_analyzer::{Error, Result};
 use rayon::prelude::*;
 
 use super::Outcome;

@@ -14,7 +14,7 @@ mod select;
 pub mod trace;
 mod variants;
 
-use avrct_analyzer::report::Report;
+use avrct_analyzer::model::Report;
 use avrct_analyzer::{Error, Result};
 
 use crate::cli::{Cli, Command};

@@ -1,7 +1,7 @@
 //! The options of the commands that look closely at one run.
 
 use avrct_analyzer::Result;
-use avrct_analyzer::runner::{MAX_RUNS, Options};
+use avrct_analyzer::plan::{MAX_RUNS, Options};
 use avrct_analyzer::scenario::Scenario;
 use clap::{Args, value_parser};
 

@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
-use avrct_analyzer::{Error, Result, files};
+use avrct_analyzer::base::files;
+use avrct_analyzer::{Error, Result};
 
 /// A file's kind shows within this many bytes of its start.
 const HEAD_BYTES: u64 = 4096;

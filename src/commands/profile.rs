@@ -1,10 +1,11 @@
 //! `profile`: where the cycles of one run go.
 
 use avrct_analyzer::Result;
-use avrct_analyzer::breakdown::{Breakdown, breakdown};
-use avrct_analyzer::runner::Plan;
+use avrct_analyzer::base::text::require_known;
+use avrct_analyzer::model::Breakdown;
+use avrct_analyzer::plan::Plan;
+use avrct_analyzer::run::breakdown;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::text::require_known;
 use clap::Args;
 use rayon::prelude::*;
 use serde::Serialize;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use avrct_analyzer::Result;
-use avrct_analyzer::report::Report;
+use avrct_analyzer::model::Report;
 
 use super::output::{Format, Output};
 use crate::render;

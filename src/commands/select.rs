@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use avrct_analyzer::baseline::Origin;
+use avrct_analyzer::base::files;
+use avrct_analyzer::base::text::suggest;
 use avrct_analyzer::build::look_for_compilers;
+use avrct_analyzer::check::baseline::Origin;
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::text::suggest;
-use avrct_analyzer::{Error, Result, files};
+use avrct_analyzer::{Error, Result};
 
 use crate::builtin;
 use crate::cli::Selection;

@@ -1,7 +1,7 @@
 //! The variants of each scenario side by side.
 
-use avrct_analyzer::report::{Analysis, Kind, Report, ScenarioReport, StepReport, Verdict};
-use avrct_analyzer::text::thousands;
+use avrct_analyzer::base::text::thousands;
+use avrct_analyzer::model::{Analysis, Kind, Report, ScenarioReport, StepReport, Verdict};
 use indexmap::{IndexMap, IndexSet};
 
 use super::table::Align::{Left, Right};

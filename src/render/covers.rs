@@ -1,7 +1,7 @@
 //! What a proof covers, and the arms that never ran, in a few lines.
 
-use avrct_analyzer::report::{Analysis, Covers, NotRun};
-use avrct_analyzer::text::counted;
+use avrct_analyzer::base::text::counted;
+use avrct_analyzer::model::{Analysis, Covers, NotRun};
 use indexmap::IndexMap;
 
 use super::PlaceNamer;

@@ -2,9 +2,10 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use avrct_analyzer::Error;
-use avrct_analyzer::causes::{self, Cause, Causes};
-use avrct_analyzer::report::{Finding, Location, Timing};
-use avrct_analyzer::text::counted;
+use avrct_analyzer::base::Location;
+use avrct_analyzer::base::text::counted;
+use avrct_analyzer::model::causes::{Cause, Causes};
+use avrct_analyzer::model::{Finding, Timing, causes};
 
 use super::{PlaceNamer, shown_location, shown_path};
 

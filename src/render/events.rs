@@ -3,8 +3,9 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use avrct_analyzer::listing::Listed;
-use avrct_analyzer::trace::{Access, Event, EventKind, Header, Reader, Register, StepEnd, Value};
+use avrct_analyzer::model::Listed;
+use avrct_analyzer::model::event::{Access, Event, EventKind, Header, Register, StepEnd, Value};
+use avrct_analyzer::trace::Reader;
 use serde::Serialize;
 
 use super::printable;
@@ -146,7 +147,7 @@ fn instruction(reader: &Reader) -> &str {
 
 fn class(reader: &Reader) -> &str {
     if reader.event.kind == EventKind::Interrupt {
-        avrct_analyzer::breakdown::INTERRUPT
+        avrct_analyzer::model::INTERRUPT
     } else {
         &reader.instruction().class
     }

@@ -3,7 +3,7 @@
 
 use std::io;
 
-use avrct_analyzer::report::{ErrorReport, Report, ScenarioReport, StepReport};
+use avrct_analyzer::model::{ErrorReport, Report, ScenarioReport, StepReport};
 use quick_xml::events::BytesText;
 
 use super::printable;

@@ -1,7 +1,6 @@
 //! Line and branch coverage in LCOV's format, as `geninfo(1)` describes it.
 
-use avrct_analyzer::coverage::FileCoverage;
-use avrct_analyzer::report::Report;
+use avrct_analyzer::model::{FileCoverage, Report};
 
 use super::printable;
 

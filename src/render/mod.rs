@@ -21,8 +21,9 @@ use std::io;
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-use avrct_analyzer::report::{Location, Published, Report, ScenarioReport, StepReport, Verdict, WitnessSide};
-use avrct_analyzer::text::{counted, option_words, shell_word, thousands};
+use avrct_analyzer::base::Location;
+use avrct_analyzer::base::text::{counted, option_words, shell_word, thousands};
+use avrct_analyzer::model::{Published, Report, ScenarioReport, StepReport, Verdict, WitnessSide};
 use indexmap::IndexSet;
 
 pub use compare::comparison;
@@ -81,7 +82,9 @@ fn painted_verdict(verdict: Verdict) -> String {
 fn shown_path(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let shown = crate::builtin::project_path(path).map(Path::to_owned);
-    printable(&shown.unwrap_or_else(|| avrct_analyzer::files::relative_to(path, &here)).to_string_lossy())
+    printable(
+        &shown.unwrap_or_else(|| avrct_analyzer::base::files::relative_to(path, &here)).to_string_lossy(),
+    )
 }
 
 /// `file:line`, if there is one.

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 
 use avrct_analyzer::Error;
-use avrct_analyzer::report::{Analysis, Location, Report};
-use avrct_analyzer::text::is_active;
+use avrct_analyzer::base::Location;
+use avrct_analyzer::base::text::is_active;
+use avrct_analyzer::model::{Analysis, Report};
 
 /// Text from a user's file, on one line and with nothing active.
 pub fn printable(text: &str) -> String {

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::io;
 
-use avrct_analyzer::breakdown::{Breakdown, INTERRUPT, InstructionCycles};
-use avrct_analyzer::text::{counted, thousands};
+use avrct_analyzer::base::text::{counted, thousands};
+use avrct_analyzer::model::{Breakdown, INTERRUPT, InstructionCycles};
 use serde::Serialize;
 
 use super::table::Align::{Left, Right};

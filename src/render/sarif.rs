@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use avrct_analyzer::baseline::Fingerprint;
-use avrct_analyzer::files;
-use avrct_analyzer::report::{Finding, Kind, Location, Report, ScenarioReport, StepReport, Timing};
-use avrct_analyzer::text::thousands;
+use avrct_analyzer::base::text::thousands;
+use avrct_analyzer::base::{Location, files};
+use avrct_analyzer::check::baseline::Fingerprint;
+use avrct_analyzer::model::{Finding, Kind, Report, ScenarioReport, StepReport, Timing};
 use serde_json::{Value, json};
 
 const SCHEMA: &str =

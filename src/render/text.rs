@@ -1,7 +1,7 @@
 //! The report of `run` and `check` for a terminal.
 
-use avrct_analyzer::report::{Analysis, Finding, Report, ScenarioReport, StepReport, Timing, Verdict};
-use avrct_analyzer::text::{counted, quoted_list, thousands};
+use avrct_analyzer::base::text::{counted, quoted_list, thousands};
+use avrct_analyzer::model::{Analysis, Finding, Report, ScenarioReport, StepReport, Timing, Verdict};
 
 use super::table::Align::{Left, Right};
 use super::table::Table;

@@ -4,12 +4,10 @@ use std::cmp::Reverse;
 use std::fmt::Write;
 use std::path::Path;
 
-use avrct_analyzer::listing::Listed;
-use avrct_analyzer::report::title;
-use avrct_analyzer::text::{counted, quoted_list, thousands};
-use avrct_analyzer::trace::{
-    Comparison, Detail, Difference, Header, Recording, Side, StepComparison, StepEnd,
-};
+use avrct_analyzer::base::text::{counted, quoted_list, thousands};
+use avrct_analyzer::model::event::{Header, StepEnd};
+use avrct_analyzer::model::{Listed, title};
+use avrct_analyzer::trace::{Comparison, Detail, Difference, Recording, Side, StepComparison};
 
 use super::profile::call_length;
 use super::{BOLD, paint, printable};

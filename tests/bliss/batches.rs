@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use avrct_analyzer::runner::StepOutcome;
+use avrct_analyzer::run::StepOutcome;
 use avrct_kernels::bliss::N;
 use avrct_kernels::bliss::encoding::decode;
 use avrct_kernels::bliss::keys::SecretKey;

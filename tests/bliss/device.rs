@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use avrct_analyzer::runner::{Options, Plan};
+use avrct_analyzer::plan::{Options, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_kernels::bliss::encoding::Form;
 use avrct_kernels::bliss::{I, II, III, IV, N, Set};

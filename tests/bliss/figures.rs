@@ -1,9 +1,9 @@
 //! The speed of the signers, and the tables in docs/bliss.md.
 
-use avrct_analyzer::report::Verdict;
-use avrct_analyzer::runner::Options;
-use avrct_analyzer::text::thousands;
-use avrct_analyzer::{Depth, evaluate};
+use avrct_analyzer::base::text::thousands;
+use avrct_analyzer::check::{Depth, evaluate};
+use avrct_analyzer::model::Verdict;
+use avrct_analyzer::plan::Options;
 use avrct_sim::Space;
 
 use crate::batches::{Record, batch, key_maker, mean, profile};

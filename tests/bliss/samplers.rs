@@ -1,6 +1,6 @@
 //! The samplers: what they give, what their tables hold, and that they follow those tables exactly.
 
-use avrct_analyzer::runner::Options;
+use avrct_analyzer::plan::Options;
 use avrct_kernels::bliss::precise::{ALIAS_BUCKETS, BERNOULLI_MULTIPLE, cdt_thresholds};
 use avrct_kernels::bliss::{I, N, SETS};
 use avrct_kernels::stream::Stream;

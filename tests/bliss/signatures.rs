@@ -1,6 +1,6 @@
 //! Honest signatures, across the device and the model.
 
-use avrct_analyzer::runner::Options;
+use avrct_analyzer::plan::Options;
 use avrct_kernels::bliss::encoding::{Form, HUFFMAN_WORDS, decode, encode, huffman_symbol};
 use avrct_kernels::bliss::keys::{PublicKey, SecretKey, generate};
 use avrct_kernels::bliss::scheme::{self, Signature};

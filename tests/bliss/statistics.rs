@@ -1,6 +1,6 @@
 //! Many signatures of each signer, against the theory of the scheme.
 
-use avrct_analyzer::runner::Options;
+use avrct_analyzer::plan::Options;
 use avrct_kernels::bliss::encoding::{Form, HUFFMAN_WORDS};
 use avrct_kernels::bliss::keys::{PublicKey, dot};
 use avrct_kernels::bliss::{I, N, scheme};

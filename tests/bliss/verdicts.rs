@@ -1,7 +1,7 @@
 //! What `avrct check` says of the signers.
 
-use avrct_analyzer::report::{ScenarioReport, Verdict};
-use avrct_analyzer::{Depth, evaluate};
+use avrct_analyzer::check::{Depth, evaluate};
+use avrct_analyzer::model::{ScenarioReport, Verdict};
 
 use crate::batches::{batch, profile};
 use crate::device::{CONSTANT_TIME, SCHEMES};

@@ -1,6 +1,6 @@
 //! The built-in scenarios: `list`, `check`, `compare`, `init`, and their assembly under GNU as.
 
-use avrct_analyzer::runner::{Options, load_firmware};
+use avrct_analyzer::plan::{Options, load_firmware};
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::scenario::schema::Toolchain;
 use rayon::prelude::*;

@@ -2,7 +2,7 @@
 
 use aes::Aes128;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
-use avrct_analyzer::runner::{Options, Plan};
+use avrct_analyzer::plan::{Options, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_sim::Target;
 

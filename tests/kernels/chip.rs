@@ -1,6 +1,6 @@
 //! A simulated chip with a scenario's firmware on it, and seeded inputs to give it.
 
-use avrct_analyzer::runner::{Entry, Inputs, Options, Plan};
+use avrct_analyzer::plan::{Entry, Inputs, Options, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_kernels::ring::{IA, IIA, Poly, Ring};
 use avrct_sim::{Space, Stop, Target};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use avrct_analyzer::report::ScenarioReport;
+use avrct_analyzer::model::ScenarioReport;
 
 use crate::chip::{RINGS, load_variants};
 use crate::support::figures::{check_variants, comparison, refresh, verdict};

@@ -1,6 +1,6 @@
 //! The arithmetic kernels on an ATmega1284P: simavr must give our registers, memory and cycles.
 
-use avrct_analyzer::runner::{Options, Plan};
+use avrct_analyzer::plan::{Options, Plan};
 use avrct_analyzer::scenario::Scenario;
 use rayon::prelude::*;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use avrct_analyzer::report::{Kind, ScenarioReport, StepReport, Timing, Verdict};
-use avrct_analyzer::runner::{Options, Plan};
-use avrct_analyzer::text::thousands;
+use avrct_analyzer::base::text::thousands;
+use avrct_analyzer::model::{Kind, ScenarioReport, StepReport, Timing, Verdict};
+use avrct_analyzer::plan::{Options, Plan};
 
 use crate::chip::{RINGS, load_variants};
 use crate::support::figures::{check_variants, mean_cycles, refresh, row, verdict};

@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use avrct_analyzer::text::thousands;
+use avrct_analyzer::base::text::thousands;
 use serde_json::Value;
 
 use crate::support::{Project, ended, items, repository};
@@ -33,7 +33,7 @@ impl Figures {
     pub fn add(&mut self, report: &Value) {
         for variant in items(&report["scenarios"]) {
             let title =
-                avrct_analyzer::report::title(variant["name"].as_str().unwrap(), variant["variant"].as_str());
+                avrct_analyzer::model::title(variant["name"].as_str().unwrap(), variant["variant"].as_str());
             self.variants.insert(title, variant.clone());
         }
     }

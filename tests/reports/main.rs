@@ -83,7 +83,7 @@ fn keep_current(is_cortex_m: bool, page: &str, template: &str) {
             "{name} has a local path"
         );
         if is_updating() {
-            avrct_analyzer::files::write(&path, text.as_bytes()).unwrap();
+            avrct_analyzer::base::files::write(&path, text.as_bytes()).unwrap();
         } else {
             assert_current(&name, &fs::read_to_string(path).unwrap(), &text, &version);
         }

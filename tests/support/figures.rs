@@ -1,10 +1,10 @@
 //! Tables of measured figures, and the check that a page of the manual has today's.
 
-use avrct_analyzer::report::{Kind, ScenarioReport, StepReport, Verdict};
-use avrct_analyzer::runner::{Options, Plan};
+use avrct_analyzer::base::text::thousands;
+use avrct_analyzer::check::{Depth, check_agreement, evaluate};
+use avrct_analyzer::model::{Kind, ScenarioReport, StepReport, Verdict};
+use avrct_analyzer::plan::{Options, Plan};
 use avrct_analyzer::scenario::Scenario;
-use avrct_analyzer::text::thousands;
-use avrct_analyzer::{Depth, check_agreement, evaluate};
 use rayon::prelude::*;
 
 use super::repository;

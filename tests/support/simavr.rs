@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use avrct_analyzer::runner::Plan;
+use avrct_analyzer::plan::Plan;
 use avrct_sim::avr::{Cpu, Machine};
 use avrct_sim::{Space, Target};
 

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use super::toolchain;
 use super::unpack::cache_folder;
-use crate::files;
+use crate::base::files;
 
 /// Each of these gives a compiler more places to look, or other flags.
 const ENVIRONMENT: [&str; 10] = [

@@ -8,10 +8,11 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 
 use super::cache::Cache;
-use super::names::{self, Names};
-use super::{DEFAULT_LEVEL, Recipe, has_extension, toolchain};
+use super::names::Names;
+use super::{DEFAULT_LEVEL, Recipe, has_extension, names, toolchain};
+use crate::base::files;
 use crate::scenario::schema::Toolchain;
-use crate::{Error, Result, files};
+use crate::{Error, Result};
 
 const SKETCH_ADVICE: &str = "a sketch is compiled as plain C++, without the Arduino core; if it needs that, build it \
     with Arduino's tools and give the ELF file";

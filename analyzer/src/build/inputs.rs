@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::{Stamp, stamp};
 use super::{Build, Recipe, has_extension, toolchain};
-use crate::files;
+use crate::base::files;
 
 /// Flags that start so name no file, unless they start as one of the next.
 const PLAIN_FLAGS: [&str; 10] = ["-O", "-D", "-U", "-W", "-w", "-g", "-m", "-f", "-std=", "-pedantic"];
@@ -38,9 +38,10 @@ pub(super) fn are_knowable(recipe: &Recipe) -> bool {
     let is_plain = |flag: &String| match flag.strip_prefix("-I") {
         Some(folder) => !folder.is_empty() && !folder.starts_with(['-', '=', '$']),
         None => {
+            let has_value = flag.starts_with("-f") && flag.contains('=');
             starts_as(flag, &PLAIN_FLAGS)
                 && !starts_as(flag, &OPAQUE_FLAGS)
-                && !(flag.starts_with("-f") && flag.contains('='))
+                && !has_value
                 && !flag.contains("__has_include")
                 && !is_opaque(flag)
         }

@@ -8,11 +8,12 @@ mod toolchain;
 mod unpack;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use avrct_sim::Device;
 
+use crate::scenario::has_extension;
 use crate::scenario::schema::Toolchain;
 use crate::{Error, Result};
 use cache::Cache;
@@ -57,15 +58,6 @@ pub struct Recipe {
     pub keep: BTreeSet<String>,
     /// Functions that are supplied if the sources call them and lack them.
     pub stubs: Vec<String>,
-}
-
-/// Whether a file is named as C, C++, assembly, or an archive.
-pub(crate) fn is_buildable(path: &Path) -> bool {
-    has_extension(path, &["c", "C", "cc", "cp", "cpp", "CPP", "cxx", "c++", "ino", "s", "S", "a"])
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|extension| extensions.iter().any(|known| extension == *known))
 }
 
 impl Recipe {

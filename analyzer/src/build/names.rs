@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use avrct_sim::firmware::{is_named, mangled_symbols};
 
-use crate::files;
+use crate::base::files;
 use crate::scenario::call::is_identifier;
 
 /// The mangled symbols of a build's objects, each with its name in the source.

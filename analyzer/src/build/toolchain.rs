@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use crate::base::files;
 use crate::scenario::schema::Toolchain;
-use crate::{Error, Result, files};
+use crate::{Error, Result};
 
 /// Older versions assemble some relative jumps wrongly.
 const OLDEST_CLANG: u32 = 19;

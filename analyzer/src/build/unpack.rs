@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::files::{absolute, write};
-use crate::parallel::lock;
+use crate::base::files::{absolute, write};
+use crate::base::parallel::lock;
 use crate::{Error, Result};
 
 /// Fewer small files are not worth another thread.

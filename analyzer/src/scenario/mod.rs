@@ -16,8 +16,9 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
-use crate::text::{shell_path, suggest};
-use crate::{Error, Place, Result, files};
+use crate::base::files;
+use crate::base::text::{shell_path, suggest};
+use crate::{Error, Place, Result};
 
 /// The newest version of the scenario format.
 pub const FORMAT_VERSION: u32 = 1;
@@ -108,7 +109,7 @@ impl Scenario {
             let advice = format!("name a function to call: {argument} --call 'f(secret[16], out[16])'");
             return Err(Error::input(format!("{label} is firmware, not a scenario")).help(advice));
         }
-        if crate::build::is_buildable(path) {
+        if is_buildable(path) {
             let advice = format!(
                 "name a device and a function: {argument} --device atmega328p --call 'f(secret[16], out[16])'"
             );
@@ -146,7 +147,7 @@ impl Scenario {
 
     /// The scenario's name, and its variant's after a slash.
     pub fn title(&self) -> String {
-        crate::report::title(&self.name, self.variant.as_deref())
+        crate::model::title(&self.name, self.variant.as_deref())
     }
 }
 
@@ -159,4 +160,13 @@ fn check_version(source: &Source, document: &DeTable) -> Result<()> {
             .error(version, format!("this avrct reads scenario format version {FORMAT_VERSION}"))
             .help("upgrade avrct to read a newer format".to_owned())),
     }
+}
+
+/// Whether a file is named as C, C++, assembly, or an archive.
+pub(crate) fn is_buildable(path: &Path) -> bool {
+    has_extension(path, &["c", "C", "cc", "cp", "cpp", "CPP", "cxx", "c++", "ino", "s", "S", "a"])
+}
+
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| extensions.iter().any(|known| extension == *known))
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use super::Scenario;
 use super::call::split_call;
 use super::value::parse_integer;
-use crate::build::is_buildable;
-use crate::{Error, Result, files};
+use crate::base::files;
+use crate::scenario::is_buildable;
+use crate::{Error, Result};
 
 /// lld cannot link such a library.
 fn is_archive_by_gcc(path: &Path) -> bool {

@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::shared::Shared;
 use super::value::{IntType, Value};
-use crate::report::{Covers, Kind, Published};
+use crate::model::{Covers, Kind, Published};
 
 pub type Name = Spanned<String>;
 

@@ -9,7 +9,7 @@ use super::Source;
 use super::call::split_call;
 use super::schema::CONTENT_KEYS;
 use crate::Result;
-use crate::text::suggest;
+use crate::base::text::suggest;
 
 const VARIANT_KEYS: [&str; 11] =
     ["name", "description", "firmware", "build", "device", "ram", "deny", "data", "step", "stub", "allow"];

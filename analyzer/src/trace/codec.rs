@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::event::{Access, Event, EventKind, Note, Register, Value, Written};
+use super::Note;
+use crate::model::event::{Access, Event, EventKind, Register, Value, Written};
 
 // The first byte of a record. An event has its kind in the low two bits.
 const KINDS: [EventKind; 3] = [EventKind::Instruction, EventKind::Interrupt, EventKind::Stub];

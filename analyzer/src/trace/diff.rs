@@ -6,10 +6,11 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::Reader;
 use super::flow::{Edges, Flow};
-use super::{Access, EventKind, Header, Reader, StepEnd};
-use crate::listing::Listed;
-use crate::text::quoted_list;
+use crate::base::text::quoted_list;
+use crate::model::Listed;
+use crate::model::event::{Access, EventKind, Header, StepEnd};
 use crate::{Error, Result};
 
 /// A deep recursion would otherwise fill the report.

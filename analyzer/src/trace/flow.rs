@@ -9,8 +9,9 @@ use std::collections::BTreeSet;
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graphmap::DiGraphMap;
 
-use super::{EventKind, Reader};
+use super::Reader;
 use crate::Result;
+use crate::model::event::EventKind;
 
 /// Stands for the return from any function. No instruction has an odd address.
 const RETURN: u32 = u32::MAX;

@@ -6,14 +6,26 @@
 mod blocks;
 mod codec;
 mod diff;
-mod event;
 mod flow;
 mod reader;
 mod record;
 mod writer;
 
 pub use diff::{Comparison, Detail, Difference, Side, StepComparison, compare};
-pub use event::{Access, Event, EventKind, Header, Register, StepEnd, Value, Written};
 pub use reader::Reader;
-pub(crate) use record::Tap;
 pub use record::{Recorder, Recording};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Listed;
+use crate::model::event::{Header, StepEnd};
+
+/// The records that are rare, and so are stored as JSON.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Note {
+    Header(Header),
+    /// Comes before the instruction's first event.
+    Instruction(Listed),
+    StepEnd(StepEnd),
+}

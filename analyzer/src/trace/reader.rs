@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use super::Note;
 use super::blocks::{BlockReader, Flaw, VERSION};
 use super::codec::{Decoder, Record};
-use super::event::{Event, Header, Note, StepEnd};
-use crate::listing::Listed;
-use crate::text::{counted, thousands};
+use crate::base::text::{counted, thousands};
+use crate::model::Listed;
+use crate::model::event::{Event, Header, StepEnd};
 use crate::{Error, Result};
 
 /// More cycles in all than this are taken for damage, so that sums and differences cannot overflow.

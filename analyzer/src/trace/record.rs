@@ -5,25 +5,16 @@ use std::ops::Range;
 
 use avrct_sim::Target;
 
-use super::event::{Event, Header, Note, StepEnd};
+use super::Note;
 use super::writer::Writer;
-use crate::listing::Listing;
-use crate::runner::{Inputs, Plan};
-use crate::taint::{Rules, trace};
-use crate::text::require_known;
-use crate::{Error, Result, files};
-
-/// Takes the events of a run from the proof.
-pub(crate) trait Tap {
-    /// Whether the run should go on from this cycle.
-    fn wants_more(&self, cycle: u64) -> bool;
-
-    /// Takes the event at `pc`, which ended on `cycle`, and fills in its instruction and its cycles.
-    fn take(&mut self, pc: u32, cycle: u64, event: &mut Event);
-
-    /// Hears that a step has returned, and says whether the next should run.
-    fn end_step(&mut self) -> bool;
-}
+use crate::base::files;
+use crate::base::text::require_known;
+use crate::engine::taint::trace::Tap;
+use crate::engine::taint::{Rules, trace};
+use crate::model::event::{Event, Header, StepEnd};
+use crate::plan::{Inputs, Plan};
+use crate::run::Listing;
+use crate::{Error, Result};
 
 /// A run that is ready to be recorded.
 pub struct Recorder<'a> {

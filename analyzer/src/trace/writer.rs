@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use super::Note;
 use super::blocks::BlockWriter;
 use super::codec::Encoder;
-use super::event::{Event, Header, Note, Register};
+use crate::model::event::{Event, Header, Register};
 
 /// A block is closed after the record that takes it past this.
 const BLOCK_BYTES: usize = 1 << 20;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::execute::Bus;
+use super::isa::execute::Bus;
 use super::peripherals::{Access, Peripherals};
 use super::{Core, Cpu, Device, Flag, Location, Register, Unit};
 use crate::FaultKind;

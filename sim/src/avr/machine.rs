@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::bus::{System, SystemBus};
-use super::execute::{ALL_FLAGS, Bus, Flow, data_address, execute, push};
+use super::isa::execute::{ALL_FLAGS, Bus, Flow, data_address, execute, push};
+use super::isa::timing::{FIRST_DES, TAKEN_BRANCH};
 use super::peripherals::{NEVER, Peripherals};
 use super::program::{Program, Slot};
-use super::timing::{FIRST_DES, TAKEN_BRANCH};
 use super::{Core, Cpu, Device, Flag, Instruction, Op};
 use crate::{Fault, FaultKind, Observer, Retired, Routes, Stop, Transfer};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::decode::decode_at;
+use super::isa::decode::decode_at;
 use super::{Device, FastPlan, Instruction, Op};
 use crate::{FaultKind, Routes};
 

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::Machine;
 use super::cpu::{Condition, LR, PC, SP, advance_it, it_condition};
 use super::instruction::{Alu, Instruction, Op, Operand};
 use super::program::FLASH_START;
 use super::syntax::disassemble;
-use super::timing::{self, Pipeline};
+use super::timing::Pipeline;
+use super::{Machine, timing};
 use crate::{Class, Decoded};
 
 impl Machine {

@@ -7,7 +7,8 @@ use super::engine::Lookahead;
 use super::instruction::{Access, Form, Instruction, Op, Operand, members};
 use super::peripherals::Peripherals;
 use super::program::{Program, RETURN_ADDRESS};
-use super::timing::{self, Pipeline};
+use super::timing;
+use super::timing::Pipeline;
 use crate::{Device, Fault, FaultKind, Retired, Stop, Transfer};
 
 /// Calls beyond this depth count as jumps, so that code that never returns from them stays bounded.

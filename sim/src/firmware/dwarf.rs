@@ -12,8 +12,8 @@ use gimli::{AttributeValue, LittleEndian};
 use super::constants::Constants;
 use super::die::{Die, Reader, Unit, Units};
 use super::lines::LineTable;
-use super::prototypes::{self, Producer, Prototype};
-use super::{SourceFrame, Symbol};
+use super::prototypes::{Producer, Prototype};
+use super::{SourceFrame, Symbol, prototypes};
 use crate::{Architecture, Space};
 
 /// Source lines and function prototypes.

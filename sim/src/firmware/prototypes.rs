@@ -3,7 +3,8 @@
 use gimli::{AttributeValue, Operation};
 
 use super::die::Die;
-use super::types::{self, Declared, ValueType};
+use super::types;
+use super::types::{Declared, ValueType};
 use crate::Architecture;
 use crate::avr::abi::{Place, place_arguments};
 

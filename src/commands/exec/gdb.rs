@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::Duration;
 
-use avrct_analyzer::session::{Ending, Progress};
+use avrct_analyzer::run::exec::{Ending, Progress};
 use avrct_analyzer::{Error, Result};
 use avrct_sim::firmware::{DATA_START, EEPROM_START};
 use avrct_sim::{FaultKind, Space, Target as _};

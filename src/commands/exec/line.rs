@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use avrct_analyzer::{Error, Result, files};
+use avrct_analyzer::base::files;
+use avrct_analyzer::{Error, Result};
 use avrct_sim::avr::Machine;
 
 /// More than a USART can receive in one slice, so that a chunk never runs out in the middle of one.

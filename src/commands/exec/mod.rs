@@ -6,10 +6,11 @@ mod line;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
-use avrct_analyzer::report::SCHEMA;
-use avrct_analyzer::runner::DEFAULT_CYCLE_LIMIT;
-use avrct_analyzer::session::{self, Ending, Progress, Session};
-use avrct_analyzer::text::{counted, thousands};
+use avrct_analyzer::base::text::{counted, thousands};
+use avrct_analyzer::model::SCHEMA;
+use avrct_analyzer::plan::DEFAULT_CYCLE_LIMIT;
+use avrct_analyzer::run::exec;
+use avrct_analyzer::run::exec::{Ending, Progress, Session};
 use avrct_analyzer::{Error, Result};
 use avrct_sim::{Fault, FaultKind, Target};
 
@@ -24,7 +25,7 @@ struct Bench<'a> {
 }
 
 pub fn run(exec: &Exec, json: bool) -> Result<()> {
-    let (firmware, device) = session::load(&exec.file.firmware, exec.file.device.as_deref())?;
+    let (firmware, device) = exec::load(&exec.file.firmware, exec.file.device.as_deref())?;
     let mut session = Session::new(&firmware, device, exec.seed)?;
     if exec.no_stack_check {
         session.machine.limit_stack(device.sram_start);

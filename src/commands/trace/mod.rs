@@ -4,8 +4,8 @@ mod show;
 
 use std::path::PathBuf;
 
-use avrct_analyzer::report::SCHEMA;
-use avrct_analyzer::runner::Plan;
+use avrct_analyzer::model::SCHEMA;
+use avrct_analyzer::plan::Plan;
 use avrct_analyzer::trace::{Recorder, compare};
 use avrct_analyzer::{Error, Result};
 use clap::{Args, Subcommand};

@@ -4,9 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use avrct_analyzer::listing::Listed;
+use avrct_analyzer::base::text::require_known;
+use avrct_analyzer::model::Listed;
 use avrct_analyzer::scenario::value::parse_integer;
-use avrct_analyzer::text::require_known;
 use avrct_analyzer::trace::Reader;
 use avrct_analyzer::{Error, Result};
 use clap::Args;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use avrct_analyzer::text::thousands;
+use avrct_analyzer::base::text::thousands;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};

@@ -1,8 +1,7 @@
 //! What the steps cost: against each other, the published figures and flash, and where.
 
-use avrct_analyzer::breakdown::{Breakdown, LineCycles};
-use avrct_analyzer::report::{FunctionCycles, ScenarioReport, StepReport, Verdict};
-use avrct_analyzer::text::thousands;
+use avrct_analyzer::base::text::thousands;
+use avrct_analyzer::model::{Breakdown, FunctionCycles, LineCycles, ScenarioReport, StepReport, Verdict};
 
 use super::{Part, Plot, badge_with_remark, tone, verdict_name, verdict_of};
 use crate::render::compare::{self, by_step, marked_cycles, variant_name};

@@ -1,8 +1,9 @@
 //! Findings in their source, witnesses, and what each verdict takes on trust.
 
-use avrct_analyzer::causes::{self, Cause, Causes};
-use avrct_analyzer::report::{Analysis, Finding, Location, ScenarioReport, StepReport, Timing};
-use avrct_analyzer::text::{counted, thousands};
+use avrct_analyzer::base::Location;
+use avrct_analyzer::base::text::{counted, thousands};
+use avrct_analyzer::model::causes::{Cause, Causes};
+use avrct_analyzer::model::{Analysis, Finding, ScenarioReport, StepReport, Timing, causes};
 
 use super::{Part, badge};
 use crate::render::diagnostics::{following_title, instruction_label, listed, notes};

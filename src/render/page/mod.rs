@@ -5,8 +5,8 @@ mod findings;
 mod secrets;
 mod verdicts;
 
-use avrct_analyzer::report::{Analysis, Report, ScenarioReport, StepReport, Verdict};
-use avrct_analyzer::text::counted;
+use avrct_analyzer::base::text::counted;
+use avrct_analyzer::model::{Analysis, Report, ScenarioReport, StepReport, Verdict};
 
 use super::compare::{by_scenario, remark};
 use super::document::plots::Panel;

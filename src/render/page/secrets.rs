@@ -1,7 +1,7 @@
 //! Each step's cycles over many secrets.
 
-use avrct_analyzer::report::{Analysis, Histogram, Verdict};
-use avrct_analyzer::text::{counted, thousands};
+use avrct_analyzer::base::text::{counted, thousands};
+use avrct_analyzer::model::{Analysis, Histogram, Verdict};
 
 use super::{Part, Plot, tone};
 use crate::render::document::Block;

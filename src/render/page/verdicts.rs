@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use avrct_analyzer::report::{Report, ScenarioReport, StepReport, Verdict};
-use avrct_analyzer::text::counted;
+use avrct_analyzer::base::text::counted;
+use avrct_analyzer::model::{Report, ScenarioReport, StepReport, Verdict};
 
 use super::{Part, badge, badge_with_remark, tone, verdict_name, verdict_of};
 use crate::render::compare::{by_step, marked_cycles, mean_note, variant_name};

@@ -1,7 +1,7 @@
 //! Memory as the fast path sees it.
 
 use crate::avr::Cpu;
-use crate::avr::execute::Bus;
+use crate::avr::isa::execute::Bus;
 
 pub(super) struct SramBus<'a> {
     pub sram: &'a mut [u8],

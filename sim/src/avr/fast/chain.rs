@@ -2,8 +2,8 @@
 
 use super::bus::{Noting, SramBus};
 use super::{Companion, FastPlan};
-use crate::avr::execute::{Flow, execute};
-use crate::avr::timing::TAKEN_BRANCH;
+use crate::avr::isa::execute::{Flow, execute};
+use crate::avr::isa::timing::TAKEN_BRANCH;
 use crate::avr::{Cpu, Flag, Instruction, Machine, Op};
 use crate::{Retired, Transfer};
 

@@ -1,11 +1,10 @@
 //! Cutting a program into straight runs, and choosing each instruction's routine.
 
-use super::Companion;
 use super::chain::{CHAIN_CYCLES, Field, Routine, SAME, Step, give_up};
 use super::liveness::live_before;
 use super::routines::{fused, observed, single};
 use super::specialise::Form;
-use super::unrolled;
+use super::{Companion, unrolled};
 use crate::avr::program::Program;
 use crate::avr::{Device, Flag, Instruction, Machine, Op};
 

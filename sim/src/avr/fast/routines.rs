@@ -3,7 +3,7 @@
 use super::Companion;
 use super::chain::{Context, Routine, SAME, Step, go_on};
 use super::specialise::{Form, XH, YH, ZH};
-use crate::avr::execute::ALL_FLAGS;
+use crate::avr::isa::execute::ALL_FLAGS;
 use crate::avr::{Flag, Op, X, Y, Z};
 
 const CARRY: u8 = Flag::C as u8;

@@ -6,7 +6,7 @@
 use super::Companion;
 use super::chain::{Carry, Context, Step, go_on};
 use super::specialise::{Form, YH};
-use crate::avr::execute::ALL_FLAGS;
+use crate::avr::isa::execute::ALL_FLAGS;
 use crate::avr::{Flag, Op, Y, Z};
 
 /// The size from which a function counts as very long.

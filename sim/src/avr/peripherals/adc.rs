@@ -4,7 +4,7 @@ use aes::Aes128;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 
 use super::{Access, Interrupt, NEVER};
-use crate::avr::device::Layout;
+use crate::avr::devices::Layout;
 
 const CTRLA: u8 = 0x00;
 const CTRLB: u8 = 0x01;

@@ -3,7 +3,7 @@
 use super::counter::{Counter, Prescaler};
 use super::{Access, Interrupt, NEVER};
 use crate::avr::Device;
-use crate::avr::device::Layout;
+use crate::avr::devices::Layout;
 
 // The offsets of Timer1's registers, where the high byte follows the low one. Timer0 borrows them.
 pub const CONTROL_A: u8 = 0;

@@ -8,9 +8,9 @@ use super::mega_timers::MegaTimers;
 use super::nvm::Nvm;
 use super::ports::Ports;
 use super::reset::Reset;
-use super::usart::{self, Serial};
-use super::{Access, Interrupt};
-use crate::avr::device::Layout;
+use super::usart::Serial;
+use super::{Access, Interrupt, usart};
+use crate::avr::devices::Layout;
 use crate::avr::{Device, Unit};
 
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Access, Interrupt, NEVER};
 use crate::avr::Device;
-use crate::avr::device::Layout;
+use crate::avr::devices::Layout;
 
 /// The offset of the data register. What is written there cannot be read back.
 pub const DATA: u8 = 0;

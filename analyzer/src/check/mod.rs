@@ -1,0 +1,11 @@
+//! From the runs and the engines' answers to a report: verdicts, gates and baselines.
+
+pub mod baseline;
+mod evaluate;
+mod findings;
+mod not_run;
+mod variants;
+mod verdict;
+
+pub use evaluate::{Depth, evaluate};
+pub use variants::{check_agreement, evaluate_variants};

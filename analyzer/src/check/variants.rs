@@ -1,0 +1,82 @@
+//! Evaluating the variants of one scenario side by side.
+
+use std::cmp::Reverse;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::Depth;
+use super::evaluate::{FirstRun, evaluate_from};
+use crate::Result;
+use crate::model::{Failure, Gate, ScenarioReport};
+use crate::plan::{Options, Plan};
+use crate::run::breakdown;
+use crate::scenario::Scenario;
+
+/// The most variants for each thread that are loaded at one time.
+const LOADED_PER_THREAD: usize = 8;
+
+/// The share of a variant's work that counts as its runs, and not its build or its search for witnesses.
+const SHARE_OF_RUNS: f64 = 0.8;
+
+/// Gives a report or an error for each variant, in order.
+/// `advance` hears of each fraction of one variant that is done.
+pub fn evaluate_variants(
+    variants: &[Scenario],
+    options: &Options,
+    depth: Depth,
+    advance: &(dyn Fn(f64) + Sync),
+) -> Vec<Result<ScenarioReport>> {
+    let threads = rayon::current_num_threads();
+    let mut reports = Vec::new();
+    for group in variants.chunks(LOADED_PER_THREAD * threads) {
+        // Where variants must queue, a first run tells which take longest. Begun last, those would end alone.
+        let load = |(index, scenario)| {
+            let loaded = Plan::new(scenario, options).and_then(|plan| {
+                Ok(((group.len() > threads).then(|| FirstRun::new(&plan)).transpose()?, plan))
+            });
+            (reports.len() + index, loaded)
+        };
+        let mut queue: Vec<_> = group.par_iter().with_max_len(1).enumerate().map(load).collect();
+        queue.sort_by_key(|(_, loaded)| match loaded {
+            Ok((Some(first), plan)) => Reverse(first.cycles().saturating_mul(plan.runs)),
+            _ => Reverse(0),
+        });
+        let evaluate = |index, (first, plan): (_, Plan)| {
+            let mut report =
+                evaluate_from(&plan, first, depth, &|| advance(SHARE_OF_RUNS / plan.runs as f64))?;
+            if depth == Depth::Report && index == 0 {
+                report.breakdowns = breakdown(&plan, 0)?;
+            }
+            advance(1.0 - SHARE_OF_RUNS);
+            Ok(report)
+        };
+        let queue = queue.into_iter().par_bridge();
+        let mut results: Vec<_> =
+            queue.map(|(index, loaded)| (index, loaded.and_then(|loaded| evaluate(index, loaded)))).collect();
+        results.sort_by_key(|&(index, _)| index);
+        reports.extend(results.into_iter().map(|(_, result)| result));
+    }
+    check_agreement(reports.iter_mut().flatten());
+    reports
+}
+
+/// Fails each step whose `agree` entries differ from those of the first variant that lists them.
+pub fn check_agreement<'a>(variants: impl IntoIterator<Item = &'a mut ScenarioReport>) {
+    let mut first: IndexMap<(String, String), (String, [u8; 32])> = IndexMap::new();
+    for variant in variants {
+        let label = variant.variant.clone().unwrap_or_default();
+        for step in &mut variant.steps {
+            for (entry, hash) in &step.agreement {
+                let (other, other_hash) =
+                    first.entry((step.name.clone(), entry.clone())).or_insert((label.clone(), *hash));
+                if other_hash != hash {
+                    step.failures.push(Failure {
+                        gate: Gate::Output,
+                        message: format!("`{entry}` differs from that of variant `{other}`"),
+                    });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The proofs that one run makes.
+
+use crate::Result;
+use crate::check::Depth;
+use crate::engine::Observation;
+use crate::engine::taint::{Rules, Scope, analyze, has_varying_public_inputs};
+use crate::plan::{Inputs, Plan};
+
+/// What they saw in each step.
+pub(crate) struct Proofs {
+    pub(super) observations: Vec<Observation>,
+    /// The proof for all public inputs, which only the first run makes.
+    pub(super) general: Option<Vec<Observation>>,
+}
+
+impl Proofs {
+    pub fn of_run(plan: &Plan, rules: &Rules, depth: Depth, run: u64, inputs: &Inputs) -> Result<Self> {
+        let is_wanted = run == 0 && has_varying_public_inputs(plan);
+        let general = is_wanted.then(|| analyze(plan, rules, inputs, Scope::All)).transpose()?;
+        // A histogram needs to know which bits are public in this run.
+        let observations = match &general {
+            Some(general) if depth != Depth::Report && stands_for_run(plan, general) => general.clone(),
+            _ => analyze(plan, rules, inputs, Scope::Run)?,
+        };
+        Ok(Self { observations, general })
+    }
+}
+
+/// Whether the proof for all public inputs says all that the proof of one run would, and no more.
+fn stands_for_run(plan: &Plan, general: &[Observation]) -> bool {
+    plan.steps.iter().all(|step| step.declassify.is_empty())
+        && general.iter().all(|step| step.is_proved() && !step.meets_releaser && !step.has_public_site)
+}

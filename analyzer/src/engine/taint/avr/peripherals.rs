@@ -1,0 +1,235 @@
+//! What the peripherals give to the shadow, and take from it.
+//!
+//! A secret may only be written to a USART's data register, from which nothing comes back, and to the
+//! AES engine's memories. Any other secret write voids the proof, unless an `[[allow]]` covers it.
+
+use avrct_sim::avr::peripherals::{adc, usart};
+use avrct_sim::avr::{Flag, Location, Register, Unit};
+use rustc_hash::FxHashMap;
+
+use super::footprint::{AES_ENGINE, Footprint, handlers};
+use super::state::State;
+use super::{Path, Tracker, Visible};
+use crate::engine::taint::cell::{Cell, Operand};
+use crate::engine::taint::value::{Bit, Byte};
+use crate::engine::{Obstacle, Origin, Proof, Sighting, Site};
+use crate::model::Kind;
+use crate::plan::Step;
+
+/// The secrets that the peripherals may hold.
+#[derive(Default)]
+pub(super) struct Doubts {
+    /// After a step that was not proved: its length has shifted every clock, and other secrets may
+    /// have led it to any register.
+    origin: Option<Origin>,
+    /// Whether such a step could have enabled an interrupt that has a handler, or the watchdog.
+    may_be_armed: bool,
+    may_watch: bool,
+    /// Whether an interrupt or the watchdog was enabled at any time in this step.
+    was_armed: bool,
+    /// Those that decide the state of the AES engine, until it is reset.
+    aes: Option<Origin>,
+    /// Whether the engine has been out of its reset state in this step, and has not come back.
+    is_aes_astir: bool,
+    /// What allowed writes have put into each family of units, and into each register.
+    units: Vec<(Unit, Origin)>,
+    registers: FxHashMap<u32, Origin>,
+}
+
+/// One unit that stands for all whose registers can show the same state.
+fn family(unit: Unit) -> Unit {
+    match unit {
+        Unit::Nvm | Unit::MappedEeprom | Unit::MegaEeprom => Unit::Nvm,
+        Unit::Port(_) | Unit::VirtualPorts => Unit::VirtualPorts,
+        Unit::Timer(_) | Unit::MegaTimer(_) | Unit::Events => Unit::Events,
+        Unit::Clock | Unit::Reset => Unit::Clock,
+        Unit::Signature | Unit::Usart(_) | Unit::Adc(_) => unit,
+    }
+}
+
+impl Doubts {
+    pub fn exist(&self) -> bool {
+        self.origin.is_some()
+    }
+
+    pub fn hold_secrets(&self) -> bool {
+        !self.registers.is_empty()
+    }
+
+    pub fn of_aes(&self) -> Option<Origin> {
+        self.aes
+    }
+
+    /// An `[[allow]]` for a write releases when the hardware acts, and not the byte.
+    pub fn hold(&mut self, register: Register, address: u32, origin: Origin) {
+        match register {
+            Register::Status | Register::Stack(_) => return,
+            Register::Unit(unit, _) => {
+                match self.units.iter_mut().find(|(known, _)| *known == family(unit)) {
+                    Some((_, held)) => *held |= origin,
+                    None => self.units.push((family(unit), origin)),
+                }
+            }
+            Register::Aes(_) => *self.aes.get_or_insert_default() |= origin,
+            _ => {}
+        }
+        *self.registers.entry(address).or_default() |= origin;
+    }
+
+    /// Whether SLEEP stops the CPU is a setting like any other.
+    pub fn note_sleep(&mut self) {
+        self.was_armed |= self.exist();
+    }
+}
+
+impl Tracker<'_> {
+    /// The secrets that allowed writes have left in a register.
+    fn held(&self, state: &State, register: Register, address: u32) -> Option<Origin> {
+        let Doubts { units, registers, .. } = &self.own.doubts;
+        match register {
+            Register::Unit(unit, offset) => {
+                let (_, origin) = units.iter().find(|(known, _)| *known == family(unit))?;
+                let is_flag = state.machine.peripherals().tells_progress(unit, offset);
+                (!is_flag || registers.contains_key(&address)).then_some(*origin)
+            }
+            Register::Protection => registers.get(&address).copied(),
+            _ => registers.get(&address).copied().filter(|_| state.memory.get(address).is_secret()),
+        }
+    }
+
+    /// The shadow of what a register gives.
+    fn register_cell(&mut self, state: &State, register: Register, address: u32) -> Cell {
+        let held = self.held(state, register, address);
+        let Register::Unit(unit, offset) = register else {
+            return held.map_or(state.memory.get(address), Cell::unknown);
+        };
+        self.watch_schedule(state);
+        let noise = matches!(unit, Unit::Adc(_)) && adc::gives_noise(offset);
+        self.doubtful_cell(state, noise.then_some(Origin::NOISE).into_iter().chain(held).reduce(|a, b| a | b))
+    }
+
+    pub(super) fn read_peripheral(&mut self, path: &mut Path, register: Register, address: u32) -> Cell {
+        self.show(path, Visible::Read { address });
+        self.register_cell(&path.state, register, address)
+    }
+
+    /// SBI, CBI, SBIC and SBIS. A test of a register that may hold a secret is not followed.
+    pub(super) fn use_peripheral_bit(&mut self, path: &Path, address: u32, is_test: bool) {
+        let Location::Io(register) = path.state.machine.device().locate(address) else { return };
+        self.written[address as usize] = true;
+        let (cell, held) =
+            (self.register_cell(&path.state, register, address), self.held(&path.state, register, address));
+        if held.is_some() && is_test {
+            self.observation.read |= cell.origin;
+            self.report(path, Kind::Branch, Proof::Stopped(Obstacle::SecretRegister), cell.origin, 1);
+        } else if cell.is_secret() && (held.is_none() || self.own.doubts.exist()) {
+            self.report(path, Kind::Latency, Proof::Stopped(Obstacle::DoubtfulPeripheral), cell.origin, 1);
+        }
+    }
+
+    /// Gives the secret bits that set how the hardware behaves.
+    pub(super) fn write_peripheral(
+        &mut self,
+        path: &mut Path,
+        register: Register,
+        address: u32,
+        stored: Operand,
+    ) -> u32 {
+        let Operand { cell, value } = stored;
+        let is_sent = matches!(register, Register::Unit(Unit::Usart(_), usart::DATA));
+        self.show(path, Visible::Write { address, value: (!is_sent).then_some(value.ones as u8) });
+        match register {
+            Register::Unit(unit, offset) => {
+                self.watch_schedule(&path.state);
+                if matches!(unit, Unit::Adc(_)) && adc::compares_results(offset, value.ones as u8) {
+                    let origin = Origin::NOISE;
+                    self.observation.read |= origin;
+                    self.report(path, Kind::Latency, Proof::Stopped(Obstacle::ComparesNoise), origin, 1);
+                }
+            }
+            Register::Sleep | Register::Power | Register::Pmic(_) | Register::Unmodelled => {
+                // Some of these read back only in part, so nothing of the value's range holds.
+                let kept = if cell.is_secret() { Byte::UNKNOWN } else { value };
+                self.written[address as usize] = true;
+                path.state.memory.set(address, path.state.numbers.cell(kept, cell.origin));
+            }
+            _ => {}
+        }
+        if is_sent { 0 } else { value.secret }
+    }
+
+    /// The shadow of a byte from a unit, which is public unless it has secrets of its `own` or is in doubt.
+    pub(super) fn doubtful_cell(&self, state: &State, own: Option<Origin>) -> Cell {
+        let origin = own.into_iter().chain(self.own.doubts.origin).reduce(|a, b| a | b);
+        origin.map(|origin| state.numbers.cell(Byte::UNKNOWN, origin)).unwrap_or_default()
+    }
+
+    /// Called before each access to a unit and at the end of a step, so it sees every setting.
+    fn watch_schedule(&mut self, state: &State) {
+        if self.own.doubts.exist() {
+            self.own.doubts.was_armed |= state.machine.peripherals().may_interrupt(state.machine.device());
+        }
+    }
+
+    /// Called at the start of a step and after each instruction on the plain path, which alone can set I.
+    #[inline(always)]
+    pub(super) fn watch_interrupt_flag(&mut self, state: &State) {
+        let doubts = &mut self.own.doubts;
+        doubts.was_armed |= doubts.may_be_armed && state.flag_at(Flag::I as u8).0 != Bit::ZERO;
+    }
+
+    /// Called at the start of a step.
+    pub(super) fn watch_aes(&mut self, state: &State) {
+        self.own.doubts.is_aes_astir = state.machine.peripherals().aes.is_running();
+        self.watch_schedule(state);
+    }
+
+    pub(super) fn note_aes_access(&mut self, state: &State) {
+        let is_reset = state.machine.peripherals().aes.effect.reset;
+        self.own.doubts.is_aes_astir = !is_reset;
+        // Arms that are apart share these doubts, and one of them may not have got this far.
+        self.own.doubts.aes.take_if(|_| is_reset && self.exploration.is_none());
+        self.watch_schedule(state);
+    }
+
+    /// After a step: it is not proved if interrupts could come on a schedule that secrets have shifted.
+    pub(super) fn judge_schedule(&mut self, state: &State, step: &Step) {
+        self.watch_schedule(state);
+        self.own.doubts.was_armed |= self.own.doubts.may_watch;
+        if let (Some(origin), true) = (self.own.doubts.origin, std::mem::take(&mut self.own.doubts.was_armed))
+        {
+            let proof = Proof::Stopped(Obstacle::DoubtfulPeripheral);
+            let site = Site { kind: Kind::Latency, pc: step.address, caller: None };
+            self.record(site, Sighting { proof, origin, count: 1, call_sites: Vec::new() });
+        }
+    }
+
+    pub(super) fn distrust_peripherals(&mut self, state: &mut State, footprint: &Footprint, origin: Origin) {
+        let (device, doubts) = (state.machine.device(), &mut self.own.doubts);
+        *doubts.origin.get_or_insert_default() |= origin;
+        let mut written = footprint.addresses.iter().map(|&address| device.locate(address));
+        let sets_any = written.clone().any(|location| {
+            matches!(
+                location,
+                Location::Io(
+                    Register::Unit(..) | Register::Aes(_) | Register::Pmic(_) | Register::Unmodelled
+                )
+            )
+        });
+        doubts.may_be_armed |= (sets_any || footprint.is_unbounded)
+            && handlers(self.plan).is_none_or(|handlers| !handlers.is_empty());
+        doubts.may_watch |=
+            written.any(|location| matches!(location, Location::Io(Register::Unit(Unit::Reset, _))));
+
+        let is = |bits: u8| bits & AES_ENGINE != 0;
+        if is(footprint.at_return.caused)
+            || is(footprint.at_return.inherited & footprint.touched)
+            || doubts.is_aes_astir && is(footprint.at_return.inherited)
+        {
+            *doubts.aes.get_or_insert_default() |= origin;
+        } else if !is(footprint.at_return.inherited) {
+            // Every path ends with a reset.
+            (doubts.aes, state.aes) = (None, Default::default());
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Applying declassification markers.
+
+use avrct_sim::{Device, Retired, Target};
+
+use super::Scope;
+use super::cell::Cell;
+use super::tracker::{Analysis, Path, Shadowed, Tracker};
+use crate::engine::declassify::marker::{Length, Released};
+use crate::engine::{Origin, Releaser};
+
+/// Whether control has just gone through the markers at its address.
+/// When arms merge, the later of these holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Arrival {
+    /// There is no marker here, or nothing secret that it could release.
+    Indifferent,
+    Through,
+    Doubtful,
+}
+
+fn secret_bits<S: Shadowed>(state: &S, device: &Device, released: &Released) -> u32 {
+    match released {
+        Released::Registers(registers) => {
+            registers.iter().map(|&register| state.secret_mask(register).count_ones()).sum()
+        }
+        Released::Flag(flag) => state.is_flag_secret(*flag).into(),
+        Released::Memory(..) => released
+            .addresses(device, state.machine())
+            .map(|address| state.memory().get(S::slot(address)).secret.count_ones())
+            .sum(),
+    }
+}
+
+/// Whether it is public which bytes a marker means.
+fn can_release(state: &impl Shadowed, released: &Released) -> bool {
+    let is_public = |registers: &[u8]| registers.iter().all(|&register| state.secret_mask(register) == 0);
+    match released {
+        Released::Memory(pointer, Length::Registers(length)) => is_public(pointer) && is_public(length),
+        Released::Memory(pointer, Length::Constant(_)) => is_public(pointer),
+        _ => true,
+    }
+}
+
+fn release<S: Shadowed>(state: &mut S, device: &Device, released: &Released) {
+    match released {
+        Released::Registers(registers) => {
+            registers.iter().for_each(|&register| state.release_register(register))
+        }
+        Released::Flag(flag) => state.release_flag(*flag),
+        Released::Memory(..) => released
+            .addresses(device, state.machine())
+            .for_each(|address| state.memory_mut().set(S::slot(address), Cell::public(Origin::RELEASED))),
+    }
+}
+
+impl<A: Analysis> Tracker<'_, A> {
+    /// How an instruction has brought a path to an address that may have markers.
+    pub(super) fn arrival(&self, path: &Path<A>, retired: &Retired) -> Arrival {
+        let mut markers = self.rules.markers.iter().filter(|marker| marker.pc == retired.next);
+        if markers.clone().all(|marker| marker.ways_in.include(retired)) {
+            Arrival::Through
+        } else if markers.all(|marker| secret_bits(&path.state, &self.plan.device, &marker.released) == 0) {
+            Arrival::Indifferent
+        } else {
+            Arrival::Doubtful
+        }
+    }
+
+    /// Applies the markers at which a path stands. Arms that are apart never come here: what one of
+    /// them would release is not this run's value.
+    #[inline(never)]
+    pub(super) fn pass_markers(&mut self, path: &mut Path<A>) {
+        let (state, arrival) = (&mut path.state, std::mem::replace(&mut path.arrival, Arrival::Indifferent));
+        let pc = state.machine().pc();
+        for (index, marker) in self.rules.markers.iter().enumerate().filter(|(_, marker)| marker.pc == pc) {
+            self.observation.meets_releaser = true;
+            if self.scope == Scope::All {
+                continue;
+            }
+            let bits = secret_bits(state, &self.plan.device, &marker.released);
+            let is_trusted = arrival == Arrival::Through && (marker.folded_with.is_none() || bits == 0);
+            if is_trusted && can_release(state, &marker.released) {
+                let release_so_far = self.observation.releases.entry(Releaser::Marker(marker.original));
+                release_so_far.or_insert((0, pc)).0 += u64::from(bits);
+                if marker.folded_with.is_none() {
+                    self.observation.applied_markers.insert(index);
+                }
+                release(state, &self.plan.device, &marker.released);
+            } else {
+                self.observation.doubtful_markers.insert(index);
+            }
+        }
+    }
+}
