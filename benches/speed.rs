@@ -7,7 +7,7 @@ use std::fs::File;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use avrct_analyzer::plan::{Options, Plan};
+use avrct_analyzer::plan::{Overrides, Plan};
 use avrct_analyzer::scenario::Scenario;
 use support::simavr::{self, DRIVER, Outcome};
 use support::{Project, succeed, third_party};
@@ -47,7 +47,7 @@ fn repeated(scenario: &str, times: usize) -> String {
 fn against_simavr(name: &str, project: &Project, scenario: &str, proved: bool) {
     project.write("s.toml", scenario);
     let scenario = Scenario::load(&project.path("s.toml"), name).unwrap().remove(0);
-    let plan = Plan::new(&scenario, &Options::default()).unwrap();
+    let plan = Plan::new(&scenario, &Overrides::default()).unwrap();
     let (jobs, ours): (Vec<_>, Vec<_>) = simavr::steps(&plan).into_iter().unzip();
     project.write("jobs", jobs.concat());
     let simavr = || {

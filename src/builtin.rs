@@ -24,10 +24,12 @@ pub fn all() -> Vec<(&'static str, &'static str)> {
     scenarios
 }
 
+/// The names, in order.
 pub fn names() -> impl Iterator<Item = &'static str> {
     all().into_iter().map(|(name, _)| name)
 }
 
+/// The text of the scenario with this name.
 pub fn text(name: &str) -> Option<&'static str> {
     all().into_iter().find_map(|(known, text)| (known == name).then_some(text))
 }

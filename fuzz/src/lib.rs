@@ -2,7 +2,7 @@
 
 use std::path::{PathBuf};
 
-use avrct_analyzer::plan::{Options, Plan};
+use avrct_analyzer::plan::{Overrides, Plan};
 use avrct_analyzer::scenario::{Scenario};
 use avrct_analyzer::scenario::schema::{Name};
 
@@ -19,7 +19,7 @@ pub fn resolve(variants: avrct_analyzer::Result<Vec<Scenario>>) {
             scenario.keys.build = None;
             scenario.keys.firmware = Some(Name::new(0..0, subject().to_string_lossy().into_owned()));
             scenario.keys.data.values_mut().for_each(|data| data.file = None);
-            let plan = Plan::new(&scenario, &Options::default())?;
+            let plan = Plan::new(&scenario, &Overrides::default())?;
             plan.start(&plan.inputs(0));
             Ok(())
         })

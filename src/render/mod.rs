@@ -3,6 +3,7 @@
 mod compare;
 mod covers;
 mod diagnostics;
+mod disassembly;
 mod document;
 pub mod events;
 mod junit;
@@ -28,6 +29,7 @@ use indexmap::IndexSet;
 
 pub use compare::comparison;
 pub use diagnostics::error;
+pub use disassembly::disassembly;
 pub use document::SIGNATURE;
 pub use junit::junit;
 pub use lcov::lcov;

@@ -5,28 +5,14 @@ use std::io;
 
 use avrct_analyzer::base::text::{counted, thousands};
 use avrct_analyzer::model::{Breakdown, INTERRUPT, InstructionCycles};
-use serde::Serialize;
 
 use super::table::Align::{Left, Right};
 use super::table::Table;
 use super::{BOLD, paint, printable};
+use crate::api::Profiled;
 
 /// The most letters of a source line in a table.
 const SOURCE_WIDTH: usize = 60;
-
-/// One run of one variant.
-#[derive(Serialize)]
-pub struct Profiled {
-    #[serde(skip)]
-    pub title: String,
-    pub name: String,
-    pub variant: Option<String>,
-    pub device: &'static str,
-    pub estimate: Option<&'static str>,
-    pub seed: u64,
-    pub run: u64,
-    pub steps: Vec<Breakdown>,
-}
 
 pub fn tables(scenarios: &[Profiled], top: usize) -> String {
     each_step(scenarios, |step| {

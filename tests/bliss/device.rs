@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use avrct_analyzer::plan::{Options, Plan};
+use avrct_analyzer::plan::{Overrides, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_kernels::bliss::encoding::Form;
 use avrct_kernels::bliss::{I, II, III, IV, N, Set};
@@ -15,7 +15,7 @@ use crate::support::repository;
 const CYCLE_LIMIT: u64 = 500_000_000;
 
 /// A variant of a built-in scenario, built after some replacements in its text.
-pub fn plan(name: &str, variant: usize, edits: &[(&str, &str)], options: &Options) -> &'static Plan<'static> {
+pub fn plan(name: &str, variant: usize, edits: &[(&str, &str)], options: &Overrides) -> &'static Plan {
     let mut text = std::fs::read_to_string(repository(&format!("scenarios/{name}.toml"))).unwrap();
     for (old, new) in edits {
         assert!(text.contains(old), "no `{old}` in {name}");
@@ -30,7 +30,7 @@ pub fn plan(name: &str, variant: usize, edits: &[(&str, &str)], options: &Option
 pub struct Scheme {
     pub set: Set,
     pub form: Form,
-    pub plan: &'static Plan<'static>,
+    pub plan: &'static Plan,
 }
 
 pub const FIXED: usize = 0;
@@ -50,7 +50,7 @@ pub static SCHEMES: LazyLock<[Scheme; 6]> = LazyLock::new(|| {
     .map(|(name, variant, set, form)| Scheme {
         set,
         form,
-        plan: plan(name, variant, &[], &Options::default()),
+        plan: plan(name, variant, &[], &Overrides::default()),
     })
 });
 
@@ -73,7 +73,7 @@ pub fn halves(value: i32) -> [u16; 2] {
 }
 
 pub struct Device {
-    plan: &'static Plan<'static>,
+    plan: &'static Plan,
     pub machine: Machine,
     buffers: Vec<Range<u32>>,
     /// Whether calls check each load and store, which is slow.

@@ -1,9 +1,9 @@
 //! The speed of the signers, and the tables in docs/bliss.md.
 
 use avrct_analyzer::base::text::thousands;
-use avrct_analyzer::check::{Depth, evaluate};
+use avrct_analyzer::check::{Options, evaluate};
 use avrct_analyzer::model::Verdict;
-use avrct_analyzer::plan::Options;
+use avrct_analyzer::plan::Overrides;
 use avrct_sim::Space;
 
 use crate::batches::{Record, batch, key_maker, mean, profile};
@@ -107,11 +107,11 @@ fn part_row((name, published, functions): (&str, u64, &[&str])) -> String {
 
 fn sampler_row(variant: usize) -> String {
     let report = |runs, depth| {
-        let options = Options { runs: Some(runs), ..Options::default() };
+        let options = Overrides { runs: Some(runs), ..Overrides::default() };
         passed(evaluate(plan("sampler-bliss", variant, &[], &options), depth).unwrap())
     };
     let (timed, verdict) =
-        (report(200, Depth::Run), report(1, Depth::Check).steps[0].analysis.as_ref().unwrap().verdict);
+        (report(200, Options::RUN), report(1, Options::CHECK).steps[0].analysis.as_ref().unwrap().verdict);
     assert_eq!(verdict == Verdict::ConstantTime, variant == VARIANTS - 1);
     let cycles = timed.steps[0].cycles.mean;
     let name = format!("`{}`", timed.variant.as_deref().unwrap());

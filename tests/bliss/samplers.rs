@@ -1,6 +1,6 @@
 //! The samplers: what they give, what their tables hold, and that they follow those tables exactly.
 
-use avrct_analyzer::plan::Options;
+use avrct_analyzer::plan::Overrides;
 use avrct_kernels::bliss::precise::{ALIAS_BUCKETS, BERNOULLI_MULTIPLE, cdt_thresholds};
 use avrct_kernels::bliss::{I, N, SETS};
 use avrct_kernels::stream::Stream;
@@ -16,7 +16,7 @@ const BERNOULLI: usize = 2;
 const ALIAS: usize = 4;
 
 fn sampler(variant: usize) -> Device {
-    Device::new(plan("sampler-bliss", variant, &[], &Options::default()))
+    Device::new(plan("sampler-bliss", variant, &[], &Overrides::default()))
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn the_search_turns_at_exactly_each_threshold() {
             ("kernels/asm/bliss/generator.S", "tests/bliss/scripted_generator.S"),
             ("BLISS_SET = 1", &define),
         ];
-        let mut device = Device::new(plan("sampler-bliss", 0, &edits, &Options::default()));
+        let mut device = Device::new(plan("sampler-bliss", 0, &edits, &Overrides::default()));
         // The stream is a byte of signs, then the two uniform numbers. All ones give 0.
         let mut first_sample = |start: &[u8]| device.sample(&[start, &[0xFF; 1200]].concat())[0];
         for (i, mut threshold) in (0..).zip(cdt_thresholds(set)).skip(1) {

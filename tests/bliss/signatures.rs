@@ -1,6 +1,6 @@
 //! Honest signatures, across the device and the model.
 
-use avrct_analyzer::plan::Options;
+use avrct_analyzer::plan::Overrides;
 use avrct_kernels::bliss::encoding::{Form, HUFFMAN_WORDS, decode, encode, huffman_symbol};
 use avrct_kernels::bliss::keys::{PublicKey, SecretKey, generate};
 use avrct_kernels::bliss::scheme::{self, Signature};
@@ -60,7 +60,7 @@ fn a_response_that_is_too_long_makes_the_signer_start_again() {
     ];
     let keys = keys(I, 1);
     let sign = |plan| Device::new(plan).sign(&keys.bytes, b"message", &mut vec![5; 16]);
-    let third = sign(plan("bliss-i", 0, &edits, &Options::default()));
+    let third = sign(plan("bliss-i", 0, &edits, &Overrides::default()));
     assert_ne!(third, sign(SCHEMES[FIXED].plan));
     assert!(scheme::verify(I, &keys.public, b"message", &decode(I, Form::Fixed, &third).unwrap()));
 }
@@ -70,7 +70,7 @@ fn avr_gcc_builds_a_signer_that_gives_the_same_bytes() {
     for scheme in [SCHEMES[HUFFMAN], SCHEMES[CONSTANT_TIME]] {
         let (name, variant) = (&scheme.plan.scenario.name, usize::from(scheme.form == Form::Huffman));
         let other =
-            plan(name, variant, &[("[build]\n", "[build]\ntoolchain = 'gcc'\n")], &Options::default());
+            plan(name, variant, &[("[build]\n", "[build]\ntoolchain = 'gcc'\n")], &Overrides::default());
         let [ours, theirs] = [scheme.plan, other].map(|plan| {
             let mut device = Device::new(plan);
             let keys = device.keygen(&[6; 16]);

@@ -1,6 +1,6 @@
 //! Many signatures of each signer, against the theory of the scheme.
 
-use avrct_analyzer::plan::Options;
+use avrct_analyzer::plan::Overrides;
 use avrct_kernels::bliss::encoding::{Form, HUFFMAN_WORDS};
 use avrct_kernels::bliss::keys::{PublicKey, dot};
 use avrct_kernels::bliss::{I, N, scheme};
@@ -57,7 +57,7 @@ fn attempts_and_responses_match_the_theory() {
 fn a_signer_without_the_rejection_step_fails_them() {
     for index in [CONSTANT_TIME, SET_FOUR] {
         let edit = ("kernels/asm/bliss/accept.S", "tests/bliss/always_accept.S");
-        let plan = plan(&SCHEMES[index].plan.scenario.name, 0, &[edit], &Options::default());
+        let plan = plan(&SCHEMES[index].plan.scenario.name, 0, &[edit], &Overrides::default());
         let scheme = Scheme { plan, ..SCHEMES[index] };
         let records = run(scheme, Some(batch(index)));
         assert!(!attempts_match(scheme, &records));

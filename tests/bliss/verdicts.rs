@@ -1,6 +1,6 @@
 //! What `avrct check` says of the signers.
 
-use avrct_analyzer::check::{Depth, evaluate};
+use avrct_analyzer::check::{Options, evaluate};
 use avrct_analyzer::model::{ScenarioReport, Verdict};
 
 use crate::batches::{batch, profile};
@@ -17,7 +17,7 @@ pub fn passed(report: ScenarioReport) -> ScenarioReport {
 #[test]
 fn the_constant_time_signer_is_proved_and_releases_no_more_for_a_restart_than_its_bits() {
     let plan = SCHEMES[CONSTANT_TIME].plan;
-    let report = passed(evaluate(plan, Depth::Check).unwrap());
+    let report = passed(evaluate(plan, Options::CHECK).unwrap());
     let analysis = report.steps[1].analysis.as_ref().unwrap();
     assert_eq!(analysis.verdict, Verdict::ConstantTime);
     // Key generation is not proved, so the generator's state that it leaves comes from its seed.

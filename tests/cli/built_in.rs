@@ -1,6 +1,6 @@
 //! The built-in scenarios: `list`, `check`, `compare`, `init`, and their assembly under GNU as.
 
-use avrct_analyzer::plan::{Options, load_firmware};
+use avrct_analyzer::plan::{Overrides, load_firmware};
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::scenario::schema::Toolchain;
 use rayon::prelude::*;
@@ -41,7 +41,7 @@ fn build_with_gnu_tools(mut variant: Scenario) {
     } else if !cfg!(feature = "cortex-m") {
         return;
     }
-    load_firmware(&variant, &Options::default())
+    load_firmware(&variant, &Overrides::default())
         .unwrap_or_else(|error| panic!("{}: {error}", variant.title()));
 }
 

@@ -2,7 +2,7 @@
 
 use aes::Aes128;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
-use avrct_analyzer::plan::{Options, Plan};
+use avrct_analyzer::plan::{Overrides, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_sim::Target;
 
@@ -59,7 +59,7 @@ fn a_word_is_ready_140_cycles_after_the_last_was_read() {
 fn the_words_are_aes_in_counter_mode() {
     let project = driver(&["enable()", "fill(&words, 104)"]);
     let scenario = Scenario::load(&project.path("s.toml"), "s").unwrap().remove(0);
-    let plan = Plan::new(&scenario, &Options::default()).unwrap();
+    let plan = Plan::new(&scenario, &Overrides::default()).unwrap();
     let inputs = plan.inputs(0);
     let (mut run, mut machine) = plan.start(&inputs);
     machine.seed_noise([7; 16]);

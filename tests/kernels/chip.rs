@@ -1,6 +1,6 @@
 //! A simulated chip with a scenario's firmware on it, and seeded inputs to give it.
 
-use avrct_analyzer::plan::{Entry, Inputs, Options, Plan};
+use avrct_analyzer::plan::{Entry, Inputs, Overrides, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_kernels::ring::{IA, IIA, Poly, Ring};
 use avrct_sim::{Space, Stop, Target};
@@ -43,13 +43,13 @@ pub fn polys(ring: Ring, names: &[&str]) -> String {
 #[derive(Clone)]
 pub struct Chip {
     pub ring: Ring,
-    plan: &'static Plan<'static>,
+    plan: &'static Plan,
     machine: avrct_sim::Chip,
 }
 
 impl Chip {
     fn new(ring: Ring, scenario: &'static Scenario) -> Self {
-        let plan = Box::leak(Box::new(Plan::new(scenario, &Options::default()).unwrap()));
+        let plan = Box::leak(Box::new(Plan::new(scenario, &Overrides::default()).unwrap()));
         Self { ring, machine: plan.booted().clone(), plan }
     }
 

@@ -1,6 +1,6 @@
 //! The arithmetic kernels on an ATmega1284P: simavr must give our registers, memory and cycles.
 
-use avrct_analyzer::plan::{Options, Plan};
+use avrct_analyzer::plan::{Overrides, Plan};
 use avrct_analyzer::scenario::Scenario;
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use crate::sampler::SCRIPTED_SOURCES;
 use crate::support::simavr;
 
 fn cross_check(scenario: &Scenario) {
-    let options = Options { device: Some("atmega1284p".into()), ..Options::default() };
+    let options = Overrides { device: Some("atmega1284p".into()), ..Overrides::default() };
     simavr::cross_check(&Plan::new(scenario, &options).unwrap());
 }
 

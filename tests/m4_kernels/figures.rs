@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use avrct_analyzer::base::text::thousands;
 use avrct_analyzer::model::{Kind, ScenarioReport, StepReport, Timing, Verdict};
-use avrct_analyzer::plan::{Options, Plan};
+use avrct_analyzer::plan::{Overrides, Plan};
 
 use crate::chip::{RINGS, load_variants};
 use crate::support::figures::{check_variants, mean_cycles, refresh, row, verdict};
@@ -114,7 +114,7 @@ fn memory_table() -> String {
         .to_owned();
     for (set, reports) in SCHEMES.iter().enumerate() {
         let variants = load_variants("m4-rlwe", RINGS[set]);
-        let plans = [0, 1].map(|variant| Plan::new(&variants[variant], &Options::default()).unwrap());
+        let plans = [0, 1].map(|variant| Plan::new(&variants[variant], &Overrides::default()).unwrap());
         for (step, published) in PUBLISHED_BYTES[set].into_iter().enumerate() {
             let [tuned, paper] =
                 [0, 1].map(|v| bytes_cells(&plans[v], &reports[v].steps[step], entries[step]));

@@ -1,9 +1,9 @@
 //! Tables of measured figures, and the check that a page of the manual has today's.
 
 use avrct_analyzer::base::text::thousands;
-use avrct_analyzer::check::{Depth, check_agreement, evaluate};
+use avrct_analyzer::check::{Options, check_agreement, evaluate};
 use avrct_analyzer::model::{Kind, ScenarioReport, StepReport, Verdict};
-use avrct_analyzer::plan::{Options, Plan};
+use avrct_analyzer::plan::{Overrides, Plan};
 use avrct_analyzer::scenario::Scenario;
 use rayon::prelude::*;
 
@@ -12,7 +12,7 @@ use super::repository;
 /// What `avrct check` reports on the variants of a scenario.
 pub fn check_variants(variants: &[Scenario]) -> Vec<ScenarioReport> {
     let check =
-        |scenario| evaluate(&Plan::new(scenario, &Options::default()).unwrap(), Depth::Check).unwrap();
+        |scenario| evaluate(&Plan::new(scenario, &Overrides::default()).unwrap(), Options::CHECK).unwrap();
     let mut reports: Vec<_> = variants.par_iter().map(check).collect();
     check_agreement(&mut reports);
     reports

@@ -105,12 +105,18 @@ impl Error {
     /// Points at `place`, unless the error has a place already.
     pub fn at(mut self, place: Place) -> Self {
         if let Self::Input(error) = &mut self {
-            // `--call` becomes a scenario whose text the user has never seen.
-            if place.file != "--call" {
-                error.place.get_or_insert(place);
-            } else if !error.message.starts_with("--call: ") {
-                error.message.insert_str(0, "--call: ");
-            }
+            error.place.get_or_insert(place);
+        }
+        self
+    }
+
+    /// Puts a label before the message, unless it is there already.
+    pub fn under(mut self, label: &str) -> Self {
+        let prefix = format!("{label}: ");
+        if let Self::Input(error) = &mut self
+            && !error.message.starts_with(&prefix)
+        {
+            error.message.insert_str(0, &prefix);
         }
         self
     }

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use avrct_sim::avr::abi::{Place, place_arguments};
 use avrct_sim::{Chip, Device, Space, Target};
 
+use super::Options;
 use super::verdict::{Judge, Proofs};
 use crate::Result;
 use crate::base::files;
@@ -17,19 +18,6 @@ use crate::model::{Cycles, Failure, Gate, Returned, ScenarioReport, StepReport};
 use crate::plan::{Expected, Inputs, Operand, Plan, Step};
 use crate::run::{Counts, StepOutcome};
 use crate::scenario::value::IntType;
-
-/// How far a command goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Depth {
-    /// Cycles, stack, outputs and budgets.
-    Run,
-    /// Those, and a verdict for each step.
-    Check,
-    /// The same, but a verdict is only shown: it fails nothing.
-    Compare,
-    /// As `Check`, with a histogram for each step. Having no secret is no error.
-    Report,
-}
 
 /// One step of one run.
 struct Sample {
@@ -65,27 +53,27 @@ impl FirstRun {
 }
 
 /// Runs a plan and reports on it.
-pub fn evaluate(plan: &Plan, depth: Depth) -> Result<ScenarioReport> {
-    evaluate_from(plan, None, depth, &|| ())
+pub fn evaluate(plan: &Plan, options: Options) -> Result<ScenarioReport> {
+    evaluate_from(plan, None, options, &|| ())
 }
 
 /// The same, calling `on_run` from some thread as each run ends.
 pub(crate) fn evaluate_from(
     plan: &Plan,
     mut first: Option<FirstRun>,
-    depth: Depth,
+    options: Options,
     on_run: &(dyn Fn() + Sync),
 ) -> Result<ScenarioReport> {
-    let rules = (depth != Depth::Run).then(|| Rules::new(plan)).transpose()?;
-    let mut judge = rules.as_ref().map(|rules| Judge::new(plan, rules, depth));
+    let rules = options.verdicts.then(|| Rules::new(plan)).transpose()?;
+    let mut judge = rules.as_ref().map(|rules| Judge::new(plan, rules, options));
     let mut summaries: Vec<Summary> = Vec::new();
-    let mut counts = plan.coverage.then(|| Counts::new(plan));
+    let mut counts = options.coverage.then(|| Counts::new(plan));
     let one_run = |(run, made): (u64, Option<FirstRun>)| -> Result<_> {
         let inputs = plan.inputs(run);
         let samples = made.map_or_else(|| sample_run(plan, run, &inputs), |made| Ok(made.0))?;
         let proofs =
-            rules.as_ref().map(|rules| Proofs::of_run(plan, rules, depth, run, &inputs)).transpose()?;
-        Ok((run, samples, proofs, plan.coverage.then(|| Counts::of_run(plan, &inputs)).transpose()?))
+            rules.as_ref().map(|rules| Proofs::of_run(plan, rules, options, run, &inputs)).transpose()?;
+        Ok((run, samples, proofs, options.coverage.then(|| Counts::of_run(plan, &inputs)).transpose()?))
     };
     let sum_up = |result: Result<(u64, Vec<Sample>, Option<_>, Option<_>)>| {
         let (run, samples, analysis, counted) =
@@ -256,7 +244,7 @@ impl Summary {
             published: step.keys.published.clone(),
             caveats: Vec::new(),
             analysis: None,
-            agreement: step.agree.iter().map(|(name, _)| ((*name).to_owned(), [0; 32])).collect(),
+            agreement: step.agree.iter().map(|(name, _)| (name.clone(), [0; 32])).collect(),
         };
         Self { report, total_cycles: 0, misses: IndexMap::new() }
     }
@@ -293,7 +281,7 @@ impl Summary {
                 .failures
                 .push(Failure { gate: Gate::Output, message: format!("`{name}` {difference}{others}") });
         }
-        let (cycles, keys) = (report.cycles, step.keys);
+        let (cycles, keys) = (report.cycles, &step.keys);
         let budgets = [
             keys.max_cycles.filter(|&most| cycles.max > most).map(|most| {
                 format!("{} cycles exceed `max_cycles`, {}", thousands(cycles.max), thousands(most))

@@ -4,8 +4,10 @@ pub mod baseline;
 mod evaluate;
 mod findings;
 mod not_run;
+mod options;
 mod variants;
 mod verdict;
 
-pub use evaluate::{Depth, evaluate};
+pub use evaluate::evaluate;
+pub use options::Options;
 pub use variants::{check_agreement, evaluate_variants};

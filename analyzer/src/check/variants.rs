@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::Depth;
+use super::Options;
 use super::evaluate::{FirstRun, evaluate_from};
 use crate::Result;
 use crate::model::{Failure, Gate, ScenarioReport};
-use crate::plan::{Options, Plan};
+use crate::plan::{Overrides, Plan};
 use crate::run::breakdown;
 use crate::scenario::Scenario;
 
@@ -23,8 +23,8 @@ const SHARE_OF_RUNS: f64 = 0.8;
 /// `advance` hears of each fraction of one variant that is done.
 pub fn evaluate_variants(
     variants: &[Scenario],
-    options: &Options,
-    depth: Depth,
+    overrides: &Overrides,
+    options: Options,
     advance: &(dyn Fn(f64) + Sync),
 ) -> Vec<Result<ScenarioReport>> {
     let threads = rayon::current_num_threads();
@@ -32,7 +32,7 @@ pub fn evaluate_variants(
     for group in variants.chunks(LOADED_PER_THREAD * threads) {
         // Where variants must queue, a first run tells which take longest. Begun last, those would end alone.
         let load = |(index, scenario)| {
-            let loaded = Plan::new(scenario, options).and_then(|plan| {
+            let loaded = Plan::new(scenario, overrides).and_then(|plan| {
                 Ok(((group.len() > threads).then(|| FirstRun::new(&plan)).transpose()?, plan))
             });
             (reports.len() + index, loaded)
@@ -44,8 +44,8 @@ pub fn evaluate_variants(
         });
         let evaluate = |index, (first, plan): (_, Plan)| {
             let mut report =
-                evaluate_from(&plan, first, depth, &|| advance(SHARE_OF_RUNS / plan.runs as f64))?;
-            if depth == Depth::Report && index == 0 {
+                evaluate_from(&plan, first, options, &|| advance(SHARE_OF_RUNS / plan.runs as f64))?;
+            if options.breakdowns && index == 0 {
                 report.breakdowns = breakdown(&plan, 0)?;
             }
             advance(1.0 - SHARE_OF_RUNS);

@@ -10,15 +10,15 @@ use crate::base::parallel::lock;
 use crate::base::{Location, files};
 
 /// Finds the source lines of code addresses. File names are given as seen from one folder.
-pub(crate) struct Locator<'a> {
-    folder: &'a Path,
+pub(crate) struct Locator {
+    folder: PathBuf,
     /// The absolute path for each name in the DWARF data. Finding one takes a system call for each folder.
     paths: Mutex<HashMap<PathBuf, PathBuf>>,
 }
 
-impl<'a> Locator<'a> {
-    pub fn new(folder: &'a Path) -> Self {
-        Self { folder, paths: Mutex::default() }
+impl Locator {
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), paths: Mutex::default() }
     }
 
     /// The function and line of the instruction at `pc`, and then of each call that was inlined to get there.
@@ -32,7 +32,7 @@ impl<'a> Locator<'a> {
             let path = self.absolute(frame.at.file.into());
             Location {
                 function: frame.inlined.unwrap_or(function).to_owned(),
-                file: Some(files::relative_to(&path, self.folder).to_string_lossy().into_owned()),
+                file: Some(files::relative_to(&path, &self.folder).to_string_lossy().into_owned()),
                 line: Some(frame.at.line),
                 column: (frame.at.column > 0).then_some(frame.at.column),
                 path: Some(path),

@@ -57,7 +57,7 @@ impl Report {
                 Error::Input(input) => (None, Vec::new(), input.variants.clone()),
                 Error::Fault(fault) => (Some(fault.pc), fault.stack.clone(), Vec::new()),
             };
-            ErrorReport { message: error.to_string(), pc, stack, variants }
+            ErrorReport { message: error.to_string(), pc, stack, variants, cause: error.clone() }
         };
         let errors: Vec<_> = errors.iter().map(describe).collect();
         Self { passed: self.passed && errors.is_empty(), error: errors.first().cloned(), errors, ..self }
@@ -78,6 +78,9 @@ pub struct ErrorReport {
     /// The titles of the variants that bad input stopped, unless it is the whole scenario's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub variants: Vec<String>,
+    /// The error itself, with the excerpt that a terminal shows.
+    #[serde(skip)]
+    pub cause: Error,
 }
 
 /// One variant of one scenario.

@@ -3,7 +3,7 @@
 use avrct_sim::firmware::Firmware;
 use avrct_sim::{CORTEX_M_ADVICE, Chip, Device, Fault, Target};
 
-use super::{Options, Stub, symbols};
+use super::{Overrides, Stub, symbols};
 use crate::base::files;
 use crate::base::text::suggest;
 use crate::build::Recipe;
@@ -28,9 +28,9 @@ pub struct Loaded {
 }
 
 /// Builds or reads a scenario's firmware, and checks that it suits the device.
-pub fn load_firmware(scenario: &Scenario, options: &Options) -> Result<Loaded> {
+pub fn load_firmware(scenario: &Scenario, overrides: &Overrides) -> Result<Loaded> {
     let (keys, source) = (&scenario.keys, &*scenario.source);
-    let stated = match (&options.device, &keys.device) {
+    let stated = match (&overrides.device, &keys.device) {
         (Some(name), _) => Some(find_device(name)?),
         (None, Some(name)) => Some(find_device(name.get_ref()).map_err(|error| source.blame(name, error))?),
         (None, None) => None,

@@ -60,7 +60,7 @@ impl Entry {
     }
 }
 
-impl Plan<'_> {
+impl Plan {
     /// The inputs of one run. Random data depends only on the seed, the run and its own name.
     pub fn inputs(&self, run: u64) -> Inputs {
         let named = |name: &str| generator(&[&self.seed.to_le_bytes(), &run.to_le_bytes(), name.as_bytes()]);

@@ -4,7 +4,7 @@ use avrct_sim::{Space, Target};
 
 use super::{Operand, Part, Plan};
 
-impl Plan<'_> {
+impl Plan {
     /// An address as the bytes of a pointer.
     pub(crate) fn pointer(&self, address: u32) -> Vec<u8> {
         address.to_le_bytes()[..self.firmware.architecture.pointer_bytes()].into()

@@ -38,7 +38,7 @@ pub const DEFAULT_CYCLE_LIMIT: u64 = 2_000_000_000;
 
 /// What the command line changes in a scenario.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct Overrides {
     /// Replaces `seed`.
     pub seed: Option<u64>,
     /// Replaces `runs`.
@@ -49,14 +49,12 @@ pub struct Options {
     pub sets: Vec<String>,
     /// Adds to `deny`.
     pub deny: Vec<Kind>,
-    /// Whether to count how often each source line runs.
-    pub coverage: bool,
 }
 
 /// Everything that the runs of one variant share.
-pub struct Plan<'a> {
+pub struct Plan {
     /// The scenario.
-    pub scenario: &'a Scenario,
+    pub scenario: Scenario,
     /// Its firmware.
     pub firmware: Firmware,
     /// The compiler's flags, as far as they are known.
@@ -66,7 +64,7 @@ pub struct Plan<'a> {
     /// The data entries, in the file's order.
     pub entries: Vec<Entry>,
     /// The steps, in order.
-    pub steps: Vec<Step<'a>>,
+    pub steps: Vec<Step>,
     /// The stubs.
     pub stubs: Vec<Stub>,
     /// The number of runs.
@@ -77,26 +75,24 @@ pub struct Plan<'a> {
     pub cycle_limit: u64,
     /// The kinds of finding that fail even when uniform.
     pub deny: Vec<Kind>,
-    /// See [`Options::coverage`].
-    pub coverage: bool,
     /// The data address after the static data and the entries, where the stack must stop.
     pub stack_limit: u32,
     /// Finds source lines, as seen from the scenario's folder.
-    pub(crate) locator: Locator<'a>,
+    pub(crate) locator: Locator,
     /// What the command line set.
     sets: Inputs,
     /// The machine at the first instruction of `main`.
     booted: Chip,
 }
 
-impl<'a> Plan<'a> {
+impl Plan {
     /// Builds or loads the firmware, runs it to `main`, and resolves every name.
-    pub fn new(scenario: &'a Scenario, options: &Options) -> Result<Self> {
+    pub fn new(scenario: &Scenario, overrides: &Overrides) -> Result<Self> {
         let (keys, source) = (&scenario.keys, &*scenario.source);
         if keys.step.is_empty() {
             return Err(source.general_error("there is no `[[step]]`, so there is nothing to run"));
         }
-        let Loaded { firmware, device, flags, .. } = load_firmware(scenario, options)?;
+        let Loaded { firmware, device, flags, .. } = load_firmware(scenario, overrides)?;
         let cycle_limit = match &keys.cycle_limit {
             Some(limit) if *limit.get_ref() == 0 => {
                 return Err(source.error(limit, "`cycle_limit` must be at least 1"));
@@ -124,11 +120,10 @@ impl<'a> Plan<'a> {
         stubs.iter().for_each(|stub| booted.trap(stub.address, true));
 
         let mut plan = Self {
-            scenario,
-            runs: count_runs(scenario, options, &entries)?,
-            seed: options.seed.unwrap_or(keys.seed),
-            deny: keys.deny.iter().chain(&options.deny).copied().collect(),
-            coverage: options.coverage,
+            scenario: scenario.clone(),
+            runs: count_runs(scenario, overrides, &entries)?,
+            seed: overrides.seed.unwrap_or(keys.seed),
+            deny: keys.deny.iter().chain(&overrides.deny).copied().collect(),
             locator: Locator::new(&source.folder),
             sets: Inputs::new(),
             firmware,
@@ -141,7 +136,7 @@ impl<'a> Plan<'a> {
             stack_limit,
             booted,
         };
-        plan.sets = options.sets.iter().map(|set| plan.parse_set(set)).collect::<Result<_>>()?;
+        plan.sets = overrides.sets.iter().map(|set| plan.parse_set(set)).collect::<Result<_>>()?;
         Ok(plan)
     }
 
@@ -173,12 +168,12 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn count_runs(scenario: &Scenario, options: &Options, entries: &[Entry]) -> Result<u64> {
+fn count_runs(scenario: &Scenario, overrides: &Overrides, entries: &[Entry]) -> Result<u64> {
     let sweeps = entries.iter().filter_map(|entry| match &entry.contents {
         Contents::Sweep(values) => Some(values.len() as u64),
         _ => None,
     });
-    match (options.runs, &scenario.keys.runs) {
+    match (overrides.runs, &scenario.keys.runs) {
         (Some(runs), _) => Ok(runs),
         (None, Some(runs)) if (1..=MAX_RUNS).contains(runs.get_ref()) => Ok(*runs.get_ref()),
         (None, Some(runs)) => {

@@ -16,11 +16,11 @@ use crate::scenario::{Scenario, Source, schema};
 use crate::{Error, Result};
 
 /// One call, and what is done around it.
-pub struct Step<'a> {
+pub struct Step {
     /// A name that no other step has.
     pub name: String,
     /// The keys that need no resolving: budgets, published figures and the verdict.
-    pub keys: &'a schema::Step,
+    pub keys: schema::StepKeys,
     /// The function's address.
     pub address: u32,
     /// The arguments.
@@ -38,7 +38,7 @@ pub struct Step<'a> {
     /// Each destination with its source.
     pub copies: Vec<(Part, Operand)>,
     /// What must be equal in all variants.
-    pub agree: Vec<(&'a str, Operand)>,
+    pub agree: Vec<(String, Operand)>,
     /// The addresses of the two labels between which cycles count.
     pub between: Option<[u32; 2]>,
 }
@@ -86,11 +86,7 @@ impl Operand {
     }
 }
 
-pub(super) fn resolve<'a>(
-    scenario: &'a Scenario,
-    firmware: &Firmware,
-    entries: &[Entry],
-) -> Result<Vec<Step<'a>>> {
+pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware, entries: &[Entry]) -> Result<Vec<Step>> {
     let mut steps: Vec<Step> = Vec::new();
     // Each name, with the last number that a namesake got.
     let mut names: HashMap<String, u32> = HashMap::new();
@@ -124,7 +120,7 @@ struct Resolver<'r> {
 }
 
 impl Resolver<'_> {
-    fn step(mut self, keys: &schema::Step) -> Result<Step<'_>> {
+    fn step(mut self, keys: &schema::StepKeys) -> Result<Step> {
         let in_call = |error| self.source.blame(&keys.call, error);
         let (function, arguments) = split_call(keys.call.get_ref()).map_err(Error::input).map_err(in_call)?;
         let address = symbols::function(self.firmware, function).map_err(in_call)?.address;
@@ -139,10 +135,10 @@ impl Resolver<'_> {
             self.same_size(from, part.bytes.len(), operand.size())?;
             Ok((part, operand))
         });
-        let agree = keys.agree.iter().map(|name| Ok((name.get_ref().as_str(), self.operand(name)?)));
+        let agree = keys.agree.iter().map(|name| Ok((name.get_ref().clone(), self.operand(name)?)));
         Ok(Step {
             name: keys.name.as_ref().map_or(function, |name| name.get_ref()).to_owned(),
-            keys,
+            keys: keys.clone(),
             address,
             arguments,
             variadic: prototype.is_some_and(|prototype| prototype.variadic),
@@ -284,7 +280,7 @@ impl Resolver<'_> {
     fn return_type(
         &self,
         function: &str,
-        keys: &schema::Step,
+        keys: &schema::StepKeys,
         prototype: Option<&Prototype>,
     ) -> Result<Option<IntType>> {
         let declared = prototype.map(|prototype| prototype.returns);

@@ -3,7 +3,7 @@
 use super::Plan;
 use crate::scenario::value::{IntType, Value};
 
-impl Plan<'_> {
+impl Plan {
     pub(crate) fn warnings(&self) -> Vec<String> {
         let (firmware, debug) = (&self.firmware, &self.firmware.debug);
         let has_lines = |has| self.steps.iter().any(|step| debug.has_line(step.address) == has);

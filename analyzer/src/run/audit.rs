@@ -13,7 +13,7 @@ const TRIAL_BYTES: u32 = 1;
 
 const NOINLINE: &str = "define it in a file of its own or with `__attribute__((noinline))`";
 
-impl Plan<'_> {
+impl Plan {
     /// `has_drawn` says whether any step took a byte from the stub with this index.
     pub(crate) fn audit(&self, has_drawn: impl Fn(usize) -> bool) -> Result<()> {
         let (inputs, source) = (self.inputs(0), &self.scenario.source);

@@ -62,7 +62,7 @@ impl Clobbers {
     }
 }
 
-impl Plan<'_> {
+impl Plan {
     fn stack_start(&self, machine: &Chip) -> u32 {
         self.firmware.architecture.stack_start(machine.sp())
     }

@@ -10,7 +10,7 @@ use crate::plan::Plan;
 
 /// The firmware's instructions, decoded as far as they are needed.
 pub(crate) struct Disassembly<'a> {
-    pub plan: &'a Plan<'a>,
+    pub plan: &'a Plan,
     functions: Vec<OnceLock<Vec<Decoded>>>,
 }
 

@@ -14,7 +14,7 @@ const MAX_SOURCE_LETTERS: usize = 200;
 
 /// The instructions that have been asked for, numbered in that order.
 pub(crate) struct Listing<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a Plan,
     pub listed: Vec<Listed>,
     numbers: HashMap<u32, usize>,
     /// The number after the last one that was asked for, which is the usual next one.

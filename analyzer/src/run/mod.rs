@@ -28,7 +28,7 @@ pub(crate) use listing::Listing;
 /// The part of a run that lies outside the machine, which the caller keeps so that it can fork it.
 #[derive(Clone)]
 pub struct Run<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a Plan,
     inputs: &'a Inputs,
     /// One for each stub.
     streams: Vec<ChaCha8Rng>,
@@ -56,7 +56,7 @@ pub(crate) struct StubCall {
     pub retired: Retired,
 }
 
-impl Plan<'_> {
+impl Plan {
     /// Starts a run: a fresh machine with every entry's first contents.
     pub fn start<'r>(&'r self, inputs: &'r Inputs) -> (Run<'r>, Chip) {
         let mut machine = self.booted().clone();

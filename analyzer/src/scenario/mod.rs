@@ -32,11 +32,12 @@ pub struct Source {
     pub folder: PathBuf,
     /// The file's own description, which a variant's replaces in its keys.
     pub description: Option<String>,
-    text: Arc<str>,
+    /// `None` for the scenario that `--call` stands for.
+    text: Option<Arc<str>>,
 }
 
 /// One variant of a scenario, with the variant's changes applied.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Scenario {
     /// The file's name without its extension.
     pub name: String,
@@ -49,8 +50,11 @@ pub struct Scenario {
 }
 
 impl Source {
-    fn place(&self, span: Range<usize>) -> Place {
-        Place { file: self.label.clone(), text: self.text.clone(), span }
+    fn point_at(&self, span: Range<usize>, error: Error) -> Error {
+        match &self.text {
+            Some(text) => error.at(Place { file: self.label.clone(), text: text.clone(), span }),
+            None => error.under(&self.label),
+        }
     }
 
     /// An error about a value in the text.
@@ -60,7 +64,7 @@ impl Source {
 
     /// Points an error at a value in the text.
     pub fn blame<T>(&self, at: &Spanned<T>, error: Error) -> Error {
-        error.at(self.place(at.span()))
+        self.point_at(at.span(), error)
     }
 
     /// An error about the text as a whole.
@@ -70,8 +74,9 @@ impl Source {
 
     /// Text that was pasted from a web page or a word processor has characters that only look right.
     fn lookalike_on_line(&self, offset: usize) -> Option<String> {
-        let start = self.text.get(..offset)?.rfind('\n').map_or(0, |end| end + 1);
-        self.text[start..].lines().next()?.chars().find_map(|letter| {
+        let text = self.text.as_ref()?;
+        let start = text.get(..offset)?.rfind('\n').map_or(0, |end| end + 1);
+        text[start..].lines().next()?.chars().find_map(|letter| {
             let plain = match letter {
                 '\u{201c}' | '\u{201d}' | '\u{2018}' | '\u{2019}' => "a straight quote",
                 _ if letter.is_whitespace() && !letter.is_ascii() => "an ordinary space",
@@ -96,7 +101,7 @@ impl Source {
             None => Error::input(message.replace("missing field", "missing key"))
                 .help(error.span().and_then(|span| self.lookalike_on_line(span.start))),
         };
-        problem.at(self.place(error.span().unwrap_or(0..0)))
+        self.point_at(error.span().unwrap_or(0..0), problem)
     }
 }
 
@@ -127,7 +132,7 @@ impl Scenario {
             label: label.to_owned(),
             folder: files::absolute(folder),
             description: None,
-            text: text.into(),
+            text: Some(text.into()),
         };
         let document = DeTable::parse(text).map_err(|error| source.toml_error(error))?;
         source.description =

@@ -11,7 +11,7 @@ use crate::model::{Covers, Kind, Published};
 
 pub type Name = Spanned<String>;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Keys {
     pub version: Option<u32>,
@@ -25,14 +25,14 @@ pub struct Keys {
     pub ram: Option<Spanned<u32>>,
     pub deny: Vec<Kind>,
     pub data: IndexMap<Name, Data>,
-    pub step: Vec<Step>,
-    pub stub: IndexMap<Name, Stub>,
-    pub allow: Vec<Spanned<Allow>>,
+    pub step: Vec<StepKeys>,
+    pub stub: IndexMap<Name, StubKeys>,
+    pub allow: Vec<Spanned<AllowKeys>>,
     /// Always taken out before the rest is read. It stands here so that a typo gets a suggestion.
     pub variant: (),
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Build {
     pub sources: Vec<Name>,
@@ -52,7 +52,7 @@ pub enum Toolchain {
     Gcc,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Data {
     #[serde(rename = "type")]
@@ -81,9 +81,9 @@ pub enum Memory {
     Flash,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Step {
+pub struct StepKeys {
     pub call: Name,
     pub name: Option<Name>,
     pub returns: Option<Spanned<IntType>>,
@@ -109,6 +109,29 @@ pub struct Step {
     pub covers: Covers,
 }
 
+impl StepKeys {
+    /// A step with no key but `call`.
+    pub fn calling(call: Name) -> Self {
+        Self {
+            call,
+            name: None,
+            returns: None,
+            expect: IndexMap::new(),
+            max_cycles: None,
+            max_mean_cycles: None,
+            max_stack: None,
+            secret: Vec::new(),
+            declassify: Vec::new(),
+            copy: IndexMap::new(),
+            agree: Vec::new(),
+            between: None,
+            published: Vec::new(),
+            verdict: Demand::default(),
+            covers: Covers::default(),
+        }
+    }
+}
+
 /// The verdict that `check` demands of a step.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
@@ -119,9 +142,9 @@ pub enum Demand {
     Any,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Stub {
+pub struct StubKeys {
     pub fill: Fill,
 }
 
@@ -132,9 +155,9 @@ pub enum Fill {
     Public,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Allow {
+pub struct AllowKeys {
     pub function: Option<String>,
     pub line: Option<Name>,
     pub kind: Kind,

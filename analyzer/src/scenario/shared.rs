@@ -11,7 +11,7 @@ use super::schema::Keys;
 use super::value::Value;
 
 /// A value that several variants may point to.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Shared<T>(Arc<T>);
 
 impl<T> Deref for Shared<T> {

@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 /// A run that is ready to be recorded.
 pub struct Recorder<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a Plan,
     rules: Rules,
     inputs: Inputs,
     header: Header,

@@ -1,13 +1,13 @@
 //! What in a step's analysis fails it.
 
 use crate::base::text::{counted, thousands};
-use crate::check::Depth;
+use crate::check::Options;
 use crate::model::{Analysis, Covers, Failure, Finding, Gate, Timing, Verdict};
 use crate::plan::Plan;
 use crate::scenario::schema::Demand;
 
-pub(super) fn gates(plan: &Plan, depth: Depth, step: usize, analysis: &mut Analysis) -> Vec<Failure> {
-    let demand = if depth == Depth::Compare { Demand::Any } else { plan.steps[step].keys.verdict };
+pub(super) fn gates(plan: &Plan, options: Options, step: usize, analysis: &mut Analysis) -> Vec<Failure> {
+    let demand = if options.gates_verdicts { plan.steps[step].keys.verdict } else { Demand::Any };
     let mut failures = Vec::new();
     let mut fail = |gate, message| failures.push(Failure { gate, message });
     match (demand, analysis.verdict, &analysis.witness) {
@@ -36,7 +36,7 @@ pub(super) fn gates(plan: &Plan, depth: Depth, step: usize, analysis: &mut Analy
             fail(Gate::Findings, format!("unproven: {}; {searched}", stopped_by.unwrap_or_default()));
         }
     }
-    if depth != Depth::Compare
+    if options.gates_verdicts
         && (plan.steps[step].keys.covers, analysis.covers) == (Covers::All, Some(Covers::Runs))
     {
         let place = analysis

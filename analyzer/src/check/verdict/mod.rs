@@ -7,7 +7,7 @@ mod proofs;
 use rayon::prelude::*;
 
 use super::not_run::not_run;
-use super::{Depth, findings};
+use super::{Options, findings};
 use crate::Result;
 use crate::engine::taint::{Rules, Scope, analyze, has_varying_public_inputs};
 use crate::engine::witness::{Case, Checkpoints, EARLY_STEPS, Evidence, histogram};
@@ -32,8 +32,8 @@ struct Record {
 }
 
 pub(crate) struct Judge<'a> {
-    plan: &'a Plan<'a>,
-    depth: Depth,
+    plan: &'a Plan,
+    options: Options,
     rules: &'a Rules,
     records: Vec<Record>,
     /// Each step under the proof for all public inputs, once that has been tried.
@@ -44,11 +44,11 @@ pub(crate) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(plan: &'a Plan, rules: &'a Rules, depth: Depth) -> Self {
+    pub fn new(plan: &'a Plan, rules: &'a Rules, options: Options) -> Self {
         let records = plan.steps.iter().map(|_| Record::default()).collect();
         Self {
             plan,
-            depth,
+            options,
             rules,
             records,
             general: None,
@@ -64,7 +64,7 @@ impl<'a> Judge<'a> {
                 record.all.sites.values().filter(|sighting| !sighting.proof.is_uniform()).count()
             };
             let before = obstacles(record);
-            if run == 0 && self.depth == Depth::Report {
+            if run == 0 && self.options.histograms {
                 record.first = Some(observation.clone());
             }
             record.all.absorb(&observation);
@@ -84,7 +84,7 @@ impl<'a> Judge<'a> {
         self.plan.audit(has_drawn)?;
         if self.records.iter().all(|record| self.secrets(&record.all).is_empty()) {
             let problem = "no step reads a secret, so there is nothing to prove";
-            if self.depth != Depth::Check {
+            if !self.options.needs_secret {
                 warnings.push(problem.into());
                 return Ok(());
             }
@@ -101,7 +101,7 @@ impl<'a> Judge<'a> {
         let judge = |(step, report): (usize, &mut StepReport)| {
             let mut analysis = self.analysis(step, step >= first_narrow, &code);
             analysis.assumptions = assumptions.of(&self, step, report);
-            report.failures.extend(gates::gates(self.plan, self.depth, step, &mut analysis));
+            report.failures.extend(gates::gates(self.plan, self.options, step, &mut analysis));
             report.analysis = Some(analysis);
         };
         // Each later step starts its replays from where the one before left them.

@@ -1,7 +1,7 @@
 //! The proofs that one run makes.
 
 use crate::Result;
-use crate::check::Depth;
+use crate::check::Options;
 use crate::engine::Observation;
 use crate::engine::taint::{Rules, Scope, analyze, has_varying_public_inputs};
 use crate::plan::{Inputs, Plan};
@@ -14,12 +14,12 @@ pub(crate) struct Proofs {
 }
 
 impl Proofs {
-    pub fn of_run(plan: &Plan, rules: &Rules, depth: Depth, run: u64, inputs: &Inputs) -> Result<Self> {
+    pub fn of_run(plan: &Plan, rules: &Rules, options: Options, run: u64, inputs: &Inputs) -> Result<Self> {
         let is_wanted = run == 0 && has_varying_public_inputs(plan);
         let general = is_wanted.then(|| analyze(plan, rules, inputs, Scope::All)).transpose()?;
         // A histogram needs to know which bits are public in this run.
         let observations = match &general {
-            Some(general) if depth != Depth::Report && stands_for_run(plan, general) => general.clone(),
+            Some(general) if !options.histograms && stands_for_run(plan, general) => general.clone(),
             _ => analyze(plan, rules, inputs, Scope::Run)?,
         };
         Ok(Self { observations, general })

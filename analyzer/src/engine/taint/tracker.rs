@@ -82,7 +82,7 @@ pub(super) struct Exploration {
 
 /// One run under analysis.
 pub(super) struct Tracker<'a, A> {
-    pub plan: &'a Plan<'a>,
+    pub plan: &'a Plan,
     pub rules: &'a Rules,
     pub run: Run<'a>,
     /// From the start of flash.

@@ -32,7 +32,7 @@ pub(super) enum Draw {
 
 pub(super) struct Candidates<'a> {
     case: &'a Case<'a>,
-    plan: &'a Plan<'a>,
+    plan: &'a Plan,
     base: &'a Inputs,
     knobs: Vec<Knob>,
     edges: Vec<Inputs>,

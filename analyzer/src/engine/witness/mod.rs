@@ -47,7 +47,7 @@ pub(crate) struct Evidence {
 
 /// One step of one run.
 pub(crate) struct Case<'a> {
-    pub plan: &'a Plan<'a>,
+    pub plan: &'a Plan,
     pub rules: &'a Rules,
     pub run: u64,
     pub step: usize,

@@ -150,7 +150,7 @@ pub(super) fn handlers(plan: &Plan) -> Option<Vec<u32>> {
 }
 
 struct Scan<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a Plan,
     machine: &'a Machine,
     footprint: Footprint,
     /// What each function returns with, by its address and registers. `None` if it never returns.

@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 use super::testing::Dice;
 use super::{Rules, Scope, analyze};
-use crate::check::{Depth, evaluate};
+use crate::check::{Options, evaluate};
 use crate::model::Covers;
-use crate::plan::{Input, Inputs, Key, Options, Plan, load_firmware};
+use crate::plan::{Input, Inputs, Key, Overrides, Plan, load_firmware};
 use crate::scenario::Scenario;
 use programs::{LIKELY_BYTES, PRELUDE, STEPS, Writer};
 
@@ -94,7 +94,7 @@ fn check_program(plan: &Plan, dice: &mut Dice, context: &str) -> Tally {
     let mut is_general: Vec<_> = general.iter().map(|step| step.is_proved()).collect();
     // A report spends long on a step that is not proved.
     if analyze(plan, &rules, &plan.inputs(0), Scope::Run).unwrap().iter().all(|step| step.is_proved())
-        && let Ok(report) = evaluate(plan, Depth::Check)
+        && let Ok(report) = evaluate(plan, Options::CHECK)
     {
         let covers = report.steps.into_iter().map(|step| step.analysis.unwrap().covers);
         is_general.iter_mut().zip(covers).for_each(|(is, covers)| *is |= covers == Some(Covers::All));
@@ -148,7 +148,7 @@ fn check_firmware(device: &str, toolchain: &str, seed: u64) -> Tally {
     let build = format!(
         "{device}\nbuild = {{ sources = [\"programs.c\"], toolchain = \"{toolchain}\", flags = {flags:?} }}"
     );
-    let built = load_firmware(&scenario(folder.path(), &build, 0..PROGRAMS), &Options::default());
+    let built = load_firmware(&scenario(folder.path(), &build, 0..PROGRAMS), &Overrides::default());
     std::fs::write(folder.path().join("programs.elf"), built.unwrap_or_else(|error| panic!("{error}")).elf)
         .unwrap();
 
@@ -157,7 +157,7 @@ fn check_firmware(device: &str, toolchain: &str, seed: u64) -> Tally {
         let scenario =
             scenario(folder.path(), &format!("{device}\nfirmware = \"programs.elf\""), number..number + 1);
         let plan =
-            Plan::new(&scenario, &Options::default()).unwrap_or_else(|error| panic!("{build}: {error}"));
+            Plan::new(&scenario, &Overrides::default()).unwrap_or_else(|error| panic!("{build}: {error}"));
         check_program(&plan, &mut dice, &format!("seed {seed}\n{build}\n{program}"))
     });
     tallies.fold(Tally::default(), Tally::plus)

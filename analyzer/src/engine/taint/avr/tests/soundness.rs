@@ -9,7 +9,7 @@ use super::{Dice, State, excluded};
 use crate::engine::taint::avr::Tracker;
 use crate::engine::taint::{Rules, testing};
 use crate::engine::{Observation, Proof};
-use crate::plan::{Input, Inputs, Key, Options, Plan, generator};
+use crate::plan::{Input, Inputs, Key, Overrides, Plan, generator};
 use crate::scenario::Scenario;
 
 /// Programs in one firmware; it must stay within the first 64 KB of flash.
@@ -118,7 +118,7 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
     let steps: String = (0..PROGRAMS).map(|number| format!("[[step]]\ncall = \"p{number}()\"\n")).collect();
     let text = format!("device = \"{}\"\ncycle_limit = 100_000\n{DATA}{steps}", device.name);
     let scenario = Scenario::parse("programs", "programs", folder.path(), &text).unwrap().remove(0);
-    let plan = Plan::new(&scenario, &Options { seed: Some(seed), ..Options::default() })
+    let plan = Plan::new(&scenario, &Overrides { seed: Some(seed), ..Overrides::default() })
         .unwrap_or_else(|error| panic!("{error}"));
     let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 4]);
 

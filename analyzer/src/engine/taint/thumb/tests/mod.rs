@@ -9,7 +9,7 @@ use super::{State, Tracker};
 use crate::engine::taint::Rules;
 use crate::engine::taint::testing::{Dice, run_alone};
 use crate::engine::{Obstacle, Proof};
-use crate::plan::{Input, Inputs, Key, Options, Plan, generator};
+use crate::plan::{Input, Inputs, Key, Overrides, Plan, generator};
 use crate::scenario::Scenario;
 use programs::{SHARED, Writer};
 
@@ -81,7 +81,7 @@ fn check_firmware(seed: u64) -> [usize; 5] {
     let scenario = Scenario::parse("programs", "programs", folder.path(), &(KEYS.to_owned() + &steps))
         .unwrap()
         .remove(0);
-    let plan = Plan::new(&scenario, &Options { seed: Some(seed), ..Options::default() })
+    let plan = Plan::new(&scenario, &Overrides { seed: Some(seed), ..Overrides::default() })
         .unwrap_or_else(|error| panic!("{error}"));
     let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 5]);
 

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
+use avrct::api::Selection;
 use avrct_analyzer::model::Kind;
-use avrct_analyzer::plan::{MAX_RUNS, Options};
+use avrct_analyzer::plan::{MAX_RUNS, Overrides};
 use avrct_analyzer::scenario::value::parse_integer;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 use clap_complete::Shell;
 
-use crate::commands::profile::Profile;
-use crate::commands::trace::Trace;
+use super::profile::Profile;
+use super::trace::Trace;
 
 const EXIT_STATUSES: &str = "Exit status: 0 all passed, 1 a gate failed, 2 bad input, 3 the firmware faulted.
 
@@ -84,7 +85,7 @@ impl Cli {
 }
 
 #[derive(Args)]
-pub struct Selection {
+pub struct Choice {
     /// A scenario file, a folder of them, or a built-in name; with --call, an ELF or source file
     #[arg(required = true, value_name = "SCENARIO")]
     pub scenarios: Vec<PathBuf>,
@@ -96,10 +97,16 @@ pub struct Selection {
     pub device: Option<String>,
 }
 
+impl Choice {
+    pub fn selection(&self) -> Selection {
+        Selection { scenarios: self.scenarios.clone(), variants: self.variants.clone(), call: None }
+    }
+}
+
 #[derive(Args)]
 pub struct Setup {
     #[command(flatten)]
-    pub selection: Selection,
+    pub choice: Choice,
     /// Call one function of an ELF or source file, with secret[N], public[N], out[N] and numbers as arguments
     #[arg(long, value_name = "CALL")]
     pub call: Option<String>,
@@ -112,9 +119,13 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn options(&self) -> Options {
-        let (device, sets) = (self.selection.device.clone(), self.sets.clone());
-        Options { seed: self.seed, device, sets, ..Options::default() }
+    pub fn selection(&self) -> Selection {
+        Selection { call: self.call.clone(), ..self.choice.selection() }
+    }
+
+    pub fn overrides(&self) -> Overrides {
+        let (device, sets) = (self.choice.device.clone(), self.sets.clone());
+        Overrides { seed: self.seed, device, sets, ..Overrides::default() }
     }
 }
 
@@ -169,7 +180,7 @@ pub struct Publish {
 #[derive(Args)]
 pub struct Build {
     #[command(flatten)]
-    pub selection: Selection,
+    pub choice: Choice,
     /// The folder to write into
     #[arg(short, long, value_name = "DIR", value_parser = folder_parser())]
     pub output: PathBuf,

@@ -1,5 +1,6 @@
-//! One module for each command.
+//! The arguments, and one module for each command. A command calls [`avrct::api`] and prints what that gives.
 
+pub mod arguments;
 mod build;
 mod disasm;
 mod exec;
@@ -9,16 +10,17 @@ mod measure;
 mod one_run;
 mod output;
 pub mod profile;
+mod progress;
 mod report;
-mod select;
+mod streams;
 pub mod trace;
-mod variants;
 
 use avrct_analyzer::model::Report;
 use avrct_analyzer::{Error, Result};
 
-use crate::cli::{Cli, Command};
-use measure::Request;
+use crate::cli::arguments::{Cli, Command};
+use measure::Measurement;
+pub use streams::{note_estimate, output_failed, print, print_with, tell};
 
 /// How a command that printed its results ended.
 pub struct Outcome {
@@ -41,10 +43,10 @@ pub fn run(cli: &Cli) -> Result<Outcome> {
     threads.build_global().map_err(|error| Error::input(format!("cannot start the threads: {error}")))?;
     let done = |()| Outcome::of_errors(Vec::new());
     match &cli.command {
-        Command::Run(measure) => Request::run(measure).serve(cli.json),
-        Command::Check(check) => Request::check(check).serve(cli.json),
-        Command::Compare(compare) => Request::compare(compare).serve(cli.json),
-        Command::Report(publish) => Request::publish(publish).serve(cli.json),
+        Command::Run(measure) => Measurement::run(measure).serve(cli.json),
+        Command::Check(check) => Measurement::check(check).serve(cli.json),
+        Command::Compare(compare) => Measurement::compare(compare).serve(cli.json),
+        Command::Report(publish) => Measurement::publish(publish).serve(cli.json),
         Command::Profile(profile) => profile::run(profile, cli.json),
         Command::Trace(trace) => {
             trace::run(trace, cli.json).map(|passed| Outcome { passed, errors: Vec::new() })
@@ -54,19 +56,19 @@ pub fn run(cli: &Cli) -> Result<Outcome> {
         Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(done),
         Command::List => list::run(cli.json).map(done),
         Command::Init(init) => init::run(init, cli.json).map(done),
-        Command::Completions { shell } => crate::print(&Cli::completions(*shell)).map(done),
+        Command::Completions { shell } => print(&Cli::completions(*shell)).map(done),
     }
 }
 
 /// Says which files a command wrote.
 fn print_written(paths: &[std::path::PathBuf], errors: &[Error], json: bool) -> Result<()> {
     let names = paths.iter().map(|path| path.strip_prefix(".").unwrap_or(path).to_string_lossy());
-    crate::print(&if json {
+    print(&if json {
         let mut results = json_status(errors);
         results.insert("files".into(), names.collect());
-        crate::render::json(&results)
+        avrct::render::json(&results)
     } else {
-        names.map(|name| format!("wrote {}\n", crate::render::printable(&name))).collect()
+        names.map(|name| format!("wrote {}\n", avrct::render::printable(&name))).collect()
     })
 }
 

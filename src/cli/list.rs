@@ -9,8 +9,8 @@ use avrct_analyzer::scenario::Scenario;
 use avrct_sim::{CORTEX_M_ADVICE, Device};
 use serde_json::json;
 
-use crate::builtin;
-use crate::render::table::{Align, Table};
+use avrct::builtin;
+use avrct::render::table::{Align, Table};
 
 struct Listed {
     name: &'static str,
@@ -29,7 +29,7 @@ pub fn run(json: bool) -> Result<()> {
         })
     });
     let scenarios = scenarios.collect::<Result<Vec<_>>>()?;
-    crate::print(&if json { as_json(&scenarios) } else { as_text(&scenarios) })
+    crate::cli::print(&if json { as_json(&scenarios) } else { as_text(&scenarios) })
 }
 
 fn as_json(scenarios: &[Listed]) -> String {
@@ -38,7 +38,7 @@ fn as_json(scenarios: &[Listed]) -> String {
         json!({ "name": device.name, "core": device.core(), "flash_bytes": device.flash_bytes, "ram_bytes": device.sram_bytes, "clock_hz": device.clock_hz,
                 "available": device.architecture().is_built_in() })
     });
-    crate::render::json(
+    avrct::render::json(
         &json!({ "schema": SCHEMA, "passed": true, "scenarios": scenarios.collect::<Vec<_>>(), "devices": devices.collect::<Vec<_>>() }),
     )
 }

@@ -36,7 +36,7 @@ impl Format {
     };
     pub const REPORT: Self = Self {
         name: "a report of avrct's",
-        starts: |head| head.contains(&crate::render::SIGNATURE.replace(' ', "")),
+        starts: |head| head.contains(&avrct::render::SIGNATURE.replace(' ', "")),
     };
 
     /// Whether a regular file is of this kind.

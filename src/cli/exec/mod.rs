@@ -14,7 +14,7 @@ use avrct_analyzer::run::exec::{Ending, Progress, Session};
 use avrct_analyzer::{Error, Result};
 use avrct_sim::{Fault, FaultKind, Target};
 
-use crate::cli::Exec;
+use super::arguments::Exec;
 use line::Line;
 
 /// A chip on the bench, with its serial line attached.
@@ -47,7 +47,7 @@ pub fn run(exec: &Exec, json: bool) -> Result<()> {
         if session.resets > 0 { format!(" and {}", counted(session.resets, "reset")) } else { String::new() };
     tell(&format!("{}{resets} on the {}: {ended}", counted(cycles, "cycle"), device.name));
     let Some(output) = line.kept else { return Ok(()) };
-    crate::print(&crate::render::json(&serde_json::json!({
+    crate::cli::print(&avrct::render::json(&serde_json::json!({
         "schema": SCHEMA, "passed": true, "device": device.name, "cycles": cycles, "resets": session.resets,
         "ended": ended, "output": hex::encode(output), "warnings": warnings,
     })))

@@ -1,19 +1,18 @@
-//! `init`: a starter project, or a copy of a built-in scenario with the sources that it needs.
+//! A starter project, or a copy of a built-in scenario with the sources that it needs.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
 use avrct_analyzer::base::files;
-use avrct_analyzer::base::text::{shell_path, suggest};
+use avrct_analyzer::base::text::suggest;
 use avrct_analyzer::build::MARKER_HEADER;
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::{Error, Result};
 
 use crate::builtin::{self, KERNELS};
-use crate::cli::Init;
 
-type Files = BTreeMap<PathBuf, Vec<u8>>;
+/// The contents of each file, by its path.
+pub type ProjectFiles = BTreeMap<PathBuf, Vec<u8>>;
 
 const STARTER: [(&str, &str); 3] = [
     ("avrct.toml", include_str!("../starter/avrct.toml")),
@@ -21,36 +20,19 @@ const STARTER: [(&str, &str); 3] = [
     ("avrct.h", MARKER_HEADER),
 ];
 
-pub fn run(init: &Init, json: bool) -> Result<()> {
-    let (scenario, project) = match &init.name {
+/// The name of a project's scenario file, and all its files. With no `built_in` name it is the starter.
+pub fn new_project(built_in: Option<&str>) -> Result<(String, ProjectFiles)> {
+    Ok(match built_in {
         Some(name) => (format!("{name}.toml"), copy_of(name)?),
         None => (
             STARTER[0].0.to_owned(),
             STARTER.iter().map(|&(name, text)| (name.into(), text.into())).collect(),
         ),
-    };
-    let project: Files =
-        project.into_iter().map(|(path, contents)| (init.output.join(path), contents)).collect();
-    let is_taken = |(path, contents): &(&PathBuf, &Vec<u8>)| {
-        path.symlink_metadata().is_ok() && files::read(path).ok().as_ref() != Some(*contents)
-    };
-    if let Some((path, _)) = project.iter().find(is_taken) {
-        let advice = "nothing was written; choose another folder with -o".to_owned();
-        return Err(Error::input(format!("{} exists, and would be overwritten", path.display())).help(advice));
-    }
-    project.iter().try_for_each(|(path, contents)| files::write(path, contents))?;
-    super::print_written(&project.into_keys().collect::<Vec<_>>(), &[], json)?;
-    let scenario = init.output.join(scenario);
-    _ = writeln!(
-        std::io::stderr(),
-        "Next: avrct check {}",
-        shell_path(&scenario.strip_prefix(".").unwrap_or(&scenario).to_string_lossy())
-    );
-    Ok(())
+    })
 }
 
 /// The scenario, with its sources and all that they include in a folder beside it.
-fn copy_of(name: &str) -> Result<Files> {
+fn copy_of(name: &str) -> Result<ProjectFiles> {
     let unknown = || {
         Error::input(format!("there is no built-in scenario `{name}`")).help(suggest(name, builtin::names()))
     };
@@ -67,7 +49,7 @@ fn copy_of(name: &str) -> Result<Files> {
         let read = scenario.keys.data.values().filter_map(|data| data.file.as_ref());
         wanted.extend(built.chain(read).map(|path| path.get_ref().into()));
     }
-    let mut project = Files::from([(format!("{name}.toml").into(), text.into())]);
+    let mut project = ProjectFiles::from([(format!("{name}.toml").into(), text.into())]);
     while let Some(path) = wanted.pop() {
         let Some(&contents) = sources.get(&path).filter(|_| !project.contains_key(&path)) else { continue };
         // Any quoted path counts, since an `#include` may take its name from a macro.

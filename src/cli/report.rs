@@ -6,7 +6,7 @@ use avrct_analyzer::Result;
 use avrct_analyzer::model::Report;
 
 use super::output::{Format, Output};
-use crate::render;
+use avrct::render;
 
 /// The files that every report has. Which plots it has shows only later.
 pub fn pages(folder: &Path) -> [Result<Output>; 2] {

@@ -1,12 +1,10 @@
 //! The options of the commands that look closely at one run.
 
-use avrct_analyzer::Result;
-use avrct_analyzer::plan::{MAX_RUNS, Options};
-use avrct_analyzer::scenario::Scenario;
+use avrct::api::OneRunRequest;
+use avrct_analyzer::plan::{MAX_RUNS, Overrides};
 use clap::{Args, value_parser};
 
-use super::select::select;
-use crate::cli::Setup;
+use super::arguments::Setup;
 
 #[derive(Args)]
 pub struct OneRun {
@@ -24,21 +22,14 @@ pub struct OneRun {
 }
 
 impl OneRun {
-    /// The chosen variants of each scenario.
-    pub fn scenarios(&self) -> Result<Vec<Vec<Scenario>>> {
-        Ok(select(&self.setup.selection, self.setup.call.as_deref())?
-            .into_iter()
-            .map(|selected| selected.variants)
-            .collect())
-    }
-
-    pub fn options(&self) -> Options {
-        Options { runs: self.runs, ..self.setup.options() }
-    }
-
-    /// The run's number, from 0.
-    pub fn index(&self) -> u64 {
-        self.run - 1
+    pub fn request(&self) -> OneRunRequest {
+        let overrides = Overrides { runs: self.runs, ..self.setup.overrides() };
+        OneRunRequest {
+            selection: self.setup.selection(),
+            overrides,
+            run: self.run - 1,
+            steps: self.steps.clone(),
+        }
     }
 }
 

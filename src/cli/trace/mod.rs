@@ -4,8 +4,8 @@ mod show;
 
 use std::path::PathBuf;
 
+use avrct::api::Listener;
 use avrct_analyzer::model::SCHEMA;
-use avrct_analyzer::plan::Plan;
 use avrct_analyzer::trace::{Recorder, compare};
 use avrct_analyzer::{Error, Result};
 use clap::{Args, Subcommand};
@@ -13,8 +13,8 @@ use serde_json::json;
 
 use super::one_run::OneRun;
 use super::output::{Format, Output};
-use crate::progress::Progress;
-use crate::render;
+use super::progress::Progress;
+use avrct::render;
 
 #[derive(Subcommand)]
 pub enum Trace {
@@ -69,27 +69,27 @@ fn record(Record { run, output }: &Record, json: bool) -> Result<()> {
         return Err(Error::input("a trace is not text, and standard output is a terminal")
             .help("name a file, and read it with `avrct trace show`".to_owned()));
     }
-    let scenarios = run.scenarios()?;
-    let ([variants], ..=1) = (&scenarios[..], run.setup.selection.variants.len()) else {
-        return Err(Error::input("a trace holds one run, so name one scenario and at most one variant"));
-    };
-    let plan = Plan::new(&variants[0], &run.options())?;
-    let recorder = Recorder::new(&plan, run.index(), &run.steps)?;
-    if let (Some(name), 2..) = (&variants[0].variant, variants.len()) {
-        let name = crate::render::printable(name);
-        crate::tell(&format!("recording the first variant, `{name}`; --variant picks another\n"));
+    let request = run.request();
+    let (plan, has_others) = request.plan_to_trace(&Progress::labelled("recording"))?;
+    let recorder = Recorder::new(&plan, request.run, &request.steps)?;
+    if let (Some(name), true) = (&plan.scenario.variant, has_others) {
+        let name = avrct::render::printable(name);
+        crate::cli::tell(&format!("recording the first variant, `{name}`; --variant picks another\n"));
     }
     let written = file.write_with(|file| recorder.write(file, &mut meter("recording", recorder.cycles())))?;
     let Some(recording) = written else { return Ok(()) };
     if let Some(fault) = recording.fault {
-        crate::tell(&format!("wrote {} up to the fault\n", render::printable(&output.to_string_lossy())));
+        crate::cli::tell(&format!(
+            "wrote {} up to the fault\n",
+            render::printable(&output.to_string_lossy())
+        ));
         return Err(fault);
     }
     if file.is_stdout() {
         // A summary would become a part of the trace.
         return Ok(());
     }
-    crate::print(&if json {
+    crate::cli::print(&if json {
         let steps = recording.steps.iter().map(|(name, end)| {
             json!({ "name": name, "instructions": end.instructions, "cycles": end.cycles, "counted_cycles": end.counted_cycles })
         });
@@ -111,7 +111,7 @@ fn diff(Diff { first, second, top, exit_code }: &Diff, json: bool) -> Result<boo
     let bytes: u64 = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
     let comparison = compare(paths, &mut meter("comparing", 2 * bytes))?;
     let passed = comparison.same || !exit_code;
-    crate::print(&if json {
+    crate::cli::print(&if json {
         let (same, traces, steps) = (comparison.same, &comparison.traces, &comparison.steps);
         render::json(
             &json!({ "schema": SCHEMA, "passed": passed, "same": same, "traces": traces, "steps": steps }),
@@ -124,7 +124,8 @@ fn diff(Diff { first, second, top, exit_code }: &Diff, json: bool) -> Result<boo
 
 /// A progress bar for a count that is told very often. It goes when the closure does.
 fn meter(label: &'static str, total: u64) -> impl FnMut(u64) {
-    let (progress, mut shown) = (Progress::new(label, 1), 0);
+    let (progress, mut shown) = (Progress::labelled(label), 0);
+    progress.begin(1);
     move |done| {
         if done > shown + total / 1000 {
             progress.advance((done - std::mem::replace(&mut shown, done)) as f64 / total as f64);

@@ -1,10 +1,12 @@
 //! A progress bar on standard error. It shows only on a terminal, and only once the work has lasted.
 
 use std::io::{self, IsTerminal};
+use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use avrct::api::Listener;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const DELAY: Duration = Duration::from_millis(500);
@@ -13,7 +15,10 @@ const REDRAW: Duration = Duration::from_millis(100);
 const STEPS: u64 = 1 << 32;
 
 /// Dropping it clears the bar.
-pub struct Progress(Option<Shown>);
+pub struct Progress {
+    label: &'static str,
+    shown: OnceLock<Option<Shown>>,
+}
 
 struct Shown {
     bar: ProgressBar,
@@ -22,14 +27,27 @@ struct Shown {
 }
 
 impl Progress {
-    /// For work in this many parts of about equal size.
-    pub fn new(label: &'static str, parts: u64) -> Self {
-        Self(io::stderr().is_terminal().then(|| Shown::start(label, parts)).flatten())
+    pub fn labelled(label: &'static str) -> Self {
+        Self { label, shown: OnceLock::new() }
+    }
+}
+
+impl Listener for Progress {
+    fn note(&self, text: &str) {
+        super::tell(&format!("note: {}\n", avrct::render::printable(text)));
     }
 
-    /// Counts this fraction of one part as done.
-    pub fn advance(&self, fraction: f64) {
-        self.0.iter().for_each(|shown| shown.bar.inc((fraction * STEPS as f64) as u64));
+    fn begin(&self, parts: u64) {
+        self.shown
+            .get_or_init(|| io::stderr().is_terminal().then(|| Shown::start(self.label, parts)).flatten());
+    }
+
+    fn advance(&self, fraction: f64) {
+        self.shown
+            .get()
+            .into_iter()
+            .flatten()
+            .for_each(|shown| shown.bar.inc((fraction * STEPS as f64) as u64));
     }
 }
 
@@ -55,7 +73,7 @@ impl Shown {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some(Shown { stop, painter, .. }) = self.0.take() {
+        if let Some(Shown { stop, painter, .. }) = self.shown.take().flatten() {
             drop(stop);
             _ = painter.join();
         }

@@ -1,4 +1,4 @@
-//! From the command line's `SCENARIO` arguments to the variants that they mean.
+//! From scenario files, folders and built-in names to the variants that they mean.
 
 use std::path::{Path, PathBuf};
 
@@ -9,27 +9,41 @@ use avrct_analyzer::check::baseline::Origin;
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::{Error, Result};
 
+use super::Listener;
 use crate::builtin;
-use crate::cli::Selection;
 
 /// TOML files that share folders with scenarios. One is taken for a scenario only if it has steps.
 const OTHER_TOOLS: [&str; 6] =
     ["Cargo.toml", "pyproject.toml", "rustfmt.toml", "clippy.toml", "rust-toolchain.toml", "deny.toml"];
 
+/// Which variants of which scenarios are meant.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Scenario files, folders of them, or built-in names. With `call`, ELF or source files.
+    pub scenarios: Vec<PathBuf>,
+    /// The variants to keep, or none for all.
+    pub variants: Vec<String>,
+    /// One call, as `--call` takes it.
+    pub call: Option<String>,
+}
+
 /// The chosen variants of one scenario.
 pub struct Selected {
     /// What names the scenario on a command line.
     pub argument: String,
+    /// Where it came from.
     pub origin: Origin,
+    /// In the order of its file.
     pub variants: Vec<Scenario>,
 }
 
-pub fn select(selection: &Selection, call: Option<&str>) -> Result<Vec<Selected>> {
+/// Reads the scenarios, and keeps the chosen variants.
+pub fn select(selection: &Selection, listener: &dyn Listener) -> Result<Vec<Selected>> {
     look_for_compilers();
     let mut selected = Vec::new();
     for path in &selection.scenarios {
         let argument = path.to_string_lossy().into_owned();
-        match (call, builtin::text(&argument)) {
+        match (&selection.call, builtin::text(&argument)) {
             (Some(call), _) => selected.push(Selected {
                 variants: Scenario::for_call(path, call)?,
                 argument,
@@ -49,7 +63,7 @@ pub fn select(selection: &Selection, call: Option<&str>) -> Result<Vec<Selected>
                     .help(advice));
             }
             (None, _) => {
-                for file in if path.is_dir() { scenario_files(path)? } else { vec![path.clone()] } {
+                for file in if path.is_dir() { scenario_files(path, listener)? } else { vec![path.clone()] } {
                     let argument = file.to_string_lossy().into_owned();
                     selected.push(Selected {
                         variants: Scenario::load(&file, &argument)?,
@@ -97,12 +111,11 @@ fn holds_scenario(folder: &Path) -> bool {
 }
 
 /// A folder's scenarios. Says which TOML files it leaves out, since a gate would pass without them.
-fn scenario_files(folder: &Path) -> Result<Vec<PathBuf>> {
+fn scenario_files(folder: &Path, listener: &dyn Listener) -> Result<Vec<PathBuf>> {
     let mut files = toml_files(folder)?;
     files.retain(|file| {
-        let name = crate::render::printable(&file.to_string_lossy());
         reason_to_skip(file)
-            .inspect(|reason| crate::tell(&format!("note: skipped {name}: {reason}\n")))
+            .inspect(|reason| listener.note(&format!("skipped {}: {reason}", file.display())))
             .is_none()
     });
     if files.is_empty() {

@@ -11,7 +11,7 @@ use avrct_analyzer::trace::Reader;
 use avrct_analyzer::{Error, Result};
 use clap::Args;
 
-use crate::render::events::{Format, Printer};
+use avrct::render::events::{Format, Printer};
 
 #[derive(Args)]
 pub struct Show {
@@ -40,7 +40,7 @@ pub fn run(show: &Show, json: bool) -> Result<()> {
     require_known(&show.steps, steps, &format!("{file} has no step"))?;
     let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let format = if json { Format::Jsonl } else { show.format };
-    crate::note_estimate(reader.header.estimate.as_deref().filter(|_| format != Format::Text));
+    crate::cli::note_estimate(reader.header.estimate.as_deref().filter(|_| format != Format::Text));
     let mut printer = Printer::new(format, &mut output);
     let printed = show.print(&mut reader, &mut printer);
     // What comes before a flaw in the file is still worth having.
@@ -51,7 +51,7 @@ pub fn run(show: &Show, json: bool) -> Result<()> {
             require_known(&show.functions, functions, &format!("nothing in {file} ran in a function"))
         }
         Err(Stopped::Input(error)) => Err(error),
-        Err(Stopped::Output(error)) => crate::output_failed(error),
+        Err(Stopped::Output(error)) => crate::cli::output_failed(error),
     }
 }
 

@@ -1,0 +1,94 @@
+//! From a request to its report: selection, evaluation and the baseline.
+
+use std::path::PathBuf;
+
+use avrct_analyzer::base::text::option_words;
+use avrct_analyzer::check::baseline::{Baseline, Origin};
+use avrct_analyzer::check::{Options, evaluate_variants};
+use avrct_analyzer::model::{Report, ScenarioReport};
+use avrct_analyzer::plan::Overrides;
+use avrct_analyzer::scenario::Scenario;
+use avrct_analyzer::{Error, Result};
+use rayon::prelude::*;
+
+use super::variants::sift;
+use super::{Listener, Selected, Selection, select};
+
+/// What `run`, `check`, `compare` and `report` ask for.
+pub struct Request<'a> {
+    /// The scenarios and variants.
+    pub selection: Selection,
+    /// What to change in them.
+    pub overrides: Overrides,
+    /// Which analyses to make.
+    pub options: Options,
+    /// The baseline to hold the steps to.
+    pub baseline: Option<BaselineUse>,
+    /// Hears of the progress.
+    pub listener: &'a dyn Listener,
+}
+
+/// A baseline file, and what to do with it.
+pub struct BaselineUse {
+    /// The file.
+    pub path: PathBuf,
+    /// Whether to accept today's findings and cycles first.
+    pub update: bool,
+}
+
+/// Evaluates each variant. One that cannot be run goes into the report's `errors`, and the rest are reported.
+pub fn evaluate(request: &Request) -> Result<Report> {
+    let read = |BaselineUse { path, update }: &BaselineUse| {
+        if *update { Baseline::read_if_written(path) } else { Baseline::read(path) }
+    };
+    let baseline = request.baseline.as_ref().map(read).transpose()?;
+    let selected = select(&request.selection, request.listener)?;
+    request.listener.begin(selected.iter().map(|selected| selected.variants.len() as u64).sum());
+    let results: Vec<_> =
+        selected.par_iter().with_max_len(1).map(|selected| request.evaluate(selected)).collect();
+    let (mut scenarios, mut origins, mut errors) = (Vec::new(), Vec::<&Origin>::new(), Vec::new());
+    for (selected, results) in selected.iter().zip(results) {
+        scenarios.extend(sift(&selected.variants, results, &mut errors));
+        origins.resize(scenarios.len(), &selected.origin);
+    }
+    if let Some((mut baseline, BaselineUse { path, update })) = baseline.zip(request.baseline.as_ref()) {
+        if *update && !scenarios.is_empty() {
+            if errors.is_empty() {
+                baseline = Baseline::update(path, origins.iter().copied().zip(&scenarios))?;
+            } else {
+                errors.push(Error::file("update", path, "not every variant could be run"));
+            }
+        }
+        let applied = baseline.apply(path, origins.into_iter().zip(&mut scenarios));
+        // The steps that it holds may be those that could not be run.
+        if errors.is_empty() {
+            applied?;
+        }
+    }
+    Ok(Report::new(scenarios).with_errors(&errors))
+}
+
+impl Request<'_> {
+    fn evaluate(&self, selected: &Selected) -> Vec<Result<ScenarioReport>> {
+        let advance = |fraction| self.listener.advance(fraction);
+        let mut results = evaluate_variants(&selected.variants, &self.overrides, self.options, &advance);
+        for (result, scenario) in results.iter_mut().zip(&selected.variants) {
+            if let Ok(report) = result {
+                report.invocation = self.invocation(&selected.argument, scenario);
+            }
+        }
+        results
+    }
+
+    fn invocation(&self, argument: &str, scenario: &Scenario) -> Vec<String> {
+        let options = [
+            ("--call", &self.selection.call),
+            ("--variant", &scenario.variant),
+            ("--device", &self.overrides.device),
+        ];
+        let given =
+            options.into_iter().filter_map(|(option, value)| Some(option_words(option, value.as_ref()?)));
+        let path = if argument.starts_with('-') { format!("./{argument}") } else { argument.to_owned() };
+        std::iter::once(path).chain(given.flatten()).collect()
+    }
+}
