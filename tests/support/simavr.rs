@@ -87,15 +87,15 @@ pub fn run(jobs: &[Vec<u8>]) -> Vec<Outcome> {
 pub fn steps(plan: &Plan) -> Vec<(Vec<u8>, Outcome)> {
     let inputs = plan.inputs(0);
     let (mut run, mut machine) = plan.start(&inputs);
-    let step = |(index, step)| {
-        let mut copy = machine.clone().into_avr().unwrap();
-        run.begin_call(&mut copy, step).unwrap();
-        let (job, began) = (job(&copy), copy.cycle());
-        copy.run(&mut (), u64::MAX).unwrap();
+    let step = |index| {
+        let compared = run.clone().step_with(&mut machine.clone().into_avr().unwrap(), index, |_, copy| {
+            let (job, began) = (job(copy), copy.cycle());
+            copy.run(&mut (), u64::MAX).map(|_| (job, Outcome::of(copy, copy.cycle() - began)))
+        });
         run.step(&mut machine, index).unwrap();
-        (job, Outcome::of(&copy, copy.cycle() - began))
+        compared.unwrap().0
     };
-    plan.steps.iter().enumerate().map(step).collect()
+    (0..plan.steps.len()).map(step).collect()
 }
 
 /// Asserts that simavr gives our registers, flags, SRAM and cycles in every step of a plan.

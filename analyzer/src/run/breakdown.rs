@@ -21,10 +21,11 @@ pub fn breakdown(plan: &Plan, run: u64) -> Result<Vec<Breakdown>> {
         // The usual run goes first, since it explains faults and knows what counts.
         let (mut rerun, mut watched) = (run.clone(), machine.clone());
         let outcome = run.step(&mut machine, index)?;
-        rerun.apply_inputs(&mut watched, Some(index));
-        rerun.begin_call(&mut watched, step).map_err(Error::input)?;
-        let mut counter = Counter::new(plan, &watched);
-        rerun.finish_call(&mut watched, &mut counter, u64::MAX).map_err(Error::input)?;
+        let counted = rerun.step_with(&mut watched, index, |run, machine| {
+            let mut counter = Counter::new(plan, machine);
+            run.finish_call(machine, &mut counter, u64::MAX).map(|()| counter)
+        });
+        let (counter, _) = counted.map_err(Error::input)?;
         Ok(Breakdown {
             counted_cycles: outcome.cycles,
             functions: outcome.functions,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Class, Decoded, Observer, Retired, Target, Transfer};
+use avrct_sim::{Class, Decoded, Observer, Retired, Transfer};
 
 use super::Disassembly;
 use crate::model::{BranchCoverage, FileCoverage, FunctionCoverage};
@@ -62,17 +62,12 @@ impl<'a> Counts<'a> {
     pub fn of_run(plan: &'a Plan, inputs: &Inputs) -> Result<Self> {
         let (mut counts, (mut run, mut machine)) = (Self::new(plan), plan.start(inputs));
         for (index, step) in plan.steps.iter().enumerate() {
-            run.apply_inputs(&mut machine, Some(index));
             counts.enter(step.address);
-            let limit = machine.cycle().saturating_add(plan.cycle_limit);
-            run.begin_call(&mut machine, step)
-                .and_then(|()| run.finish_call(&mut machine, &mut counts, limit))
-                .map_err(|fault| {
-                    Error::input(format!(
-                        "internal error: counting lines met a fault that the run did not: {fault}"
-                    ))
-                })?;
-            run.end_step(&mut machine, step);
+            run.observe_step(&mut machine, index, &mut counts).map_err(|fault| {
+                Error::input(format!(
+                    "internal error: counting lines met a fault that the run did not: {fault}"
+                ))
+            })?;
         }
         Ok(counts)
     }

@@ -69,12 +69,13 @@ impl Plan {
 
     /// Runs the first steps, and gives the lowest address that the stack reached.
     fn deepest_stack(&self, run: &mut Run, machine: &mut Chip, steps: usize) -> Result<u32, Fault> {
-        self.steps[..steps].iter().enumerate().try_fold(self.stack_start(machine), |lowest, (index, step)| {
-            run.apply_inputs(machine, Some(index));
-            run.begin_call(machine, step)?;
-            let top = self.stack_start(machine) + self.device.call_bytes();
-            run.finish_call(machine, &mut (), machine.cycle().saturating_add(self.cycle_limit))?;
-            Ok(lowest.min(top - run.end_step(machine, step)))
+        (0..steps).try_fold(self.stack_start(machine), |lowest, index| {
+            let (top, used) = run.step_with(machine, index, |run, machine| {
+                let top = self.stack_start(machine) + self.device.call_bytes();
+                run.finish_call(machine, &mut (), machine.cycle().saturating_add(self.cycle_limit))
+                    .map(|()| top)
+            })?;
+            Ok(lowest.min(top - used))
         })
     }
 
@@ -112,21 +113,22 @@ impl Plan {
     pub(super) fn clobberer(&self, inputs: &Inputs, index: usize, register: u8) -> Option<(u32, Vec<u32>)> {
         let (mut run, mut machine) = self.start(inputs);
         self.deepest_stack(&mut run, &mut machine, index).ok()?;
-        run.apply_inputs(&mut machine, Some(index));
-        run.begin_call(&mut machine, &self.steps[index]).ok()?;
-        let mut stack = CallStack::new(&self.firmware.functions, &machine);
-        let (expected, mut culprit) = (machine.register(register), None);
-        loop {
-            let was_intact = machine.register(register) == expected;
-            let retired = match machine.step().ok()? {
-                ControlFlow::Break(Stop::Returned) => return culprit,
-                ControlFlow::Break(Stop::Trap) => run.call_stub(&mut machine).ok()?.retired,
-                ControlFlow::Continue(retired) => retired,
-            };
-            if was_intact && machine.register(register) != expected {
-                culprit = Some((retired.pc, stack.call_sites()));
+        let find = |run: &mut Run, machine: &mut Chip| -> Result<_, Fault> {
+            let mut stack = CallStack::new(&self.firmware.functions, machine);
+            let (expected, mut culprit) = (machine.register(register), None);
+            loop {
+                let was_intact = machine.register(register) == expected;
+                let retired = match machine.step()? {
+                    ControlFlow::Break(Stop::Returned) => return Ok(culprit),
+                    ControlFlow::Break(Stop::Trap) => run.call_stub(machine)?.retired,
+                    ControlFlow::Continue(retired) => retired,
+                };
+                if was_intact && machine.register(register) != expected {
+                    culprit = Some((retired.pc, stack.call_sites()));
+                }
+                stack.follow(&self.firmware.functions, &retired);
             }
-            stack.follow(&self.firmware.functions, &retired);
-        }
+        };
+        run.step_with(&mut machine, index, find).ok()?.0
     }
 }

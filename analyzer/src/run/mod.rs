@@ -46,6 +46,32 @@ pub struct StepOutcome {
     pub caveats: Vec<String>,
 }
 
+/// A machine, or something that holds one and follows it through a step.
+pub trait HasMachine {
+    /// The machine's type.
+    type Machine: Target;
+
+    /// The machine.
+    fn machine_mut(&mut self) -> &mut Self::Machine;
+}
+
+impl<T: Target> HasMachine for T {
+    type Machine = T;
+
+    fn machine_mut(&mut self) -> &mut T {
+        self
+    }
+}
+
+/// A fault, and the calls that led to it, innermost first.
+struct Crash(Fault, Vec<u32>);
+
+impl From<Fault> for Crash {
+    fn from(fault: Fault) -> Self {
+        Self(fault, Vec::new())
+    }
+}
+
 /// What a stub did.
 pub(crate) struct StubCall {
     /// An index into the stubs.
@@ -125,10 +151,47 @@ impl<'a> Run<'a> {
         step.arguments.iter().map(bytes).collect()
     }
 
-    /// Leaves the machine at the first instruction of a step's function.
-    pub fn begin_call(&self, target: &mut impl Target, step: &Step) -> std::result::Result<(), Fault> {
-        target.clear_caveats();
-        target.begin_call(step.address, &self.arguments(target, step), step.variadic)
+    /// Drives one step: gives its inputs their values, begins the call, lets `body` run the function
+    /// until it returns, makes the copies and ends the call. Also gives the stack that the call used.
+    pub fn step_with<H: HasMachine, T, E: From<Fault>>(
+        &mut self,
+        holder: &mut H,
+        index: usize,
+        body: impl FnOnce(&mut Self, &mut H) -> std::result::Result<T, E>,
+    ) -> std::result::Result<(T, u32), E> {
+        self.apply_inputs(holder.machine_mut(), Some(index));
+        self.call_with(holder, index, body)
+    }
+
+    /// [`Self::step_with`], for a machine that has the step's inputs already.
+    pub(crate) fn call_with<H: HasMachine, T, E: From<Fault>>(
+        &mut self,
+        holder: &mut H,
+        index: usize,
+        body: impl FnOnce(&mut Self, &mut H) -> std::result::Result<T, E>,
+    ) -> std::result::Result<(T, u32), E> {
+        let (step, machine) = (&self.plan.steps[index], holder.machine_mut());
+        machine.clear_caveats();
+        machine.begin_call(step.address, &self.arguments(machine, step), step.variadic)?;
+        let outcome = body(self, holder)?;
+        let machine = holder.machine_mut();
+        for (to, from) in &step.copies {
+            let (space, address) = self.plan.address_of(to);
+            machine.write(space, address, &self.plan.value(machine, from));
+        }
+        Ok((outcome, machine.end_call()))
+    }
+
+    /// Runs one step under an observer, within the scenario's cycle limit and with no check of the ABI.
+    /// Gives the stack that it used.
+    pub fn observe_step(
+        &mut self,
+        machine: &mut impl Target,
+        index: usize,
+        observer: &mut impl Observer,
+    ) -> std::result::Result<u32, Fault> {
+        let limit = machine.cycle().saturating_add(self.plan.cycle_limit);
+        Ok(self.step_with(machine, index, |run, machine| run.finish_call(machine, observer, limit))?.1)
     }
 
     /// Does the work of the stub at which the machine has stopped, and returns from it.
@@ -165,32 +228,28 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Ends the call and makes the step's copies. Gives the stack that the call used.
-    pub(crate) fn end_step(&self, target: &mut impl Target, step: &Step) -> u32 {
-        for (to, from) in &step.copies {
-            let (space, address) = self.plan.address_of(to);
-            target.write(space, address, &self.plan.value(target, from));
-        }
-        target.end_call()
-    }
-
     /// Runs the step with this index, with its profile.
     pub fn step(&mut self, machine: &mut Chip, index: usize) -> Result<StepOutcome> {
         let (plan, step) = (self.plan, &self.plan.steps[index]);
-        self.apply_inputs(machine, Some(index));
-        let begun = self.begin_call(machine, step);
-        let registers = Clobbers::kept(&plan.firmware, machine);
-        let mut profiler = Profiler::new(&plan.firmware.functions, step.between, machine);
-        let limit = machine.cycle().saturating_add(plan.cycle_limit);
-        if let Err(fault) = begun.and_then(|()| self.finish_call(machine, &mut profiler, limit)) {
-            return Err(self.explain(machine, step, &fault, profiler.call_sites_of(&fault)));
-        }
-        let clobbers = Clobbers::find(&plan.firmware, step.address, &registers, machine);
-        if let Some(kind @ FaultKind::BrokenAbi { register, .. }) = clobbers.fault {
-            let (pc, call_sites) =
-                plan.clobberer(self.inputs, index, register).unwrap_or((step.address, Vec::new()));
-            return Err(self.explain(machine, step, &Fault { pc, kind }, call_sites));
-        }
+        let body = |run: &mut Self, machine: &mut Chip| {
+            let registers = Clobbers::kept(&plan.firmware, machine);
+            let mut profiler = Profiler::new(&plan.firmware.functions, step.between, machine);
+            let limit = machine.cycle().saturating_add(plan.cycle_limit);
+            if let Err(fault) = run.finish_call(machine, &mut profiler, limit) {
+                let call_sites = profiler.call_sites_of(&fault);
+                return Err(Crash(fault, call_sites));
+            }
+            let clobbers = Clobbers::find(&plan.firmware, step.address, &registers, machine);
+            if let Some(kind @ FaultKind::BrokenAbi { register, .. }) = clobbers.fault {
+                let (pc, call_sites) =
+                    plan.clobberer(run.inputs, index, register).unwrap_or((step.address, Vec::new()));
+                return Err(Crash(Fault { pc, kind }, call_sites));
+            }
+            Ok((profiler, clobbers))
+        };
+        let ((profiler, clobbers), stack_bytes) = self
+            .step_with(machine, index, body)
+            .map_err(|Crash(fault, call_sites)| self.explain(machine, step, &fault, call_sites))?;
         let Some(cycles) = profiler.stopwatch.read(machine.cycle()) else {
             let error =
                 Error::input(format!("step `{}` never got from the first label to the second", step.name));
@@ -202,7 +261,7 @@ impl<'a> Run<'a> {
         };
         let (functions, mut caveats) = (profiler.finish(machine.cycle()), machine.caveats());
         caveats.extend(clobbers.caveat());
-        Ok(StepOutcome { cycles, functions, caveats, stack_bytes: self.end_step(machine, step) })
+        Ok(StepOutcome { cycles, functions, caveats, stack_bytes })
     }
 
     fn explain(&self, machine: &Chip, step: &Step, fault: &Fault, call_sites: Vec<u32>) -> Error {

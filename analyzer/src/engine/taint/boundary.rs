@@ -10,6 +10,7 @@ use super::memory::ShadowMemory;
 use super::tracker::{Analysis, Path, Shadowed, Tracker};
 use super::value::{Byte, Word};
 use super::{Rules, Scope};
+use crate::code::call_stack::CallStack;
 use crate::engine::ways::Arms;
 use crate::engine::{Observation, Obstacle, Origin, Proof, Secrecy};
 use crate::model::Kind;
@@ -49,21 +50,39 @@ impl<'a, A: Analysis> Tracker<'a, A> {
     /// One step, in which `follow` runs the function from its first instruction until it returns.
     pub(super) fn step_with(
         &mut self,
-        mut state: A::State,
+        state: A::State,
         index: usize,
-        follow: impl FnOnce(&mut Self, A::State) -> Result<A::State, Fault>,
+        follow: impl FnOnce(&mut Self, &mut Path<A>) -> Result<(), Fault>,
     ) -> Result<A::State, Fault> {
-        let step = &self.plan.steps[index];
-        self.prepare(&mut state, index);
-        self.call(&mut state, step)?;
-        let mut state = follow(self, state)?;
-        if self.gives_up() {
-            self.run.finish_call(state.machine_mut(), &mut (), u64::MAX)?;
+        let (step, callers_sp, mut path) =
+            (&self.plan.steps[index], state.machine().sp(), self.path_from(state));
+        self.run.clone().step_with(&mut path, index, |run, path| -> Result<_, Fault> {
+            // Stubs draw from the tracker's own copy, which the inputs may have reseeded.
+            self.run = run.clone();
+            self.prepare(&mut path.state, index);
+            self.enter(&mut path.state, step, callers_sp);
+            path.stack = CallStack::new(&self.plan.firmware.functions, path.state.machine());
+            follow(self, path)?;
+            if self.gives_up() {
+                self.run.finish_call(path.state.machine_mut(), &mut (), u64::MAX)?;
+            }
+            self.leave(&mut path.state, step);
+            Ok(())
+        })?;
+        let mut state = path.state;
+        self.declassify(&mut state, step);
+        if index + 1 < self.plan.steps.len() {
+            self.forget_outputs(&mut state, step);
         }
-        A::leave(self, &mut state, step);
+        Ok(state)
+    }
+
+    /// After the function has returned, and before the machine makes the step's copies.
+    fn leave(&mut self, state: &mut A::State, step: &Step) {
+        A::leave(self, state, step);
         self.observation.ways = self.arms.take(self.plan.firmware.flash_start);
         if let Some(origin) = self.observation.doubt() {
-            self.distrust(&mut state, step, origin);
+            self.distrust(state, step, origin);
         }
         for entry in 0..self.plan.entries.len() {
             let (space, start) = self.plan.address_of(&self.plan.whole(entry));
@@ -72,26 +91,19 @@ impl<'a, A: Analysis> Tracker<'a, A> {
                     .contains(&true);
         }
         // Both before and after the copies, so that either side of a copy can be declassified.
-        self.declassify(&mut state, step);
+        self.declassify(state, step);
         for (to, from) in &step.copies {
             let cells = match from {
-                Operand::Part(part) => self.cells(&state, part),
+                Operand::Part(part) => self.cells(state, part),
                 Operand::Return(returns) => state.returned(returns.size),
             };
-            self.set_cells(&mut state, to, cells);
+            self.set_cells(state, to, cells);
             self.rewritten[to.entry] = true;
         }
-        self.run.end_step(state.machine_mut(), step);
-        self.declassify(&mut state, step);
-        if index + 1 < self.plan.steps.len() {
-            self.forget_outputs(&mut state, step);
-        }
-        Ok(state)
     }
 
     fn prepare(&mut self, state: &mut A::State, index: usize) {
         let (plan, step) = (self.plan, &self.plan.steps[index]);
-        self.run.apply_inputs(state.machine_mut(), Some(index));
         for (input, _) in self.run.inputs_at(Some(index)) {
             // New contents are as secret as the old, but nothing else that was known still holds.
             let Input::Entry(entry) = input else { continue };
@@ -151,13 +163,11 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         self.was_passed[entry] || !needs_room || space == Space::Flash || step.arguments.iter().any(is_value)
     }
 
-    fn call(&mut self, state: &mut A::State, step: &Step) -> Result<(), Fault> {
+    /// Gives a call that has just begun the shadows of its stack and its arguments.
+    fn enter(&mut self, state: &mut A::State, step: &Step, callers_sp: u32) {
         let bytes = self.run.arguments(state.machine(), step);
-        let stack_start =
-            |state: &A::State| self.plan.firmware.architecture.stack_start(state.machine().sp());
-        let callers_stack = stack_start(state);
-        self.run.begin_call(state.machine_mut(), step)?;
-        for address in stack_start(state)..callers_stack {
+        let stack_start = |sp| self.plan.firmware.architecture.stack_start(sp);
+        for address in stack_start(state.machine().sp())..stack_start(callers_sp) {
             state.memory_mut().set(A::State::slot(address), Cell::default());
         }
         let arguments = step.arguments.iter().zip(bytes).map(|(argument, bytes)| {
@@ -173,7 +183,6 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         let arguments: Vec<_> = arguments.collect();
         arguments.iter().flatten().for_each(|cell| self.observation.read |= cell.origin);
         A::enter(self, state, step, arguments);
-        Ok(())
     }
 
     /// The sizes of the parameters of the stub at which a path stands.

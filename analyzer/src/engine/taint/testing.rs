@@ -1,6 +1,6 @@
 //! What the tests of both proofs share.
 
-use avrct_sim::{Chip, Fault, Target};
+use avrct_sim::{Chip, Fault};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
@@ -33,9 +33,6 @@ impl Dice {
 pub(super) fn run_alone(plan: &Plan, inputs: &Inputs, step: usize) -> Result<Chip, Fault> {
     let (mut run, mut machine) = plan.start(inputs);
     // Not `Run::step`, since random programs do not keep to the C ABI.
-    let (step, limit) = (&plan.steps[step], machine.cycle() + plan.cycle_limit);
-    run.begin_call(&mut machine, step)?;
-    run.finish_call(&mut machine, &mut (), limit)?;
-    run.end_step(&mut machine, step);
+    run.observe_step(&mut machine, step, &mut ())?;
     Ok(machine)
 }

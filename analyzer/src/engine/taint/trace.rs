@@ -30,11 +30,7 @@ pub(super) trait Traced: Analysis {
     fn registers() -> Vec<Register>;
 
     /// Like [`Analysis::follow`], and gives each event to [`Tracer::emit`].
-    fn trace(
-        tracer: &mut Tracer,
-        tracker: &mut Tracker<Self>,
-        path: Path<Self>,
-    ) -> Result<Self::State, Fault>;
+    fn trace(tracer: &mut Tracer, tracker: &mut Tracker<Self>, path: &mut Path<Self>) -> Result<(), Fault>;
 }
 
 pub(crate) fn registers(plan: &Plan) -> Vec<Register> {
@@ -75,9 +71,7 @@ impl Tracer<'_> {
     fn run<A: Traced>(mut self, (mut tracker, mut state): (Tracker<A>, A::State)) -> Result<(), Fault> {
         for index in 0..tracker.plan.steps.len() {
             (self.event.depth, self.is_void, self.sites) = (0, false, 0);
-            state = tracker.step_with(state, index, |tracker, state| {
-                A::trace(&mut self, tracker, tracker.path_from(state))
-            })?;
+            state = tracker.step_with(state, index, |tracker, path| A::trace(&mut self, tracker, path))?;
             self.was_void |= !tracker.observation.is_proved();
             if !self.tap.end_step() {
                 break;

@@ -16,7 +16,7 @@ use crate::engine::ways::Arms;
 use crate::engine::{Observation, Obstacle, Origin, Proof, Releaser, Sighting, Site};
 use crate::model::Kind;
 use crate::plan::{Plan, Step};
-use crate::run::Run;
+use crate::run::{HasMachine, Run};
 
 /// A machine together with its shadow.
 pub(super) trait Shadowed: Sized {
@@ -54,7 +54,7 @@ pub(super) trait Analysis: Default {
     fn enter(tracker: &mut Tracker<Self>, state: &mut Self::State, step: &Step, arguments: Vec<Vec<Cell>>);
 
     /// Runs a function that has been entered until it returns.
-    fn follow(tracker: &mut Tracker<Self>, state: Self::State) -> Result<Self::State, Fault>;
+    fn follow(tracker: &mut Tracker<Self>, path: &mut Path<Self>) -> Result<(), Fault>;
 
     /// After the call: records what can only be judged of the step as a whole.
     fn leave(_: &mut Tracker<Self>, _: &mut Self::State, _: &Step) {}
@@ -71,6 +71,14 @@ pub(super) struct Path<A: Analysis> {
     pub arrival: Arrival,
     /// What it has done since it parted from the others, with the cycle of each.
     pub shown: Vec<(u64, A::Shown)>,
+}
+
+impl<A: Analysis> HasMachine for Path<A> {
+    type Machine = <A::State as Shadowed>::Machine;
+
+    fn machine_mut(&mut self) -> &mut Self::Machine {
+        Shadowed::machine_mut(&mut self.state)
+    }
 }
 
 /// What is held back while arms are apart, because it only counts if they merge.
@@ -111,7 +119,7 @@ pub(super) struct Tracker<'a, A> {
 }
 
 impl<A: Analysis> Tracker<'_, A> {
-    /// The way on from the first instruction of a call.
+    /// A path that starts where a machine stands.
     pub fn path_from(&self, state: A::State) -> Path<A> {
         let (functions, machine) = (&self.plan.firmware.functions, state.machine());
         let stack = CallStack::new(functions, machine);

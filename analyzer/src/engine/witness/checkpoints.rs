@@ -77,13 +77,9 @@ impl Case<'_> {
             (first, *run.streams(), machine) = (kept.step, kept.streams, kept.machine);
         }
         let finished = (first..step).all(|index| {
-            let earlier = &self.plan.steps[index];
-            run.apply_inputs(&mut machine, Some(index));
-            let outcome = run
-                .begin_call(&mut machine, earlier)
-                .and_then(|()| run.finish_call(&mut machine, &mut (), began.saturating_add(limit)));
-            run.end_step(&mut machine, earlier);
-            outcome.is_ok()
+            let limit = began.saturating_add(limit);
+            run.step_with(&mut machine, index, |run, machine| run.finish_call(machine, &mut (), limit))
+                .is_ok()
         });
         *spent += machine.cycle() - began;
         if finished && is_kept && first < step {

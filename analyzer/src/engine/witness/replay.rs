@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use avrct_sim::{Chip, Space, Stop, Target, Transfer, dispatch};
+use avrct_sim::{Chip, Fault, Space, Stop, Target, Transfer, dispatch};
 use rustc_hash::FxHashMap;
 
 use super::Case;
@@ -77,6 +77,15 @@ impl Trace {
     /// The indices of the suspects at which the two act differently.
     pub fn parts_from(&self, other: &Self) -> impl Iterator<Item = usize> {
         (0..self.decisions.len()).filter(move |&index| self.decisions[index].differ(&other.decisions[index]))
+    }
+}
+
+/// A replay faulted, ran too long or was cut short.
+struct Unfinished;
+
+impl From<Fault> for Unfinished {
+    fn from(_: Fault) -> Self {
+        Self
     }
 }
 
@@ -230,15 +239,16 @@ impl<'a> Replayer<'a> {
     /// `None` if the step faults or runs too long.
     fn trace(&self, mut run: Run, mut machine: Chip, spent: &mut u64) -> Option<Trace> {
         let began = machine.cycle();
-        let trace = dispatch!(&mut machine, machine => self.trace_step(&mut run, machine));
+        let trace = dispatch!(&mut machine, machine => {
+            run.call_with(machine, self.case.step, |run, machine| self.trace_step(run, machine).ok_or(Unfinished))
+        });
         *spent += machine.cycle() - began;
-        trace
+        trace.ok().map(|(trace, _)| trace)
     }
 
     fn trace_step(&self, run: &mut Run, machine: &mut impl Probe) -> Option<Trace> {
         let Case { plan, rules, suspects, .. } = *self.case;
         let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
-        run.begin_call(machine, step).ok()?;
         let began = machine.cycle();
         let (mut stack, mut stopwatch) =
             (CallStack::new(functions, machine), Stopwatch::new(step.between, machine));

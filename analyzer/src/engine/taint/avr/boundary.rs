@@ -106,8 +106,8 @@ impl Analysis for Avr {
         }
     }
 
-    fn follow(tracker: &mut Tracker, state: State) -> Result<State, Fault> {
-        tracker.follow::<true>(state)
+    fn follow(tracker: &mut Tracker, path: &mut Path) -> Result<(), Fault> {
+        tracker.follow::<true>(path)
     }
 
     fn leave(tracker: &mut Tracker, state: &mut State, step: &Step) {

@@ -30,7 +30,6 @@ use crate::engine::{Origin, Proof, Sighting, Site};
 use crate::model::Kind;
 pub(super) use fast::Shadow;
 pub(super) use footprint::Footprints;
-use state::State;
 
 /// Something that arms must do alike, and on the same cycle, to merge.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,32 +67,31 @@ pub(super) struct Avr {
 
 impl Tracker<'_> {
     /// Runs a function that has been entered until it returns. Only tests do without `FAST`.
-    fn follow<const FAST: bool>(&mut self, state: State) -> Result<State, Fault> {
-        let mut path = self.path_from(state);
+    fn follow<const FAST: bool>(&mut self, path: &mut Path) -> Result<(), Fault> {
         loop {
             if path.arrival != Arrival::Indifferent {
-                self.pass_markers(&mut path);
+                self.pass_markers(path);
             }
             match path.state.machine.upcoming()? {
-                Upcoming::Stop(Stop::Returned) => return Ok(path.state),
-                Upcoming::Stop(Stop::Trap) => self.call_stub(&mut path)?,
-                Upcoming::Interrupt => self.enter_interrupt(&mut path)?,
+                Upcoming::Stop(Stop::Returned) => return Ok(()),
+                Upcoming::Stop(Stop::Trap) => self.call_stub(path)?,
+                Upcoming::Interrupt => self.enter_interrupt(path)?,
                 Upcoming::Instruction(instruction) => match path.state.decision(instruction) {
                     Some(decision) if decision.is_secret => {
-                        self.secret_branch(&mut path, instruction, decision.origin)?
+                        self.secret_branch(path, instruction, decision.origin)?
                     }
                     Some(decision) if decision.origin.has(Origin::RELEASED) => {
-                        self.released_branch(&mut path, instruction)?
+                        self.released_branch(path, instruction)?
                     }
-                    _ => self.execute(&mut path, instruction)?,
+                    _ => self.execute(path, instruction)?,
                 },
             }
             if self.gives_up() {
-                return Ok(path.state);
+                return Ok(());
             }
             if FAST {
-                self.run_fast(&mut path);
-                self.skip_polling(&mut path)?;
+                self.run_fast(path);
+                self.skip_polling(path)?;
             }
         }
     }

@@ -18,29 +18,29 @@ impl Traced for Avr {
         effects::registers()
     }
 
-    fn trace(tracer: &mut Tracer, tracker: &mut Tracker, mut path: Path) -> Result<State, Fault> {
+    fn trace(tracer: &mut Tracer, tracker: &mut Tracker, path: &mut Path) -> Result<(), Fault> {
         loop {
             if path.arrival != Arrival::Indifferent {
-                tracker.pass_markers(&mut path);
+                tracker.pass_markers(path);
             }
             let cycle = path.state.machine.cycle();
             let upcoming = path.state.machine.upcoming()?;
             if upcoming == Upcoming::Stop(Stop::Returned) {
-                return Ok(path.state);
+                return Ok(());
             }
             tracer.go_on(cycle, path.state.machine.pc())?;
             let merged = secret_decision(&path.state, upcoming).and_then(|(branch, origin)| {
-                let site = tracker.site(&path, Kind::Branch);
-                if tracker.release(&path, site, 1) {
+                let site = tracker.site(path, Kind::Branch);
+                if tracker.release(path, site, 1) {
                     None
                 } else {
-                    tracker.merge_arms(&path, site, branch, origin)
+                    tracker.merge_arms(path, site, branch, origin)
                 }
             });
-            tracker.trace_event(tracer, &mut path, upcoming)?;
+            tracker.trace_event(tracer, path, upcoming)?;
             if let Some(merged) = merged {
-                tracker.trace_arm(tracer, &mut path, merged.state.machine.cycle())?;
-                path = merged;
+                tracker.trace_arm(tracer, path, merged.state.machine.cycle())?;
+                *path = merged;
             }
         }
     }

@@ -78,11 +78,9 @@ fn with_new(mut inputs: Inputs, key: Key, dice: &mut Dice) -> Inputs {
 /// Each step's cycles, and all that has been released by its end.
 fn run(plan: &Plan, inputs: &Inputs) -> Vec<(u64, Vec<u8>)> {
     let (mut run, mut machine) = plan.start(inputs);
-    let steps = plan.steps.iter().map(|step| {
+    let steps = (0..plan.steps.len()).map(|step| {
         let began = machine.cycle();
-        run.begin_call(&mut machine, step).unwrap();
-        run.finish_call(&mut machine, &mut (), began + plan.cycle_limit).unwrap();
-        run.end_step(&mut machine, step);
+        run.observe_step(&mut machine, step, &mut ()).unwrap();
         (machine.cycle() - began, plan.read(&machine, &plan.whole(RELEASED)).to_vec())
     });
     steps.collect()

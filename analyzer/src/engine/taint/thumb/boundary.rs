@@ -83,8 +83,8 @@ impl Analysis for Thumb {
         }
     }
 
-    fn follow(tracker: &mut Tracker, state: State) -> Result<State, Fault> {
-        tracker.follow(state)
+    fn follow(tracker: &mut Tracker, path: &mut Path) -> Result<(), Fault> {
+        tracker.follow(path)
     }
 
     /// Thumb code stores through pointers alone, so it is taken to reach all memory and every peripheral.

@@ -51,19 +51,18 @@ fn cost_of_skipping(machine: &Machine, instruction: &Instruction) -> Option<Obst
 
 impl Tracker<'_> {
     /// Runs a function that has been entered until it returns.
-    fn follow(&mut self, state: State) -> Result<State, Fault> {
-        let mut path = self.path_from(state);
+    fn follow(&mut self, path: &mut Path) -> Result<(), Fault> {
         loop {
             if path.arrival != Arrival::Indifferent {
-                self.pass_markers(&mut path);
+                self.pass_markers(path);
             }
             match path.state.machine.upcoming()? {
-                Upcoming::Stop(Stop::Returned) => return Ok(path.state),
-                Upcoming::Stop(Stop::Trap) => self.call_stub(&mut path)?,
-                Upcoming::Instruction(instruction) => self.execute(&mut path, &instruction)?,
+                Upcoming::Stop(Stop::Returned) => return Ok(()),
+                Upcoming::Stop(Stop::Trap) => self.call_stub(path)?,
+                Upcoming::Instruction(instruction) => self.execute(path, &instruction)?,
             };
             if self.gives_up() {
-                return Ok(path.state);
+                return Ok(());
             }
         }
     }

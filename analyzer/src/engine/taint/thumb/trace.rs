@@ -19,30 +19,28 @@ impl Traced for Thumb {
         core.chain(rest).map(|name| Register { name, bytes: 4 }).collect()
     }
 
-    fn trace(tracer: &mut Tracer, tracker: &mut Tracker, mut path: Path) -> Result<State, Fault> {
+    fn trace(tracer: &mut Tracer, tracker: &mut Tracker, path: &mut Path) -> Result<(), Fault> {
         loop {
             if path.arrival != Arrival::Indifferent {
-                tracker.pass_markers(&mut path);
+                tracker.pass_markers(path);
             }
             let machine = &path.state.machine;
             let (pc, upcoming) = (machine.pc(), machine.upcoming()?);
             if upcoming == Upcoming::Stop(Stop::Returned) {
-                return Ok(path.state);
+                return Ok(());
             }
             tracer.go_on(machine.cycle(), pc)?;
             let event = &mut tracer.event;
             event.accesses.clear();
             let written = match upcoming {
-                Upcoming::Instruction(instruction) => {
-                    tracker.trace_instruction(&mut path, &instruction, event)
-                }
-                Upcoming::Stop(_) => tracker.trace_stub(&mut path, event),
+                Upcoming::Instruction(instruction) => tracker.trace_instruction(path, &instruction, event),
+                Upcoming::Stop(_) => tracker.trace_stub(path, event),
             }?;
             event.registers.clear();
             event.registers.extend(
                 members(written).map(|register| Written { register, value: path.state.shown(register) }),
             );
-            tracer.emit(tracker, &path, pc);
+            tracer.emit(tracker, path, pc);
         }
     }
 }

@@ -83,11 +83,9 @@ fn check_after_unproved(
     let run_both = |inputs| {
         let (mut run, mut machine) = plan.start(inputs);
         let mut began = 0;
-        for step in steps.map(|step| &plan.steps[step]) {
+        for step in steps {
             began = machine.cycle();
-            run.begin_call(&mut machine, step).ok()?;
-            run.finish_call(&mut machine, &mut (), began + plan.cycle_limit).ok()?;
-            run.end_step(&mut machine, step);
+            run.observe_step(&mut machine, step, &mut ()).ok()?;
         }
         Some(machine.cycle() - began)
     };
@@ -133,8 +131,7 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
             "the proof changed the run of\n{program}"
         );
         let (mut slow, start) = Tracker::start(&plan, &rules, &inputs);
-        let slow_state =
-            slow.step_with(start, step, |tracker, state| tracker.follow::<false>(state)).unwrap();
+        let slow_state = slow.step_with(start, step, |tracker, path| tracker.follow::<false>(path)).unwrap();
         assert!(
             knowledge(&tracker, &state) == knowledge(&slow, &slow_state),
             "the fast path changed the proof of\n{program}"
