@@ -13,7 +13,7 @@ use crate::Result;
 use crate::base::files;
 use crate::base::parallel::in_order;
 use crate::base::text::{counted, thousands};
-use crate::engine::taint::Rules;
+use crate::engine::taint::TaintContext;
 use crate::model::{Cycles, Failure, Gate, Returned, ScenarioReport, StepReport};
 use crate::plan::{Expected, Inputs, Operand, Plan, Step};
 use crate::run::{Counts, StepOutcome};
@@ -64,15 +64,15 @@ pub(crate) fn evaluate_from(
     options: Options,
     on_run: &(dyn Fn() + Sync),
 ) -> Result<ScenarioReport> {
-    let rules = options.verdicts.then(|| Rules::new(plan)).transpose()?;
-    let mut judge = rules.as_ref().map(|rules| Judge::new(plan, rules, options));
+    let taint = options.verdicts.then(|| TaintContext::new(plan)).transpose()?;
+    let mut judge = taint.as_ref().map(|taint| Judge::new(plan, taint, options));
     let mut summaries: Vec<Summary> = Vec::new();
     let mut counts = options.coverage.then(|| Counts::new(plan));
     let one_run = |(run, made): (u64, Option<FirstRun>)| -> Result<_> {
         let inputs = plan.inputs(run);
         let samples = made.map_or_else(|| sample_run(plan, run, &inputs), |made| Ok(made.0))?;
         let proofs =
-            rules.as_ref().map(|rules| Proofs::of_run(plan, rules, options, run, &inputs)).transpose()?;
+            taint.as_ref().map(|taint| Proofs::of_run(plan, taint, options, run, &inputs)).transpose()?;
         Ok((run, samples, proofs, options.coverage.then(|| Counts::of_run(plan, &inputs)).transpose()?))
     };
     let sum_up = |result: Result<(u64, Vec<Sample>, Option<_>, Option<_>)>| {

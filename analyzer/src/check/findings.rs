@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use crate::base::Location;
 use crate::base::text::counted;
 use crate::code::is_compiler_helper;
-use crate::engine::taint::Rules;
+use crate::engine::taint::TaintContext;
 use crate::engine::{Observation, Obstacle, Proof, Sighting, Site};
 use crate::model::{Finding, Kind, Timing};
 use crate::plan::Plan;
@@ -36,7 +36,7 @@ fn cause(plan: &Plan, site: Site) -> Cause {
 /// A step's findings, and for each site that is not uniform the index of its finding.
 pub(crate) fn collect(
     plan: &Plan,
-    rules: &Rules,
+    taint: &TaintContext,
     observation: &Observation,
 ) -> (Vec<Finding>, IndexMap<Site, usize>) {
     let mut groups: IndexMap<_, (Site, Sighting)> = IndexMap::new();
@@ -51,7 +51,7 @@ pub(crate) fn collect(
         first.origin |= sighting.origin;
     }
     let findings = groups.into_values().map(|(site, sighting)| {
-        finding(plan, site, &sighting, rules.origins.names(plan, sighting.origin, &observation.is_source))
+        finding(plan, site, &sighting, taint.origins.names(plan, sighting.origin, &observation.is_source))
     });
     (findings.collect(), suspects)
 }

@@ -4,18 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::base::Location;
 use crate::engine::Ways;
-use crate::engine::taint::Rules;
 use crate::model::NotRun;
 use crate::plan::Plan;
 use crate::run::Disassembly;
 
 /// One for each source line, the user's own first.
-pub(crate) fn not_run(
-    plan: &Plan,
-    rules: &Rules,
-    code: &Disassembly,
-    ways: &BTreeMap<u32, Ways>,
-) -> Vec<NotRun> {
+pub(crate) fn not_run(plan: &Plan, code: &Disassembly, ways: &BTreeMap<u32, Ways>) -> Vec<NotRun> {
     let functions = &plan.firmware.functions;
     let mut branches: BTreeSet<u32> =
         ways.iter().filter(|(_, ways)| ways.is_one_way()).map(|(&pc, _)| pc).collect();
@@ -27,7 +21,7 @@ pub(crate) fn not_run(
     let mut lines = HashSet::new();
     let mut places: Vec<_> = branches
         .into_iter()
-        .map(|pc| NotRun { place: plan.place(pc), library: rules.library[functions.index_at(pc) as usize] })
+        .map(|pc| NotRun { place: plan.place(pc), library: plan.library[functions.index_at(pc) as usize] })
         .filter(|NotRun { place, .. }| {
             place.location.line.is_none() || lines.insert(Location { column: None, ..place.location.clone() })
         })

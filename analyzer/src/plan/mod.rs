@@ -27,7 +27,7 @@ pub use stubs::Stub;
 pub use symbols::code_address;
 
 use crate::Result;
-use crate::code::Locator;
+use crate::code::{Locator, library_functions};
 use crate::model::{CodePlace, Kind};
 use crate::scenario::Scenario;
 
@@ -79,6 +79,8 @@ pub struct Plan {
     pub stack_limit: u32,
     /// Finds source lines, as seen from the scenario's folder.
     pub(crate) locator: Locator,
+    /// See [`library_functions`].
+    pub(crate) library: Vec<bool>,
     /// What the command line set.
     sets: Inputs,
     /// The machine at the first instruction of `main`.
@@ -125,6 +127,7 @@ impl Plan {
             seed: overrides.seed.unwrap_or(keys.seed),
             deny: keys.deny.iter().chain(&overrides.deny).copied().collect(),
             locator: Locator::new(&source.folder),
+            library: library_functions(&firmware),
             sets: Inputs::new(),
             firmware,
             flags,

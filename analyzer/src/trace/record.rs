@@ -10,7 +10,7 @@ use super::writer::Writer;
 use crate::base::files;
 use crate::base::text::require_known;
 use crate::engine::taint::trace::Tap;
-use crate::engine::taint::{Rules, trace};
+use crate::engine::taint::{TaintContext, trace};
 use crate::model::event::{Event, Header, StepEnd};
 use crate::plan::{Inputs, Plan};
 use crate::run::Listing;
@@ -19,7 +19,7 @@ use crate::{Error, Result};
 /// A run that is ready to be recorded.
 pub struct Recorder<'a> {
     plan: &'a Plan,
-    rules: Rules,
+    taint: TaintContext,
     inputs: Inputs,
     header: Header,
     /// Up to the last that is recorded, or the one that faults.
@@ -78,7 +78,7 @@ impl<'a> Recorder<'a> {
             registers: trace::registers(plan),
             steps: names().filter(|name| is_wanted(name)).map(str::to_owned).collect(),
         };
-        Ok(Self { plan, rules: Rules::new(plan)?, inputs, header, steps })
+        Ok(Self { plan, taint: TaintContext::new(plan)?, inputs, header, steps })
     }
 
     /// The cycles that recording has to go through.
@@ -100,7 +100,7 @@ impl<'a> Recorder<'a> {
             progress,
         };
         let fault = self.steps.last().and_then(|step| step.counted_cycles.clone().err());
-        if let Err(met) = trace::run(self.plan, &self.rules, &self.inputs, &mut scribe) {
+        if let Err(met) = trace::run(self.plan, &self.taint, &self.inputs, &mut scribe) {
             if fault.is_none() || scribe.step + 1 < self.steps.len() {
                 scribe.fail(&met.to_string());
             }

@@ -4,14 +4,17 @@ mod assumptions;
 mod gates;
 mod proofs;
 
+use std::collections::HashSet;
+
 use rayon::prelude::*;
 
 use super::not_run::not_run;
 use super::{Options, findings};
 use crate::Result;
-use crate::engine::taint::{Rules, Scope, analyze, has_varying_public_inputs};
-use crate::engine::witness::{Case, Checkpoints, EARLY_STEPS, Evidence, histogram};
-use crate::engine::{Observation, Origin, Releaser, Site};
+use crate::engine::replay::{Checkpoints, EARLY_STEPS};
+use crate::engine::taint::{Scope, TaintContext, analyze, has_varying_public_inputs};
+use crate::engine::witness::histogram;
+use crate::engine::{Case, Evidence, Observation, Origin, Releaser, decide};
 use crate::model::{Analysis, CodePlace, Covers, Release, StepReport, Timing, Verdict};
 use crate::plan::{Input, Plan};
 use crate::run::Disassembly;
@@ -29,12 +32,14 @@ struct Record {
     first: Option<Observation>,
     /// The first runs that were not proved, and any that brought a new obstacle.
     unproved: Vec<(u64, Observation)>,
+    /// How many runs taint did not prove.
+    unproved_runs: u64,
 }
 
 pub(crate) struct Judge<'a> {
     plan: &'a Plan,
     options: Options,
-    rules: &'a Rules,
+    taint: &'a TaintContext,
     records: Vec<Record>,
     /// Each step under the proof for all public inputs, once that has been tried.
     general: Option<Vec<Observation>>,
@@ -44,12 +49,12 @@ pub(crate) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(plan: &'a Plan, rules: &'a Rules, options: Options) -> Self {
+    pub fn new(plan: &'a Plan, taint: &'a TaintContext, options: Options) -> Self {
         let records = plan.steps.iter().map(|_| Record::default()).collect();
         Self {
             plan,
             options,
-            rules,
+            taint,
             records,
             general: None,
             first_noise: None,
@@ -68,6 +73,7 @@ impl<'a> Judge<'a> {
                 record.first = Some(observation.clone());
             }
             record.all.absorb(&observation);
+            record.unproved_runs += u64::from(!observation.is_proved());
             let is_news = obstacles(record) > before;
             if !observation.is_proved() && (is_news || record.unproved.len() < MAX_SEARCHED_RUNS) {
                 record.unproved.push((run, observation));
@@ -78,7 +84,7 @@ impl<'a> Judge<'a> {
     /// Adds each step's analysis and failures to its report.
     pub fn conclude(mut self, steps: &mut [StepReport], warnings: &mut Vec<String>) -> Result<()> {
         let has_drawn = |stub| {
-            let origin = self.rules.origins.of(Input::Stub(stub));
+            let origin = self.taint.origins.of(Input::Stub(stub));
             self.records.iter().any(|record| record.all.stubs.contains(&stub) && record.all.read.has(origin))
         };
         self.plan.audit(has_drawn)?;
@@ -95,7 +101,7 @@ impl<'a> Judge<'a> {
         let first_narrow = self.first_narrow_step();
         let needs_general = self.records[first_narrow..].iter().any(|record| record.all.is_proved());
         if needs_general && self.general.is_none() {
-            self.general = Some(analyze(self.plan, self.rules, &self.plan.inputs(0), Scope::All)?);
+            self.general = Some(analyze(self.plan, self.taint, &self.plan.inputs(0), Scope::All)?);
         }
         let (assumptions, code) = (Assumptions::new(&self, steps), Disassembly::new(self.plan));
         let judge = |(step, report): (usize, &mut StepReport)| {
@@ -113,7 +119,7 @@ impl<'a> Judge<'a> {
     }
 
     fn secrets(&self, observation: &Observation) -> Vec<String> {
-        self.rules.origins.names(self.plan, observation.read, &observation.is_source)
+        self.taint.origins.names(self.plan, observation.read, &observation.is_source)
     }
 
     /// The proofs of the steps before this one rest on no public value that another run could change.
@@ -140,71 +146,71 @@ impl<'a> Judge<'a> {
 
     fn analysis(&self, step: usize, is_narrow: bool, code: &Disassembly) -> Analysis {
         let (plan, record) = (self.plan, &self.records[step]);
-        let (mut findings, suspects) = findings::collect(plan, self.rules, &record.all);
+        let (mut findings, suspects) = findings::collect(plan, self.taint, &record.all);
         let mut evidence = Evidence::default();
-        let mut searched = std::collections::HashSet::new();
+        let (mut searched, mut is_proved) = (HashSet::new(), true);
         for (run, observation) in &record.unproved {
-            let own = suspects.iter().filter(|(site, _)| {
-                observation.sites.get(*site).is_some_and(|sighting| !sighting.proof.is_uniform())
-            });
-            let suspects: indexmap::IndexMap<_, _> = own.map(|(&site, &finding)| (site, finding)).collect();
-            let new_findings = suspects.values().filter(|&&finding| searched.insert(finding)).count();
-            if evidence.first.is_some() && new_findings == 0 {
-                continue;
+            let is_obstacle =
+                |site| observation.sites.get(site).is_some_and(|sighting| !sighting.proof.is_uniform());
+            let own = suspects
+                .iter()
+                .filter(|(site, _)| is_obstacle(*site))
+                .map(|(&site, &finding)| (site, finding));
+            let case = Case { suspects: own.collect(), ..self.case(*run, step, observation) };
+            let new_findings = case.suspects.values().filter(|&&finding| searched.insert(finding)).count();
+            if evidence.witness().is_none() || new_findings > 0 {
+                is_proved &= decide(&case, &mut evidence);
             }
-            evidence.search(&self.case(*run, step, observation, &suspects));
         }
-        // The time differs, and only one finding can be the cause.
-        if let (Some(witness), Some(&only)) = (&evidence.first, suspects.values().next())
-            && suspects.values().all(|&finding| finding == only)
-        {
-            evidence.by_finding.entry(only).or_insert_with(|| witness.clone());
-        }
-        for (index, witness) in evidence.by_finding {
-            (findings[index].timing, findings[index].witness) = (Timing::Varies, Some(witness));
+        // A later engine is asked about only some of the runs, so its proofs must be of all that taint left.
+        is_proved &= record.unproved.len() as u64 == record.unproved_runs;
+        for &index in suspects.values() {
+            // Where the time differs and only one finding can be the cause, it is that one.
+            let by_elimination =
+                || evidence.witness().filter(|_| suspects.values().all(|&other| other == index));
+            if let Some(witness) = evidence.witness_of(index).or_else(by_elimination) {
+                (findings[index].timing, findings[index].witness) = (Timing::Varies, Some(witness.clone()));
+            }
         }
         findings.sort_by_key(|finding| finding.timing);
         let one_way = record.all.released_branches.iter().filter(|(_, (_, both_ways))| !both_ways);
         let first = record.first.as_ref().filter(|first| !self.secrets(first).is_empty());
         let (covers, covers_stopped_at) = self.covers(step, is_narrow);
         Analysis {
-            verdict: match &evidence.first {
-                _ if record.all.is_proved() => Verdict::ConstantTime,
+            verdict: match evidence.witness() {
                 Some(_) => Verdict::Leak,
+                None if is_proved => Verdict::ConstantTime,
                 None => Verdict::Unproven,
             },
             covers,
             covers_stopped_at,
-            not_run: not_run(plan, self.rules, code, &record.all.ways),
+            not_run: not_run(plan, code, &record.all.ways),
             secrets: self.secrets(&record.all),
             assumptions: Vec::new(),
             released: self.releases(step).collect(),
             one_way_branches: one_way.map(|(&pc, _)| plan.place(pc)).collect(),
             findings,
-            witness: evidence.first,
+            witness: evidence.witness().cloned(),
             secrets_tried: evidence.tried,
             secrets_compared: evidence.compared,
-            histogram: first.and_then(|first| histogram(&self.case(0, step, first, &Default::default()))),
+            histogram: first.and_then(|first| histogram(&self.case(0, step, first))),
         }
     }
 
-    fn case<'c>(
-        &'c self,
-        run: u64,
-        step: usize,
-        observation: &'c Observation,
-        suspects: &'c indexmap::IndexMap<Site, usize>,
-    ) -> Case<'c> {
-        let (reads_noise, checkpoints) =
-            (self.first_noise.is_some_and(|first| first <= step), &self.checkpoints);
+    fn case<'c>(&'c self, run: u64, step: usize, observation: &'c Observation) -> Case<'c> {
+        let (plan, declassifiers, checkpoints) = (self.plan, &self.taint.declassifiers, &self.checkpoints);
+        let (mut inputs, reads_noise) =
+            (plan.inputs(run), self.first_noise.is_some_and(|first| first <= step));
+        inputs.retain(|key, _| reads_noise || key.input != Input::Noise);
         Case {
-            plan: self.plan,
-            rules: self.rules,
+            plan,
+            declassifiers,
+            origins: &self.taint.origins,
             run,
             step,
+            inputs,
             observation,
-            reads_noise,
-            suspects,
+            suspects: Default::default(),
             checkpoints,
         }
     }
@@ -212,8 +218,8 @@ impl<'a> Judge<'a> {
     fn releases(&self, step: usize) -> impl Iterator<Item = Release> {
         self.records[step].all.releases.iter().map(|(releaser, &(bits, pc))| {
             let reason = match *releaser {
-                Releaser::Marker(index) => &self.rules.markers[index].reason,
-                Releaser::Allow(index) => &self.rules.allows[index].reason,
+                Releaser::Marker(index) => &self.taint.declassifiers.markers[index].reason,
+                Releaser::Allow(index) => &self.taint.declassifiers.allows[index].reason,
             };
             Release { reason: reason.clone(), bits, place: self.plan.place(pc) }
         })
@@ -223,7 +229,7 @@ impl<'a> Judge<'a> {
         let is_used = |index| {
             self.records.iter().any(|record| record.all.releases.contains_key(&Releaser::Allow(index)))
         };
-        let unused = self.rules.allows.iter().enumerate().filter(|&(index, _)| !is_used(index));
+        let unused = self.taint.declassifiers.allows.iter().enumerate().filter(|&(index, _)| !is_used(index));
         let unused = unused.map(|(_, allow)| {
             format!(
                 "the `[[allow]]` for `{}` in `{}` is unused: {}",
@@ -235,7 +241,7 @@ impl<'a> Judge<'a> {
         let doubtful: std::collections::BTreeSet<_> =
             self.records.iter().flat_map(|record| &record.all.doubtful_markers).collect();
         let doubtful = doubtful.into_iter().map(|&index| {
-            let marker = &self.rules.markers[index];
+            let marker = &self.taint.declassifiers.markers[index];
             let cause = match &marker.folded_with {
                 Some(other) => format!(
                     "its function has the same address as `{other}`, which may not have the marker; link without \

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::check::Options;
 use crate::engine::Observation;
-use crate::engine::taint::{Rules, Scope, analyze, has_varying_public_inputs};
+use crate::engine::taint::{Scope, TaintContext, analyze, has_varying_public_inputs};
 use crate::plan::{Inputs, Plan};
 
 /// What they saw in each step.
@@ -14,13 +14,19 @@ pub(crate) struct Proofs {
 }
 
 impl Proofs {
-    pub fn of_run(plan: &Plan, rules: &Rules, options: Options, run: u64, inputs: &Inputs) -> Result<Self> {
+    pub fn of_run(
+        plan: &Plan,
+        taint: &TaintContext,
+        options: Options,
+        run: u64,
+        inputs: &Inputs,
+    ) -> Result<Self> {
         let is_wanted = run == 0 && has_varying_public_inputs(plan);
-        let general = is_wanted.then(|| analyze(plan, rules, inputs, Scope::All)).transpose()?;
+        let general = is_wanted.then(|| analyze(plan, taint, inputs, Scope::All)).transpose()?;
         // A histogram needs to know which bits are public in this run.
         let observations = match &general {
             Some(general) if !options.histograms && stands_for_run(plan, general) => general.clone(),
-            _ => analyze(plan, rules, inputs, Scope::Run)?,
+            _ => analyze(plan, taint, inputs, Scope::Run)?,
         };
         Ok(Self { observations, general })
     }

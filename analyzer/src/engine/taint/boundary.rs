@@ -9,7 +9,7 @@ use super::distrust::passed_entries;
 use super::memory::ShadowMemory;
 use super::tracker::{Analysis, Path, Shadowed, Tracker};
 use super::value::{Byte, Word};
-use super::{Rules, Scope};
+use super::{Scope, TaintContext};
 use crate::code::call_stack::CallStack;
 use crate::engine::ways::Arms;
 use crate::engine::{Observation, Obstacle, Origin, Proof, Secrecy};
@@ -17,12 +17,12 @@ use crate::model::Kind;
 use crate::plan::{Entry, Input, Inputs, Operand, Part, Passed, Plan, Step};
 
 impl<'a, A: Analysis> Tracker<'a, A> {
-    pub(super) fn start(plan: &'a Plan, rules: &'a Rules, inputs: &'a Inputs) -> (Self, A::State) {
+    pub(super) fn start(plan: &'a Plan, taint: &'a TaintContext, inputs: &'a Inputs) -> (Self, A::State) {
         let (run, machine) = plan.start(inputs);
         let mut state = A::State::of(machine).expect("the analysis is chosen by the plan's architecture");
         let mut tracker = Self {
             plan,
-            rules,
+            taint,
             run,
             flash: ShadowMemory::new(plan.device.flash_bytes),
             allowed: HashMap::new(),
@@ -133,7 +133,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
             if entry.fields().is_empty()
                 && secrets(&cells).is_some_and(|origin| origin != Origin::PUBLIC_INPUT)
             {
-                let origin = self.rules.origins.of(Input::Entry(index));
+                let origin = self.taint.origins.of(Input::Entry(index));
                 let secret =
                     cells.iter_mut().filter(|cell| cell.is_secret() && cell.origin != Origin::PUBLIC_INPUT);
                 secret.for_each(|cell| cell.origin = origin);
@@ -205,7 +205,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         let is_unknown = self.plan.stubs[call.stub].secret || self.scope == Scope::All;
         let value = if is_unknown { Byte::UNKNOWN } else { Byte::public(0) };
         for slot in call.filled.map(A::State::slot) {
-            let cell = state.numbers().cell(value, self.rules.origins.of(Input::Stub(call.stub)));
+            let cell = state.numbers().cell(value, self.taint.origins.of(Input::Stub(call.stub)));
             self.observation.read |= cell.origin;
             self.written[slot as usize] = true;
             state.memory_mut().set(slot, cell);
@@ -228,7 +228,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
 
     fn hide(&mut self, state: &mut A::State, part: &Part, trust_range: bool) {
         let cells =
-            self.unknown_cells(state, part, trust_range, self.rules.origins.of(Input::Entry(part.entry)));
+            self.unknown_cells(state, part, trust_range, self.taint.origins.of(Input::Entry(part.entry)));
         self.set_cells(state, part, cells);
     }
 

@@ -106,7 +106,7 @@ impl<A: Analysis> Tracker<'_, A> {
         if stores == Stores::Anywhere {
             mark(plan.device.sram_start..plan.device.sram_end(), true);
             plan.device.data_memory_at(Device::CCM.start).into_iter().for_each(|memory| mark(memory, true));
-            self.rules
+            self.taint
                 .constants
                 .get_or_init(|| constants(plan))
                 .iter()

@@ -1,16 +1,16 @@
 //! The proof: which bits of the machine depend on secrets, and whether any of them costs time.
 //!
 //! One invariant carries it. At every instruction, for every secret, each byte of the machine is
-//! a member of its abstract [`value::Value`], and the cycle count is the same. Rules see abstract
+//! a member of its abstract [`value::Value`], and the cycle count is the same. TaintContext see abstract
 //! values only, in which the secret bits read as zero, so no rule can lean on this run's secret.
 
 mod avr;
 mod boundary;
 mod cell;
+mod context;
 mod distrust;
 mod memory;
 mod release;
-mod rules;
 mod scope;
 #[cfg(test)]
 mod testing;
@@ -29,15 +29,20 @@ use crate::plan::{Inputs, Plan};
 use crate::{Error, Result};
 use tracker::{Analysis, Tracker};
 
-pub(crate) use rules::{Follower, Rules};
+pub(crate) use context::TaintContext;
 pub(crate) use scope::{Scope, has_varying_public_inputs};
 
 /// Analyzes every step of one run, which must be one that does not fault.
-pub(crate) fn analyze(plan: &Plan, rules: &Rules, inputs: &Inputs, scope: Scope) -> Result<Vec<Observation>> {
+pub(crate) fn analyze(
+    plan: &Plan,
+    taint: &TaintContext,
+    inputs: &Inputs,
+    scope: Scope,
+) -> Result<Vec<Observation>> {
     match plan.firmware.architecture {
-        Architecture::Avr => analyze_as::<avr::Avr>(plan, rules, inputs, scope),
+        Architecture::Avr => analyze_as::<avr::Avr>(plan, taint, inputs, scope),
         #[cfg(feature = "cortex-m")]
-        Architecture::CortexM => analyze_as::<thumb::Thumb>(plan, rules, inputs, scope),
+        Architecture::CortexM => analyze_as::<thumb::Thumb>(plan, taint, inputs, scope),
         #[cfg(not(feature = "cortex-m"))]
         Architecture::CortexM => unreachable!("a build that cannot run the firmware does not load it"),
     }
@@ -45,11 +50,11 @@ pub(crate) fn analyze(plan: &Plan, rules: &Rules, inputs: &Inputs, scope: Scope)
 
 fn analyze_as<A: Analysis>(
     plan: &Plan,
-    rules: &Rules,
+    taint: &TaintContext,
     inputs: &Inputs,
     scope: Scope,
 ) -> Result<Vec<Observation>> {
-    let (mut tracker, mut state) = Tracker::<A>::start(plan, rules, inputs);
+    let (mut tracker, mut state) = Tracker::<A>::start(plan, taint, inputs);
     tracker.set_scope(&mut state, scope);
     let mut observations = Vec::new();
     for index in 0..plan.steps.len() {

@@ -56,7 +56,7 @@ fn release<S: Shadowed>(state: &mut S, device: &Device, released: &Released) {
 impl<A: Analysis> Tracker<'_, A> {
     /// How an instruction has brought a path to an address that may have markers.
     pub(super) fn arrival(&self, path: &Path<A>, retired: &Retired) -> Arrival {
-        let mut markers = self.rules.markers.iter().filter(|marker| marker.pc == retired.next);
+        let mut markers = self.taint.declassifiers.markers.iter().filter(|marker| marker.pc == retired.next);
         if markers.clone().all(|marker| marker.ways_in.include(retired)) {
             Arrival::Through
         } else if markers.all(|marker| secret_bits(&path.state, &self.plan.device, &marker.released) == 0) {
@@ -72,7 +72,9 @@ impl<A: Analysis> Tracker<'_, A> {
     pub(super) fn pass_markers(&mut self, path: &mut Path<A>) {
         let (state, arrival) = (&mut path.state, std::mem::replace(&mut path.arrival, Arrival::Indifferent));
         let pc = state.machine().pc();
-        for (index, marker) in self.rules.markers.iter().enumerate().filter(|(_, marker)| marker.pc == pc) {
+        for (index, marker) in
+            self.taint.declassifiers.markers.iter().enumerate().filter(|(_, marker)| marker.pc == pc)
+        {
             self.observation.meets_releaser = true;
             if self.scope == Scope::All {
                 continue;

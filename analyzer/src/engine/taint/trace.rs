@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use avrct_sim::{Architecture, Fault, FaultKind, Target};
 
-use super::Rules;
+use super::TaintContext;
 use super::avr::Avr;
 #[cfg(feature = "cortex-m")]
 use super::thumb::Thumb;
@@ -44,12 +44,17 @@ pub(crate) fn registers(plan: &Plan) -> Vec<Register> {
 }
 
 /// Runs the steps for as long as `tap` wants. Where it stops one, that is a fault.
-pub(crate) fn run(plan: &Plan, rules: &Rules, inputs: &Inputs, tap: &mut dyn Tap) -> Result<(), Fault> {
+pub(crate) fn run(
+    plan: &Plan,
+    taint: &TaintContext,
+    inputs: &Inputs,
+    tap: &mut dyn Tap,
+) -> Result<(), Fault> {
     let tracer = Tracer { tap, event: Event::default(), is_void: false, was_void: false, sites: 0 };
     match plan.firmware.architecture {
-        Architecture::Avr => tracer.run(Tracker::<Avr>::start(plan, rules, inputs)),
+        Architecture::Avr => tracer.run(Tracker::<Avr>::start(plan, taint, inputs)),
         #[cfg(feature = "cortex-m")]
-        Architecture::CortexM => tracer.run(Tracker::<Thumb>::start(plan, rules, inputs)),
+        Architecture::CortexM => tracer.run(Tracker::<Thumb>::start(plan, taint, inputs)),
         #[cfg(not(feature = "cortex-m"))]
         Architecture::CortexM => unreachable!("a build that cannot run the firmware does not load it"),
     }

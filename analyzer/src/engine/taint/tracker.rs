@@ -8,7 +8,7 @@ use super::cell::{Cell, Numbers};
 use super::distrust::Stores;
 use super::memory::ShadowMemory;
 use super::release::Arrival;
-use super::{Rules, Scope};
+use super::{Scope, TaintContext};
 use crate::code::call_stack::CallStack;
 use crate::engine::declassify::allow::Allow;
 use crate::engine::observation::Sightings;
@@ -91,7 +91,7 @@ pub(super) struct Exploration {
 /// One run under analysis.
 pub(super) struct Tracker<'a, A> {
     pub plan: &'a Plan,
-    pub rules: &'a Rules,
+    pub taint: &'a TaintContext,
     pub run: Run<'a>,
     /// From the start of flash.
     pub flash: ShadowMemory,
@@ -127,15 +127,16 @@ impl<A: Analysis> Tracker<'_, A> {
     }
 
     pub fn site(&self, path: &Path<A>, kind: Kind) -> Site {
-        Site::new(kind, path.state.machine().pc(), &path.stack, &self.rules.library)
+        Site::new(kind, path.state.machine().pc(), &path.stack, &self.plan.library)
     }
 
     /// Releases the decision at a site if an `[[allow]]` covers it. Its operands stay secret.
     pub fn release(&mut self, path: &Path<A>, site: Site, bits: u32) -> bool {
-        if self.rules.allows.is_empty() || self.exploration.is_some() {
+        if self.taint.declassifiers.allows.is_empty() || self.exploration.is_some() {
             return false;
         }
-        let find = || Allow::find(&self.rules.allows, self.plan, site, &path.stack.call_sites());
+        let find =
+            || Allow::find(&self.taint.declassifiers.allows, self.plan, site, &path.stack.call_sites());
         let Some(allow) = *self.allowed.entry(site).or_insert_with(find) else { return false };
         self.observation.meets_releaser = true;
         if self.scope == Scope::All {

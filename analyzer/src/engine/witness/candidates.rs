@@ -5,8 +5,8 @@ use std::ops::Range;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::Rng;
 
-use super::checkpoints::Reuse;
-use super::{Case, EARLY_STEPS};
+use crate::engine::Case;
+use crate::engine::replay::{EARLY_STEPS, Reuse};
 use crate::plan::{Input, Inputs, Key, Part, Plan, generator, random_bytes};
 
 /// Secret bytes that the search may change.
@@ -235,7 +235,7 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
         }
     }
     let reaches_finding = |knob: &Knob| {
-        let origin = case.rules.origins.of(knob.key.input);
+        let origin = case.origins.of(knob.key.input);
         case.suspects
             .keys()
             .filter_map(|site| case.observation.sites.get(site))

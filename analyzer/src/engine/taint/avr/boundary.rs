@@ -116,7 +116,7 @@ impl Analysis for Avr {
 
     fn distrust(tracker: &mut Tracker, state: &mut State, step: &Step, origin: Origin) -> Stores {
         let interrupts_on = tracker.own.began.interrupts_on;
-        let footprint = tracker.rules.avr_footprints.of(tracker.plan, &state.machine, step, interrupts_on);
+        let footprint = tracker.taint.avr_footprints.of(tracker.plan, &state.machine, step, interrupts_on);
         // Any register that a call keeps may be a global variable.
         let registers = (0..32).filter(|&register| register != ZERO_REGISTER);
         registers.for_each(|register| state.registers.set(register, Byte::UNKNOWN, origin));

@@ -8,8 +8,8 @@ use super::look_ups::LookUps;
 use super::registers::Registers;
 use super::{Path, Tracker};
 use crate::engine::Origin;
+use crate::engine::follower::Follower;
 use crate::engine::observation::Sightings;
-use crate::engine::taint::Follower;
 use crate::engine::taint::cell::Cell;
 use crate::engine::taint::memory::ShadowMemory;
 use crate::engine::ways::Arms;
@@ -132,8 +132,10 @@ impl Tracker<'_> {
 
     /// Gives the transfer that stopped it, if that led to a mark.
     fn run_to_transfer(&mut self, path: &mut Path) -> Option<Retired> {
-        let (state, rules) = (&mut path.state, self.rules);
-        let plan = rules.avr_plan.get_or_init(|| FastPlan::new(&state.machine, |pc| rules.is_marked(pc)));
+        let (state, taint) = (&mut path.state, self.taint);
+        let plan = taint
+            .avr_plan
+            .get_or_init(|| FastPlan::new(&state.machine, |pc| taint.declassifiers.is_marked(pc)));
         let machine = &mut state.machine;
         if !plan.starts_at(machine.pc())
             || machine.device().wide_data && state.extensions.iter().any(|cell| cell.is_secret())
@@ -150,7 +152,11 @@ impl Tracker<'_> {
             look_ups: &self.own.look_ups,
             sightings: &mut self.observation.sites,
             pc_bytes: machine.device().pc_bytes(),
-            follower: Follower { functions: &self.plan.firmware.functions, rules, stack: &mut path.stack },
+            follower: Follower {
+                functions: &self.plan.firmware.functions,
+                declassifiers: &taint.declassifiers,
+                stack: &mut path.stack,
+            },
         };
         machine.run_fast(plan, parts, u64::MAX)
     }
@@ -161,7 +167,7 @@ impl Tracker<'_> {
         let before = path.state.registers.clone();
         while let Some(instruction) = round.next(&mut path.state.machine) {
             let state = &path.state;
-            let is_eventful = self.rules.is_marked(state.machine.pc())
+            let is_eventful = self.taint.declassifiers.is_marked(state.machine.pc())
                 || self.own.doubts.exist()
                 || self.own.doubts.hold_secrets()
                 || state.extensions.iter().any(|cell| cell.is_secret())

@@ -102,7 +102,7 @@ impl Tracker<'_> {
         let site = self.site(path, Kind::Address);
         // In a library the site depends on the callers, which the fast path does not know.
         if self.exploration.is_some()
-            || self.rules.library[self.plan.firmware.functions.index_at(site.pc) as usize]
+            || self.plan.library[self.plan.firmware.functions.index_at(site.pc) as usize]
             || self.observation.allowed.contains(&site)
             || self.own.look_ups.0.len() == LookUps::MOST
         {

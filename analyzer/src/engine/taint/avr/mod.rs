@@ -174,7 +174,7 @@ impl Tracker<'_> {
     fn retire(&mut self, path: &mut Path, retired: &Retired) {
         path.arrival = Arrival::Indifferent;
         if retired.transfer != Transfer::Next
-            || self.rules.notable.get(retired.next as usize / 2) != Some(&false)
+            || self.taint.notable.get(retired.next as usize / 2) != Some(&false)
         {
             self.retire_notable(path, *retired);
         }
@@ -183,7 +183,7 @@ impl Tracker<'_> {
     #[inline(never)]
     fn retire_notable(&mut self, path: &mut Path, retired: Retired) {
         path.stack.follow(&self.plan.firmware.functions, &retired);
-        if self.rules.is_marked(retired.next) {
+        if self.taint.declassifiers.is_marked(retired.next) {
             self.arrive_at_mark(path, &retired);
         }
     }

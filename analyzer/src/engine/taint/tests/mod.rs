@@ -10,7 +10,7 @@ use avrct_sim::Target;
 use rayon::prelude::*;
 
 use super::testing::Dice;
-use super::{Rules, Scope, analyze};
+use super::{Scope, TaintContext, analyze};
 use crate::check::{Options, evaluate};
 use crate::model::Covers;
 use crate::plan::{Input, Inputs, Key, Overrides, Plan, load_firmware};
@@ -87,11 +87,11 @@ fn run(plan: &Plan, inputs: &Inputs) -> Vec<(u64, Vec<u8>)> {
 }
 
 fn check_program(plan: &Plan, dice: &mut Dice, context: &str) -> Tally {
-    let (rules, mut tally) = (Rules::new(plan).unwrap(), Tally::default());
-    let general = analyze(plan, &rules, &plan.inputs(0), Scope::All).unwrap();
+    let (taint, mut tally) = (TaintContext::new(plan).unwrap(), Tally::default());
+    let general = analyze(plan, &taint, &plan.inputs(0), Scope::All).unwrap();
     let mut is_general: Vec<_> = general.iter().map(|step| step.is_proved()).collect();
     // A report spends long on a step that is not proved.
-    if analyze(plan, &rules, &plan.inputs(0), Scope::Run).unwrap().iter().all(|step| step.is_proved())
+    if analyze(plan, &taint, &plan.inputs(0), Scope::Run).unwrap().iter().all(|step| step.is_proved())
         && let Ok(report) = evaluate(plan, Options::CHECK)
     {
         let covers = report.steps.into_iter().map(|step| step.analysis.unwrap().covers);
@@ -100,7 +100,7 @@ fn check_program(plan: &Plan, dice: &mut Dice, context: &str) -> Tally {
     let first = run(plan, &plan.inputs(0));
     for _ in 0..BASE_RUNS {
         let inputs = with_new(with_new(plan.inputs(0), PUBLIC, dice), SECRET, dice);
-        let (proof, base) = (analyze(plan, &rules, &inputs, Scope::Run).unwrap(), run(plan, &inputs));
+        let (proof, base) = (analyze(plan, &taint, &inputs, Scope::Run).unwrap(), run(plan, &inputs));
         let others: Vec<_> = (0..OTHER_RUNS).map(|_| with_new(inputs.clone(), SECRET, dice)).collect();
         for other in &others {
             for (step, (cycles, released)) in run(plan, other).into_iter().enumerate() {

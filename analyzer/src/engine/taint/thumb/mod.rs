@@ -199,7 +199,7 @@ impl Tracker<'_> {
 
     fn retire(&mut self, path: &mut Path, retired: &Retired) {
         path.stack.follow(&self.plan.firmware.functions, retired);
-        path.arrival = match self.rules.is_marked(retired.next) {
+        path.arrival = match self.taint.declassifiers.is_marked(retired.next) {
             // A marker has no condition of its own.
             true if path.state.machine.cpu().it_condition().is_some() => Arrival::Doubtful,
             true => self.arrival(path, retired),

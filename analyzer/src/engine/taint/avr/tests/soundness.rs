@@ -7,7 +7,7 @@ use avrct_sim::avr::{Device, Machine};
 use super::programs::{SHARED, Writer};
 use super::{Dice, State, excluded};
 use crate::engine::taint::avr::Tracker;
-use crate::engine::taint::{Rules, testing};
+use crate::engine::taint::{TaintContext, testing};
 use crate::engine::{Observation, Proof};
 use crate::plan::{Input, Inputs, Key, Overrides, Plan, generator};
 use crate::scenario::Scenario;
@@ -74,7 +74,7 @@ fn knowledge(tracker: &Tracker, state: &State) -> String {
 /// Runs a step after one that was not proved. Says whether it was proved.
 fn check_after_unproved(
     plan: &Plan,
-    rules: &Rules,
+    taint: &TaintContext,
     inputs: &Inputs,
     steps: [usize; 2],
     dice: &mut Dice,
@@ -90,7 +90,7 @@ fn check_after_unproved(
         Some(machine.cycle() - began)
     };
     let Some(cycles) = run_both(inputs) else { return false };
-    let (mut tracker, state) = Tracker::start(plan, rules, inputs);
+    let (mut tracker, state) = Tracker::start(plan, taint, inputs);
     steps.into_iter().try_fold(state, |state, step| tracker.step(state, step)).unwrap();
     let others: Vec<_> = (0..OTHER_SECRETS).map(|number| other_secrets(plan, inputs, dice, number)).collect();
     let is_proved = tracker.observation.is_proved();
@@ -118,19 +118,19 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
     let scenario = Scenario::parse("programs", "programs", folder.path(), &text).unwrap().remove(0);
     let plan = Plan::new(&scenario, &Overrides { seed: Some(seed), ..Overrides::default() })
         .unwrap_or_else(|error| panic!("{error}"));
-    let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 4]);
+    let (taint, mut dice, mut counts) = (TaintContext::new(&plan).unwrap(), Dice::new(seed), [0; 4]);
 
     for (step, program) in programs.iter().enumerate() {
         let inputs = plan.inputs(step as u64);
         let Some(plain) = run_alone(&plan, &inputs, step) else { continue };
-        let (mut tracker, state) = Tracker::start(&plan, &rules, &inputs);
+        let (mut tracker, state) = Tracker::start(&plan, &taint, &inputs);
         let state = tracker.step(state, step).unwrap();
         assert_eq!(
             (&state.machine.cpu, state.machine.cycle()),
             (&plain.cpu, plain.cycle()),
             "the proof changed the run of\n{program}"
         );
-        let (mut slow, start) = Tracker::start(&plan, &rules, &inputs);
+        let (mut slow, start) = Tracker::start(&plan, &taint, &inputs);
         let slow_state = slow.step_with(start, step, |tracker, path| tracker.follow::<false>(path)).unwrap();
         assert!(
             knowledge(&tracker, &state) == knowledge(&slow, &slow_state),
@@ -141,7 +141,7 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
             let next = dice.below(PROGRAMS as u32) as usize;
             let context = format!("{}, seed {seed}:\n{program}{}", device.name, programs[next]);
             counts[0] +=
-                usize::from(check_after_unproved(&plan, &rules, &inputs, [step, next], &mut dice, &context));
+                usize::from(check_after_unproved(&plan, &taint, &inputs, [step, next], &mut dice, &context));
             continue;
         }
         counts[1] += 1;

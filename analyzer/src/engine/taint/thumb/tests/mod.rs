@@ -6,7 +6,7 @@ use avrct_sim::cortex_m::{Machine, PC, REGISTERS, slot};
 use avrct_sim::{Chip, Target};
 
 use super::{State, Tracker};
-use crate::engine::taint::Rules;
+use crate::engine::taint::TaintContext;
 use crate::engine::taint::testing::{Dice, run_alone};
 use crate::engine::{Obstacle, Proof};
 use crate::plan::{Input, Inputs, Key, Overrides, Plan, generator};
@@ -83,13 +83,13 @@ fn check_firmware(seed: u64) -> [usize; 5] {
         .remove(0);
     let plan = Plan::new(&scenario, &Overrides { seed: Some(seed), ..Overrides::default() })
         .unwrap_or_else(|error| panic!("{error}"));
-    let (rules, mut dice, mut counts) = (Rules::new(&plan).unwrap(), Dice::new(seed), [0; 5]);
+    let (taint, mut dice, mut counts) = (TaintContext::new(&plan).unwrap(), Dice::new(seed), [0; 5]);
 
     for (step, program) in programs.iter().enumerate() {
         let inputs = other_secrets(&plan, &plan.inputs(step as u64), &mut dice, step as u32 % 8);
         // No program faults, so this also holds the decoder to what Unicorn does.
         let plain = run_plainly(&plan, &inputs, step).unwrap_or_else(|fault| panic!("{fault} in\n{program}"));
-        let (mut tracker, state) = Tracker::start(&plan, &rules, &inputs);
+        let (mut tracker, state) = Tracker::start(&plan, &taint, &inputs);
         let state = tracker.step(state, step).unwrap();
         assert_eq!((state.machine.cpu(), state.machine.cycle()), (plain.cpu(), plain.cycle()), "{program}");
         let is_proved = tracker.observation.is_proved();

@@ -1,5 +1,8 @@
 //! Running one step under other secrets, with everything public held the same.
 
+mod checkpoints;
+mod probe;
+
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,17 +10,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use avrct_sim::{Chip, Fault, Space, Stop, Target, Transfer, dispatch};
 use rustc_hash::FxHashMap;
 
-use super::Case;
-use super::checkpoints::Reuse;
-use super::probe::{Decided, Hurry, Probe};
+use super::follower::Follower;
+use super::{Case, Observation, Site};
 use crate::code::call_stack::CallStack;
 use crate::code::profile::Stopwatch;
-use crate::engine::taint::Follower;
-use crate::engine::{Observation, Site};
 use crate::model::Kind;
 use crate::plan::{Contents, Input, Inputs, Key};
 use crate::run::Run;
+pub(crate) use checkpoints::Checkpoints;
+pub(super) use checkpoints::Reuse;
+use probe::{Decided, Hurry, Probe};
 
+/// For this many steps, each candidate runs all the earlier ones. A later step tries most candidates on
+/// itself alone.
+pub(crate) const EARLY_STEPS: usize = 4;
 /// A candidate may take this many times the cycles of the analyzed run, and this many more.
 const CYCLE_FACTOR: u64 = 20;
 const CYCLE_ALLOWANCE: u64 = 5_000_000;
@@ -126,7 +132,7 @@ impl<'a> Replayer<'a> {
         let mut watched = vec![false; case.plan.firmware.image.len() / 2 + 1];
         sites.keys().for_each(|site| watched[case.plan.firmware.word_index(site.pc)] = true);
         let is_watched = |pc| watched.get(case.plan.firmware.word_index(pc)) == Some(&true);
-        let hurry = Hurry::new(&machine, |pc| is_watched(pc) || case.rules.is_marked(pc));
+        let hurry = Hurry::new(&machine, |pc| is_watched(pc) || case.declassifiers.is_marked(pc));
         let mut replayer = Self {
             case,
             inputs,
@@ -190,6 +196,11 @@ impl<'a> Replayer<'a> {
         ControlFlow::Break(())
     }
 
+    /// Undoes [`Self::stop_if`].
+    pub fn resume(&mut self) {
+        *self.is_stopped.get_mut() = false;
+    }
+
     /// An entry with its secret bits from `other` and its public bits from the analyzed run.
     fn blend(&self, other: &Chip, entry: usize) -> Vec<u8> {
         let plan = self.case.plan;
@@ -247,7 +258,7 @@ impl<'a> Replayer<'a> {
     }
 
     fn trace_step(&self, run: &mut Run, machine: &mut impl Probe) -> Option<Trace> {
-        let Case { plan, rules, suspects, .. } = *self.case;
+        let Case { plan, declassifiers, ref suspects, .. } = *self.case;
         let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
         let began = machine.cycle();
         let (mut stack, mut stopwatch) =
@@ -258,7 +269,7 @@ impl<'a> Replayer<'a> {
         let mut distance = 0;
         let limit = began.saturating_add(self.limit.min(plan.cycle_limit));
         loop {
-            let follower = Follower { functions, rules, stack: &mut stack };
+            let follower = Follower { functions, declassifiers, stack: &mut stack };
             if let Some(retired) = machine.hurry(&self.hurry, &mut distance, follower, limit) {
                 stack.follow(functions, &retired);
                 stopwatch.arrive(retired.next, retired.cycle);
@@ -268,13 +279,14 @@ impl<'a> Replayer<'a> {
                 return None;
             }
             let (pc, cycle) = (machine.pc(), machine.cycle());
-            if rules.is_marked(pc) {
+            if declassifiers.is_marked(pc) {
                 // A marker that the proof always declined has released nothing.
                 let Observation { doubtful_markers: declined, applied_markers: applied, .. } =
                     self.case.observation;
                 let is_in_force = |index: &usize| applied.contains(index) || !declined.contains(index);
-                let here =
-                    (0..).zip(&rules.markers).filter(|(index, marker)| marker.pc == pc && is_in_force(index));
+                let here = (0..)
+                    .zip(&declassifiers.markers)
+                    .filter(|(index, marker)| marker.pc == pc && is_in_force(index));
                 releases.extend(
                     here.map(|(_, marker)| (cycle - began, pc, marker.released.bytes(&plan.device, machine))),
                 );
@@ -292,7 +304,7 @@ impl<'a> Replayer<'a> {
                 ControlFlow::Continue(retired) => {
                     // Code addresses are even.
                     let way = retired.next | u32::from(decided.skipped);
-                    let site = Site::new(Kind::Branch, pc, &stack, &rules.library);
+                    let site = Site::new(Kind::Branch, pc, &stack, &plan.library);
                     for (kind, released) in [
                         (Kind::Branch, way),
                         (Kind::Address, decided.address),

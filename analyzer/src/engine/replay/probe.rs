@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use avrct_sim::avr::{Companion, Cpu, FastPlan, Instruction, Machine, Op, Upcoming};
 use avrct_sim::{Chip, Fault, Retired, Stop, Target};
 
-use crate::engine::taint::Follower;
+use crate::engine::follower::Follower;
 
 /// What an instruction decided, beside where it went on and how long it took.
 #[derive(Clone, Copy, Default)]

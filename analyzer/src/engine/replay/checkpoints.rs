@@ -7,8 +7,9 @@ use std::sync::Mutex;
 use avrct_sim::{Chip, Target};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Case, EARLY_STEPS};
+use super::EARLY_STEPS;
 use crate::base::parallel::lock;
+use crate::engine::Case;
 use crate::plan::Inputs;
 use crate::run::Run;
 
@@ -52,14 +53,14 @@ impl Checkpoints {
 
 /// Whether other steps are likely to be searched with the same inputs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reuse {
+pub(in crate::engine) enum Reuse {
     Likely,
     Unlikely,
 }
 
 impl Case<'_> {
     /// Runs the steps before `step`, and gives its inputs their values. Adds their cycles to `spent`.
-    pub(super) fn run_up_to<'r>(
+    pub(in crate::engine) fn run_up_to<'r>(
         &'r self,
         inputs: &'r Inputs,
         step: usize,
@@ -96,7 +97,7 @@ impl Case<'_> {
     }
 
     /// The machine at the start of the run, or of a step.
-    pub(super) fn contents_at(&self, inputs: &Inputs, step: Option<usize>) -> Option<Chip> {
+    pub(in crate::engine) fn contents_at(&self, inputs: &Inputs, step: Option<usize>) -> Option<Chip> {
         match step {
             None => Some(self.plan.start(inputs).1),
             Some(step) => {
