@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::firmware::Firmware;
-use crate::{Device, Fault, Observer, Retired, Space, Stop, Target, avr};
+use crate::{Caveat, Device, Fault, Observer, Retired, Space, Stop, Target, avr};
 
 /// A machine of any architecture. Each method dispatches once, so a run pays nothing for it.
 #[derive(Clone)]
@@ -107,7 +107,7 @@ impl Target for Chip {
         fn return_value(self: &Self, size: usize) -> u64;
         fn arguments(self: &Self, sizes: &[usize]) -> Vec<u64>;
         fn return_zero(self: &mut Self) -> Result<Retired, Fault>;
-        fn caveats(self: &Self) -> Vec<String>;
+        fn caveats(self: &Self) -> Vec<Caveat>;
         fn clear_caveats(self: &mut Self);
     }
 

@@ -4,6 +4,7 @@
 //! scenarios: analyses watch a [`Target`] through an [`Observer`].
 
 pub mod avr;
+mod caveat;
 mod chip;
 mod class;
 #[cfg(feature = "cortex-m")]
@@ -15,10 +16,11 @@ mod listing;
 mod routes;
 mod target;
 
+pub use caveat::{Approximation, Caveat};
 pub use chip::Chip;
 pub use class::Class;
 pub use device::{Architecture, CORTEX_M_ADVICE, Device};
 pub use fault::{Fault, FaultKind};
 pub use listing::Decoded;
 pub use routes::{Route, Routes};
-pub use target::{Observer, Retired, Space, Stop, Target, Transfer, UNMODELLED};
+pub use target::{Observer, Retired, Space, Stop, Target, Transfer};

@@ -2,10 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::{Fault, Routes};
-
-/// How the caveat for unmodelled registers starts. Their names follow.
-pub const UNMODELLED: &str = "I/O that is not modelled was taken to act as plain memory";
+use crate::{Caveat, Fault, Routes};
 
 /// An address space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,8 +148,8 @@ pub trait Target: Clone + Send + Sync {
     /// At a function's entry: returns zero from it, at the cost of the return instruction.
     fn return_zero(&mut self) -> Result<Retired, Fault>;
 
-    /// What the runs so far did that the model does not count exactly, as sentences.
-    fn caveats(&self) -> Vec<String>;
+    /// What the runs so far did that the model does not count exactly.
+    fn caveats(&self) -> Vec<Caveat>;
 
     /// Starts [`Self::caveats`] afresh.
     fn clear_caveats(&mut self);

@@ -126,10 +126,13 @@ pub(super) fn remark(analysis: &Analysis) -> Option<&'static str> {
 
 /// Each assumption once, with the variants that make it unless all do.
 pub(super) fn assumptions(variants: &[ScenarioReport]) -> String {
-    let mut makers: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
+    let mut makers: IndexMap<String, IndexSet<&str>> = IndexMap::new();
     for variant in variants {
         for step in &variant.steps {
-            for assumption in step.analysis.as_ref().map_or(&step.caveats, |analysis| &analysis.assumptions) {
+            let caveats = || step.caveats.iter().map(ToString::to_string).collect();
+            for assumption in
+                step.analysis.as_ref().map_or_else(caveats, |analysis| analysis.assumptions.clone())
+            {
                 makers.entry(assumption).or_default().insert(variant_name(variant));
             }
         }

@@ -60,7 +60,7 @@ pub fn make_printable(report: &mut Report) -> &Report {
         clean([&mut scenario.name].into_iter().chain(&mut scenario.variant).chain(&mut scenario.description));
         clean(scenario.compiler.iter_mut().chain(&mut scenario.warnings));
         for step in &mut scenario.steps {
-            clean([&mut step.name].into_iter().chain(&mut step.caveats));
+            clean([&mut step.name]);
             clean(step.failures.iter_mut().map(|failure| &mut failure.message));
             clean(step.functions.iter_mut().map(|function| &mut function.name));
             clean(step.published.iter_mut().map(|published| &mut published.source));

@@ -139,7 +139,7 @@ impl Device {
         }
         assert_eq!(self.machine.run(&mut (), self.machine.cycle() + CYCLE_LIMIT).unwrap(), Stop::Returned);
         assert_eq!(kept(&self.machine), before, "{name} changed a register that it must keep");
-        assert_eq!(self.machine.caveats(), [""; 0]);
+        assert_eq!(self.machine.caveats(), []);
         self.machine.end_call();
         self.machine.return_value(2) as u16
     }

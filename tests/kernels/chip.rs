@@ -131,7 +131,7 @@ impl Chip {
             }
             assert_eq!(avr.cpu.get(1), 0, "{name} changed r1");
         }
-        assert_eq!(outcome.caveats, [""; 0]);
+        assert_eq!(outcome.caveats, []);
         outcome.cycles
     }
 

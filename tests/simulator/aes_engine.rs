@@ -140,7 +140,7 @@ fn control_accesses_rewind_the_pointers_and_reset_wipes_the_memories() {
 fn the_memories_are_out_of_reach_during_a_run() {
     let source = format!("{LOAD} | put CTRL, 0x80 | show STATE | put KEY, 0xff | wait | show STATE, 16");
     assert_eq!(shown(&[KEY, PLAIN], &source), format!("00{CIPHER}"));
-    assert!(drive(&[], &source).0.machine.caveats()[0].contains("during a run"));
+    assert!(drive(&[], &source).0.machine.caveats()[0].to_string().contains("during a run"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use avrct_sim::Caveat;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -177,13 +178,18 @@ pub struct StepReport {
     /// Figures from the literature.
     pub published: Vec<Published>,
     /// Where the model may not count this step exactly.
-    pub caveats: Vec<String>,
+    #[serde(serialize_with = "as_sentences")]
+    pub caveats: Vec<Caveat>,
     /// What `check` and `compare` add.
     #[serde(flatten)]
     pub analysis: Option<Analysis>,
     /// For each entry under `agree`: a hash of its contents in every run.
     #[serde(skip)]
     pub agreement: IndexMap<String, [u8; 32]>,
+}
+
+fn as_sentences<S: serde::Serializer>(caveats: &[Caveat], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(caveats.iter().map(Caveat::to_string))
 }
 
 /// A gate that failed. In JSON it is its message.

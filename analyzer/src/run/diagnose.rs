@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Architecture, Chip, Fault, FaultKind, Stop, Target};
+use avrct_sim::{Architecture, Caveat, Chip, Fault, FaultKind, Stop, Target};
 
 use super::Run;
 use crate::base::text::thousands;
@@ -50,15 +50,9 @@ impl Clobbers {
         clobbers
     }
 
-    pub fn caveat(&self) -> Option<String> {
+    pub fn caveat(&self) -> Option<Caveat> {
         let names: Vec<_> = self.doubtful.iter().map(|register| format!("r{register}")).collect();
-        (!names.is_empty()).then(|| {
-            format!(
-                "the call changed {}, which breaks the C ABI unless it holds a global register variable; \
-                 DWARF data (-gdwarf-4) would tell",
-                names.join(", ")
-            )
-        })
+        (!names.is_empty()).then_some(Caveat::ChangedRegisters(names))
     }
 }
 

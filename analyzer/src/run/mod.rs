@@ -9,7 +9,7 @@ pub mod exec;
 mod listing;
 
 use avrct_sim::avr::abi::ZERO_REGISTER;
-use avrct_sim::{Architecture, Chip, Fault, FaultKind, Observer, Retired, Space, Stop, Target};
+use avrct_sim::{Architecture, Caveat, Chip, Fault, FaultKind, Observer, Retired, Space, Stop, Target};
 use rand_chacha::ChaCha8Rng;
 
 use crate::base::text::thousands;
@@ -43,7 +43,7 @@ pub struct StepOutcome {
     /// The profile.
     pub functions: Vec<FunctionCycles>,
     /// See [`Target::caveats`].
-    pub caveats: Vec<String>,
+    pub caveats: Vec<Caveat>,
 }
 
 /// A machine, or something that holds one and follows it through a step.

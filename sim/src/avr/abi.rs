@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::machine::OuterCall;
 use super::{Instruction, Machine, Op, Upcoming};
-use crate::{Fault, Observer, Retired, Space, Stop, Target, UNMODELLED};
+use crate::{Approximation, Caveat, Fault, Observer, Retired, Space, Stop, Target};
 
 /// Arguments fill the registers below R26, down to R8.
 const ARGUMENT_REGISTERS: std::ops::Range<usize> = 8..26;
@@ -180,25 +180,12 @@ impl Target for Machine {
         self.perform(ret, self.device.cycles(ret))
     }
 
-    fn caveats(&self) -> Vec<String> {
-        let mut caveats = Vec::new();
-        if !self.system.unmodelled.is_empty() {
-            let names: Vec<_> = self
-                .system
-                .unmodelled
-                .iter()
-                .map(|&address| self.device.describe_register(address))
-                .collect();
-            caveats.push(format!("{UNMODELLED}: {}", names.join(", ")));
-        }
-        caveats.extend(self.system.approximations.iter().map(|&text| text.to_owned()));
-        if self.system.peripherals.aes.touched_while_busy() {
-            caveats.push(
-                "AES.STATE or AES.KEY was accessed during a run; the model drops such a write and reads 0"
-                    .into(),
-            );
-        }
-        caveats
+    fn caveats(&self) -> Vec<Caveat> {
+        let names: Vec<_> =
+            self.system.unmodelled.iter().map(|&address| self.device.describe_register(address)).collect();
+        let aes = self.system.peripherals.aes.touched_while_busy().then_some(Approximation::AesWhileBusy);
+        let approximations = self.system.approximations.iter().copied().chain(aes).map(Caveat::Approximation);
+        (!names.is_empty()).then_some(Caveat::UnmodelledIo(names)).into_iter().chain(approximations).collect()
     }
 
     fn clear_caveats(&mut self) {

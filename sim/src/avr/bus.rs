@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::isa::execute::Bus;
 use super::peripherals::{Access, Peripherals};
 use super::{Core, Cpu, Device, Flag, Location, Register, Unit};
-use crate::FaultKind;
+use crate::{Approximation, FaultKind};
 
 /// The value that CCP takes to unlock protected I/O registers.
 const UNLOCK_IO: u8 = 0xd8;
@@ -77,7 +77,7 @@ pub(super) struct System {
     /// The unmodelled registers that were touched.
     pub unmodelled: BTreeSet<u32>,
     /// What else was done that the model does not count exactly.
-    pub approximations: BTreeSet<&'static str>,
+    pub approximations: BTreeSet<Approximation>,
 }
 
 impl System {

@@ -8,7 +8,7 @@ use super::isa::timing::{FIRST_DES, TAKEN_BRANCH};
 use super::peripherals::{NEVER, Peripherals};
 use super::program::{Program, Slot};
 use super::{Core, Cpu, Device, Flag, Instruction, Op};
-use crate::{Fault, FaultKind, Observer, Retired, Routes, Stop, Transfer};
+use crate::{Approximation, Fault, FaultKind, Observer, Retired, Routes, Stop, Transfer};
 
 /// A call made from outside the firmware.
 #[derive(Clone, Copy)]
@@ -242,7 +242,7 @@ impl Machine {
         self.cycle += self.device.interrupt_cycles(std::mem::take(&mut self.asleep));
         match self.device.core {
             Core::Mega => self.cpu.set_flag(Flag::I, false),
-            Core::Xmega => _ = self.system.approximations.insert(INTERRUPT_ENTRY),
+            Core::Xmega => _ = self.system.approximations.insert(Approximation::InterruptEntry),
         }
         let pmic = &self.system.peripherals.pmic;
         let table = if pmic.vectors_in_boot_section() { self.device.flash_bytes - BOOT_BYTES } else { 0 };
@@ -306,7 +306,7 @@ impl Machine {
                 }
                 self.des_ended = Some(self.cycle);
                 if !self.device.crypto {
-                    self.system.approximations.insert(DOUBTFUL_DES);
+                    self.system.approximations.insert(Approximation::DoubtfulDes);
                 }
             }
             Op::Bset if instruction.r == Flag::I as u8 => self.system.holds.instructions = 1,
@@ -350,8 +350,3 @@ impl Machine {
 
 /// The size of the boot section on every supported XMEGA.
 const BOOT_BYTES: u32 = 8 * 1024;
-
-const INTERRUPT_ENTRY: &str =
-    "interrupts were taken, and the documents leave the cost of each entry open by up to two cycles";
-const DOUBTFUL_DES: &str =
-    "the DES instruction ran, and the documents disagree on whether the D parts have it";

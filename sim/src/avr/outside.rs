@@ -3,7 +3,7 @@
 use super::bus::System;
 use super::peripherals::NEVER;
 use super::{Cpu, Location, Machine, Register};
-use crate::FaultKind;
+use crate::{Approximation, FaultKind};
 
 impl Machine {
     /// Puts bytes at the start of the EEPROM, as a programmer would. They must fit.
@@ -47,7 +47,7 @@ impl Machine {
         (self.pc, self.asleep) = (0, false);
         // The reset takes time, so that firmware which does nothing else still meets a cycle limit.
         self.cycle += 1;
-        self.system.approximations.insert("the chip was reset, and the start-up delay is not counted");
+        self.system.approximations.insert(Approximation::ResetDelay);
         true
     }
 

@@ -9,7 +9,7 @@ use super::machine::OuterCall;
 use super::program::{FLASH_START, RETURN_ADDRESS};
 use super::timing::Pipeline;
 use super::{Machine, Upcoming, slot};
-use crate::{Fault, FaultKind, Observer, Retired, Space, Stop, Target};
+use crate::{Caveat, Fault, FaultKind, Observer, Retired, Space, Stop, Target};
 
 /// The first words of the arguments are in r0 to r3, and the others on the stack.
 const ARGUMENT_REGISTERS: usize = 4;
@@ -158,7 +158,7 @@ impl Target for Machine {
         Ok(self.branch(&Instruction::bare(op, 2), self.cpu.get(LR) & !1))
     }
 
-    fn caveats(&self) -> Vec<String> {
+    fn caveats(&self) -> Vec<Caveat> {
         self.peripherals.caveats()
     }
 

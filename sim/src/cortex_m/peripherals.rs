@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use aes::Aes128;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 
-use crate::UNMODELLED;
+use crate::{Approximation, Caveat};
 
 const RCC_CR: u32 = 0x4002_3800;
 const RCC_CFGR: u32 = 0x4002_3808;
@@ -116,16 +116,15 @@ impl Peripherals {
         word as u32
     }
 
-    pub fn caveats(&self) -> Vec<String> {
+    pub fn caveats(&self) -> Vec<Caveat> {
         const SHOWN: usize = 16;
         let mut names: Vec<_> =
             self.unmodelled.iter().take(SHOWN).map(|address| format!("{address:#010x}")).collect();
         names.extend(
             (self.unmodelled.len() > SHOWN).then(|| format!("and {} more", self.unmodelled.len() - SHOWN)),
         );
-        let unmodelled = (!names.is_empty()).then(|| format!("{UNMODELLED}: {}", names.join(", ")));
-        let early =
-            self.read_too_early.then(|| "RNG_DR was read with no word ready; the model gives 0".into());
+        let unmodelled = (!names.is_empty()).then_some(Caveat::UnmodelledIo(names));
+        let early = self.read_too_early.then_some(Caveat::Approximation(Approximation::RngNotReady));
         unmodelled.into_iter().chain(early).collect()
     }
 

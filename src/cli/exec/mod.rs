@@ -40,7 +40,8 @@ pub fn run(exec: &Exec, json: bool) -> Result<()> {
     };
 
     let Bench { session, line, .. } = bench;
-    let (cycles, warnings) = (session.machine.cycle(), session.machine.caveats());
+    let cycles = session.machine.cycle();
+    let warnings: Vec<_> = session.machine.caveats().iter().map(ToString::to_string).collect();
     warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
     let ended = outcome?;
     let resets =

@@ -1,6 +1,6 @@
 //! What a step's verdict takes on trust, in words.
 
-use avrct_sim::{Target, UNMODELLED};
+use avrct_sim::{Caveat, Target};
 use indexmap::{IndexMap, IndexSet};
 
 use super::Judge;
@@ -55,7 +55,8 @@ impl Assumptions {
                 ));
             }
             // What an earlier step made of a register may decide what this one does.
-            let unmodelled = reports[index].caveats.iter().filter(|caveat| caveat.starts_with(UNMODELLED));
+            let unmodelled =
+                reports[index].caveats.iter().filter(|caveat| matches!(caveat, Caveat::UnmodelledIo(_)));
             sentences.extend(unmodelled.map(|caveat| format!("in `{name}`, {caveat}")));
             legacies.extend((!sentences.is_empty()).then_some(Legacy { step: index, sentences, unproved }));
         }
@@ -113,7 +114,7 @@ impl Assumptions {
             ));
         }
         all.extend(plan.booted().caveats().into_iter().map(|caveat| format!("before `main`, {caveat}")));
-        all.extend(report.caveats.iter().cloned());
+        all.extend(report.caveats.iter().map(Caveat::to_string));
         all.into_iter().collect()
     }
 }

@@ -4,6 +4,7 @@ use aes::Aes128;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 
 use super::{Access, Interrupt, NEVER};
+use crate::Approximation;
 use crate::avr::devices::Layout;
 
 const CTRLA: u8 = 0x00;
@@ -103,8 +104,7 @@ impl Adc {
         let channel = &mut self.channels[number];
         let clocks = clocks + u64::from(channel.control & 3 == INPUT_WITH_GAIN);
         channel.converting = Some((access.now + (clocks << (2 + self.prescaler)), result));
-        access.approximation =
-            Some("the ADC gives seeded noise, and the wait for its clock's next edge is not counted");
+        access.approximation = Some(Approximation::AdcNoise);
     }
 
     fn read_result(&mut self, number: usize, offset: u8) -> u8 {

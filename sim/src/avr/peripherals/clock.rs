@@ -1,6 +1,7 @@
 //! The XMEGA's oscillators and clock selection. Only the watchdog can tell their frequency.
 
 use super::Access;
+use crate::Approximation;
 
 // Offsets from CLK.CTRL.
 const SELECT: u8 = 0x00;
@@ -48,8 +49,7 @@ impl Clock {
             LOCK => self.is_locked.into(),
             ENABLE => self.enabled,
             READY => {
-                access.approximation =
-                    Some("oscillators are ready at once; their start-up time is not counted");
+                access.approximation = Some(Approximation::OscillatorStartUp);
                 self.enabled
             }
             _ if TUNING.iter().any(|range| range.contains(&offset)) => access.stored,

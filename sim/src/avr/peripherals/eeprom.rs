@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Access, Interrupt};
+use crate::Approximation;
 use crate::avr::Device;
 
 pub(super) const CONTROL: u8 = 0;
@@ -48,7 +49,7 @@ impl Eeprom {
         let byte = if erases { 0xff } else { self.get(address) } & written.unwrap_or(0xff);
         let index = address % self.bytes.len();
         Arc::make_mut(&mut self.bytes)[index] = byte;
-        access.approximation = Some("the EEPROM was written at once; a chip takes milliseconds");
+        access.approximation = Some(Approximation::EepromWrite);
     }
 
     pub fn read(&self, offset: u8, access: &Access) -> u8 {

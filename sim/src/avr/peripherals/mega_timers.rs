@@ -2,6 +2,7 @@
 
 use super::counter::{Counter, Prescaler};
 use super::{Access, Interrupt, NEVER};
+use crate::Approximation;
 use crate::avr::Device;
 use crate::avr::devices::Layout;
 
@@ -222,9 +223,7 @@ impl MegaTimers {
                 *timer.wide(offset) = u16::from_le_bytes([value, timer.temp]) & timer.max;
                 timer.was_written |= offset == COUNT;
                 if offset >= COMPARE_A && timer.mode().0 != Waveform::Plain && timer.prescaler().is_some() {
-                    access.approximation = Some(
-                        "a compare value was written in a PWM mode; it acts at once, not at the period's end",
-                    );
+                    access.approximation = Some(Approximation::UnbufferedCompare);
                 }
             }
         }

@@ -20,6 +20,7 @@ pub mod usart;
 use std::sync::Arc;
 
 use super::{Core, Device, Register, Unit};
+use crate::Approximation;
 use units::Units;
 
 /// The cycle of what does not happen.
@@ -50,7 +51,7 @@ pub(super) struct Access<'a> {
     /// Cleared for a register, or a mode in it, that the model lacks.
     pub is_modelled: bool,
     /// How the model departs from the chip here.
-    pub approximation: Option<&'static str>,
+    pub approximation: Option<Approximation>,
     pub resets: bool,
 }
 

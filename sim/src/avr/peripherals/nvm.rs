@@ -2,6 +2,7 @@
 
 use super::eeprom::Eeprom;
 use super::{Access, Interrupt};
+use crate::Approximation;
 
 const ADDR0: u8 = 0x00;
 const ADDR1: u8 = 0x01;
@@ -49,14 +50,13 @@ impl Nvm {
     }
 
     pub fn read_row(&self, access: &mut Access) -> u8 {
-        access.approximation =
-            Some("a signature row was read: the user row is erased, and the production row is made up");
+        access.approximation = Some(Approximation::SignatureRow);
         let serial = SERIAL_NUMBER.get(access.address.wrapping_sub(8) as usize);
         serial.filter(|_| self.command == READ_PRODUCTION_ROW).copied().unwrap_or(0xff)
     }
 
     pub fn read_mapped(&self, eeprom: &Eeprom, access: &mut Access) -> u8 {
-        access.approximation = Some("mapped EEPROM was read, whose cost is inferred from the bus timing");
+        access.approximation = Some(Approximation::MappedEeprom);
         if self.is_mapped { eeprom.get(access.address as usize) } else { access.unmodelled() }
     }
 

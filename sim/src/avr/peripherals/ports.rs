@@ -1,6 +1,7 @@
 //! The I/O ports. Nothing is wired to them, so a pin reads as it is driven or pulled.
 
 use super::Access;
+use crate::Approximation;
 use crate::avr::Core;
 
 // The XMEGA's offsets. DIR and OUT are each followed by their SET, CLR and TGL registers.
@@ -35,8 +36,7 @@ impl Ports {
             OUT..IN => output,
             IN => {
                 if direction != u8::MAX && access.written_bits == u8::MAX {
-                    access.approximation =
-                        Some("a port was read: its input pins give 1 if pulled up, else 0");
+                    access.approximation = Some(Approximation::InputPins);
                 }
                 let pulled_up = if access.device.core == Core::Mega { output } else { pulled_up };
                 output & direction | pulled_up & !direction

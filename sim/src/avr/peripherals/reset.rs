@@ -1,6 +1,7 @@
 //! The XMEGA's reset controller and watchdog.
 
 use super::{Access, NEVER};
+use crate::Approximation;
 
 // Offsets from RST.STATUS.
 const CAUSES: u8 = 0;
@@ -71,9 +72,7 @@ impl Reset {
             WATCHDOG if access.unlocked && value & CHANGE != 0 => {
                 self.watchdog = value & 0x3e;
                 self.feed(access.now, cpu_hz);
-                access.approximation = (value & ENABLE != 0).then_some(
-                    "the watchdog runs at its nominal 1.024 kHz, with any external clock taken as 8 MHz",
-                );
+                access.approximation = (value & ENABLE != 0).then_some(Approximation::XmegaWatchdog);
             }
             WATCHDOG | WATCHDOG_STATUS => {}
             _ => access.is_modelled = offset == WINDOW && value & ENABLE == 0,

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{Access, Interrupt, NEVER};
+use crate::Approximation;
 use crate::avr::Device;
 use crate::avr::devices::Layout;
 
@@ -184,12 +185,11 @@ impl Serial {
         match offset {
             DATA => {
                 if !usart.transmit(access.now) {
-                    access.approximation = Some("a byte was lost: its USART was off or had no room for it");
+                    access.approximation = Some(Approximation::LostByte);
                     return;
                 }
                 self.output.iter_mut().for_each(|output| output.push(value));
-                access.approximation =
-                    Some("a USART sent data, and each wait for it can be off by up to a frame");
+                access.approximation = Some(Approximation::UsartPhase);
             }
             STATUS => {
                 if value & access.written_bits & SENT != 0 {
