@@ -2,56 +2,7 @@
 
 use std::ops::Range;
 
-use crate::avr;
-
-/// What a build without the feature says of anything for a Cortex-M.
-pub const CORTEX_M_ADVICE: &str =
-    "build avrct with the feature: `cargo install --locked --path . --features cortex-m`";
-
-/// An instruction set, with its C ABI.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Architecture {
-    /// The 8-bit AVR, with avr-gcc's ABI.
-    Avr,
-    /// ARMv7E-M, with the AAPCS.
-    CortexM,
-}
-
-impl Architecture {
-    /// Whether this build can run it.
-    pub fn is_built_in(self) -> bool {
-        self == Self::Avr || cfg!(feature = "cortex-m")
-    }
-
-    /// The size of a data pointer, and of an `int`.
-    pub fn pointer_bytes(self) -> usize {
-        match self {
-            Self::Avr => 2,
-            Self::CortexM => 4,
-        }
-    }
-
-    /// The alignment of an integer or a pointer of this size.
-    pub fn alignment(self, size: usize) -> usize {
-        match self {
-            Self::Avr => 1,
-            Self::CortexM => size.next_power_of_two().min(8),
-        }
-    }
-
-    /// The registers that a function must leave as it found them.
-    pub fn kept_registers(self) -> Vec<u8> {
-        match self {
-            Self::Avr => std::iter::once(avr::abi::ZERO_REGISTER).chain(avr::abi::CALL_SAVED).collect(),
-            Self::CortexM => (4..=11).chain([13]).collect(),
-        }
-    }
-
-    /// The lowest byte that the stack holds. An AVR's stack pointer is just below it.
-    pub fn stack_start(self, sp: u32) -> u32 {
-        sp + u32::from(self == Self::Avr)
-    }
-}
+use crate::{Architecture, avr};
 
 /// One microcontroller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,10 +85,15 @@ impl Device {
         self.sram_start + self.sram_bytes
     }
 
+    /// Each data memory with its name, SRAM first and I/O aside.
+    pub fn data_memories(&self) -> impl Iterator<Item = (Range<u32>, &'static str)> {
+        let ccm = self.avr.is_none().then_some((Self::CCM, "CCM"));
+        std::iter::once((self.sram_start..self.sram_end(), "SRAM")).chain(ccm)
+    }
+
     /// The data memory that holds an address, I/O aside.
     pub fn data_memory_at(&self, address: u32) -> Option<Range<u32>> {
-        let ccm = self.avr.is_none().then_some(Self::CCM);
-        std::iter::once(self.sram_start..self.sram_end()).chain(ccm).find(|memory| memory.contains(&address))
+        self.data_memories().map(|(memory, _)| memory).find(|memory| memory.contains(&address))
     }
 
     /// The most SRAM that the model can give it.

@@ -3,6 +3,7 @@
 //! This crate is internal to `avrct` and has no stable API. It knows nothing of secrets or
 //! scenarios: analyses watch a [`Target`] through an [`Observer`].
 
+mod architecture;
 pub mod avr;
 mod caveat;
 mod chip;
@@ -16,10 +17,11 @@ mod listing;
 mod routes;
 mod target;
 
+pub use architecture::Architecture;
 pub use caveat::{Approximation, Caveat};
 pub use chip::Chip;
 pub use class::Class;
-pub use device::{Architecture, CORTEX_M_ADVICE, Device};
+pub use device::Device;
 pub use fault::{Fault, FaultKind};
 pub use listing::Decoded;
 pub use routes::{Route, Routes};

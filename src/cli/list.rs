@@ -6,7 +6,7 @@ use avrct_analyzer::Result;
 use avrct_analyzer::base::text::thousands;
 use avrct_analyzer::model::SCHEMA;
 use avrct_analyzer::scenario::Scenario;
-use avrct_sim::{CORTEX_M_ADVICE, Device};
+use avrct_sim::Device;
 use serde_json::json;
 
 use avrct::builtin;
@@ -70,9 +70,10 @@ fn as_text(scenarios: &[Listed]) -> String {
             if device.avr().is_some_and(|part| part.crypto) { "yes" } else { "no" }.to_owned(),
         ]);
     }
-    let missing = Device::all().filter(|device| !device.architecture().is_built_in());
-    let notes: String = missing
-        .map(|device| format!("\nFor the {} and its scenarios, {CORTEX_M_ADVICE}\n", device.name))
-        .collect();
+    let note = |device: Device| {
+        let (_, advice) = device.architecture().missing_feature()?;
+        Some(format!("\nFor the {} and its scenarios, {advice}\n", device.name))
+    };
+    let notes: String = Device::all().filter_map(note).collect();
     format!("{first}\n{second}{notes}")
 }

@@ -4,8 +4,7 @@ use std::ops::ControlFlow;
 
 use indexmap::IndexMap;
 
-use avrct_sim::avr::abi::{Place, place_arguments};
-use avrct_sim::{Chip, Device, Space, Target};
+use avrct_sim::{Chip, Space, Target};
 
 use super::Options;
 use super::verdict::{Judge, Proofs};
@@ -95,7 +94,7 @@ pub(crate) fn evaluate_from(
     }
     let mut steps: Vec<_> =
         summaries.into_iter().zip(&plan.steps).map(|(summary, step)| summary.finish(plan, step)).collect();
-    let mut warnings = warnings(plan);
+    let mut warnings = plan.warnings();
     if let Some(judge) = judge {
         judge.conclude(&mut steps, &mut warnings)?;
     }
@@ -131,37 +130,6 @@ pub(crate) fn evaluate_from(
         breakdowns: Vec::new(),
         coverage: coverage.unwrap_or_default(),
     })
-}
-
-fn warnings(plan: &Plan) -> Vec<String> {
-    let real = Device::named(plan.device.name).filter(|real| real.sram_bytes != plan.device.sram_bytes);
-    let ram = real.map(|real| {
-        format!(
-            "`ram` gives this run {} bytes of SRAM; the {} has {}",
-            thousands(plan.device.sram_bytes),
-            real.name,
-            thousands(real.sram_bytes)
-        )
-    });
-    let damage = plan
-        .firmware
-        .debug
-        .damage
-        .as_ref()
-        .map(|cause| format!("some source lines are missing: the DWARF data is damaged ({cause})"));
-    let is_clang = plan.firmware.compiler.as_ref().is_some_and(|name| name.contains("clang"));
-    let misreads_stack = |step: &&Step| {
-        let prototype =
-            plan.firmware.debug.prototype(step.address).filter(|_| is_clang && plan.device.call_bytes() == 3);
-        let places = prototype.map(|prototype| {
-            place_arguments(prototype.parameters.iter().map(|parameter| parameter.size()), prototype.variadic)
-        });
-        places.is_some_and(|places| places.iter().any(|place| matches!(place, Place::Stack(_))))
-    };
-    let miscompiled = plan.steps.iter().filter(misreads_stack).map(|step| {
-        format!("`{}` takes arguments on the stack, which clang 19 to 22 read one byte off on the {}; avr-gcc does not", step.name, plan.device.name)
-    });
-    ram.into_iter().chain(damage).chain(miscompiled).chain(plan.warnings()).collect()
 }
 
 fn sample_run(plan: &Plan, number: u64, inputs: &Inputs) -> Result<Vec<Sample>> {

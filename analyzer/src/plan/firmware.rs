@@ -1,7 +1,7 @@
 //! Getting a scenario's firmware and device, and running it from reset to `main`.
 
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{CORTEX_M_ADVICE, Chip, Device, Fault, Target};
+use avrct_sim::{Chip, Device, Fault, Target};
 
 use super::{Overrides, Stub, symbols};
 use crate::base::files;
@@ -35,7 +35,7 @@ pub fn load_firmware(scenario: &Scenario, overrides: &Overrides) -> Result<Loade
         (None, Some(name)) => Some(find_device(name.get_ref()).map_err(|error| source.blame(name, error))?),
         (None, None) => None,
     };
-    let device_advice = format!("add `device = \"{}\"`, or give --device", avrct_sim::avr::DEVICES[0].name);
+    let device_advice = "add `device = \"atxmega128a1\"`, or give --device".to_owned();
     let mut flags = None;
     let (elf, label, span) = match (&keys.firmware, &keys.build) {
         (Some(path), None) if is_buildable(path.get_ref().as_ref()) => {
@@ -87,14 +87,17 @@ pub(crate) fn choose_device(
 }
 
 pub(crate) fn find_device(name: &str) -> Result<Device> {
-    match Device::named(name) {
-        Some(device) if device.architecture().is_built_in() => Ok(device),
-        Some(_) => {
-            Err(Error::input(format!("`{name}` needs the feature `cortex-m`, which this avrct lacks"))
-                .help(CORTEX_M_ADVICE.to_owned()))
+    let unknown = || {
+        Error::input(format!("unknown device `{name}`"))
+            .help(suggest(name, Device::all().map(|device| device.name)))
+    };
+    let device = Device::named(name).ok_or_else(unknown)?;
+    match device.architecture().missing_feature() {
+        Some((feature, advice)) => {
+            Err(Error::input(format!("`{name}` needs the feature `{feature}`, which this avrct lacks"))
+                .help(advice.to_owned()))
         }
-        None => Err(Error::input(format!("unknown device `{name}`"))
-            .help(suggest(name, Device::all().map(|device| device.name)))),
+        None => Ok(device),
     }
 }
 
@@ -214,8 +217,8 @@ pub(super) fn boot(
             machine.set_sp(machine.sp() + added);
         }
     }
-    // Entries go between the static data and the stack, so a stack in core-coupled memory moves out.
-    if (Device::CCM.start..=Device::CCM.end).contains(&stack_start) {
+    // Entries go between the static data and the stack, so a stack in another memory moves to SRAM.
+    if device.data_memories().skip(1).any(|(memory, _)| (memory.start..=memory.end).contains(&stack_start)) {
         machine.set_sp(device.sram_end());
     }
     Ok(machine)

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// How deep structs may nest. A struct that holds itself also ends here.
 const MAX_NESTING: usize = 16;
-/// LPM and 16-bit pointers reach this far into flash.
+/// 16-bit pointers reach this far into flash.
 const NEAR_FLASH_BYTES: u32 = 0x1_0000;
 
 /// Places the entries, and gives the data address after the last of them.
@@ -55,16 +55,20 @@ pub(super) fn place(
         next_data = next_data.max(next_data.midpoint(device.sram_end()));
     }
     let mut next_flash = firmware.image_end().next_multiple_of(2);
-    let (flash, is_avr) = (device.flash_start..device.return_address(), device.avr().is_some());
+    let (flash, pointer_bytes) =
+        (device.flash_start..device.return_address(), firmware.architecture.pointer_bytes());
     for index in (0..entries.len()).filter(|&index| !is_member[index]) {
         let Entry { space, size, needs_room, mut address, .. } = entries[index];
         let (next, memory, name) = match space {
             Space::Data if needs_room => {
                 (&mut next_data, device.sram_start..machine.sp().min(device.sram_end()), "SRAM")
             }
-            Space::Data if Device::CCM.contains(&address) => (&mut next_data, Device::CCM, "CCM"),
-            Space::Data => (&mut next_data, device.sram_start..device.sram_end(), "SRAM"),
-            Space::Flash if needs_room && is_avr => {
+            Space::Data => {
+                let holder = device.data_memories().find(|(memory, _)| memory.contains(&address));
+                let (memory, name) = holder.unwrap_or((device.sram_start..device.sram_end(), "SRAM"));
+                (&mut next_data, memory, name)
+            }
+            Space::Flash if needs_room && pointer_bytes == 2 => {
                 (&mut next_flash, 0..NEAR_FLASH_BYTES.min(flash.end), "the first 64 KB of flash")
             }
             Space::Flash => (&mut next_flash, flash.clone(), "flash"),
@@ -140,7 +144,8 @@ struct Heap {
 
 impl Heap {
     fn find(firmware: &Firmware, device: &Device, machine: &Chip) -> Option<Self> {
-        let sram = device.avr().map(|part| part.sram_start..part.sram_end() - 1)?;
+        let sram =
+            (firmware.architecture.pointer_bytes() == 2).then(|| device.sram_start..device.sram_end() - 1)?;
         ["__brkval", "__malloc_heap_start"].into_iter().find_map(|name| {
             let symbol = firmware
                 .symbols_named(name)

@@ -1,6 +1,5 @@
 //! A scenario resolved against its firmware: all that its runs share.
 
-#[cfg(feature = "cortex-m")]
 mod emulator;
 mod entries;
 mod firmware;
@@ -104,7 +103,6 @@ impl Plan {
         };
         let mut entries = entries::resolve(scenario, &firmware)?;
         let mut stubs = stubs::resolve(scenario, &firmware)?;
-        #[cfg(feature = "cortex-m")]
         emulator::check_room(device)?;
         let mut booted = firmware::boot(
             scenario,

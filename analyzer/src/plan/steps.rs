@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use avrct_sim::Architecture;
 use avrct_sim::firmware::{Firmware, Prototype, ValueType};
 use toml::Spanned;
 
@@ -169,12 +168,12 @@ impl Resolver<'_> {
             if let Some(prototype) = prototype {
                 fit::argument(function, prototype, index, (text, &passed, own.size), self.entries)?;
             }
-            match self.firmware.architecture {
-                Architecture::Avr if prototype.is_some() && parameter.is_none() && own.size == 1 => {
-                    all.extend(self.promoted(text, passed, own)?)
-                }
-                Architecture::Avr => all.push(passed),
-                Architecture::CortexM => all.extend(self.as_words(passed, own, parameter, &mut words)),
+            if self.firmware.architecture.passes_words() {
+                all.extend(self.as_words(passed, own, parameter, &mut words));
+            } else if prototype.is_some() && parameter.is_none() && own.size == 1 {
+                all.extend(self.promoted(text, passed, own)?);
+            } else {
+                all.push(passed);
             }
         }
         Ok(all)
@@ -194,7 +193,7 @@ impl Resolver<'_> {
         Ok(vec![passed, Passed::Literal(vec![high])])
     }
 
-    /// The AAPCS lays arguments out as a row of words, of which `words` are taken so far. The caller
+    /// Lays an argument out in a row of words, of which `words` are taken so far. The caller
     /// extends a narrow integer, and skips a word to align a wide one.
     fn as_words(
         &self,
@@ -285,7 +284,7 @@ impl Resolver<'_> {
     ) -> Result<Option<IntType>> {
         let declared = prototype.map(|prototype| prototype.returns);
         let size = declared.map(|returns| returns.map_or(0, ValueType::size));
-        let most = if self.firmware.architecture == Architecture::Avr { 8 } else { 4 };
+        let most = self.firmware.architecture.max_returned_struct_bytes();
         match (&keys.returns, declared.flatten()) {
             (_, Some(returns))
                 if returns.size() > 8 || matches!(returns, ValueType::Other(size) if size > most) =>

@@ -1,10 +1,49 @@
 //! What the reader should know of a scenario and its firmware, whatever the runs find.
 
+use avrct_sim::Device;
+use avrct_sim::firmware::Prototype;
+
 use super::Plan;
+use crate::base::text::thousands;
 use crate::scenario::value::{IntType, Value};
 
 impl Plan {
     pub(crate) fn warnings(&self) -> Vec<String> {
+        let damage = self.firmware.debug.damage.as_ref();
+        let damage =
+            damage.map(|cause| format!("some source lines are missing: the DWARF data is damaged ({cause})"));
+        let first = self.ram_warning().into_iter().chain(damage).chain(self.miscompiled_steps());
+        first.chain(self.debug_warnings()).chain(self.byte_order_warnings()).collect()
+    }
+
+    fn ram_warning(&self) -> Option<String> {
+        let real =
+            Device::named(self.device.name).filter(|real| real.sram_bytes != self.device.sram_bytes)?;
+        let (given, own) = (thousands(self.device.sram_bytes), thousands(real.sram_bytes));
+        Some(format!("`ram` gives this run {given} bytes of SRAM; the {} has {own}", real.name))
+    }
+
+    /// Where a call pushes three bytes, clang looks for stack arguments above two.
+    fn miscompiled_steps(&self) -> impl Iterator<Item = String> {
+        let firmware = &self.firmware;
+        let is_prone = self.device.call_bytes() == 3
+            && firmware.compiler.as_ref().is_some_and(|name| name.contains("clang"));
+        let uses_stack = |prototype: &Prototype| {
+            firmware.architecture.passes_on_stack(
+                prototype.parameters.iter().map(|parameter| parameter.size()),
+                prototype.variadic,
+            )
+        };
+        let steps = self
+            .steps
+            .iter()
+            .filter(move |step| is_prone && firmware.debug.prototype(step.address).is_some_and(uses_stack));
+        steps.map(|step| {
+            format!("`{}` takes arguments on the stack, which clang 19 to 22 read one byte off on the {}; avr-gcc does not", step.name, self.device.name)
+        })
+    }
+
+    fn debug_warnings(&self) -> Vec<String> {
         let (firmware, debug) = (&self.firmware, &self.firmware.debug);
         let has_lines = |has| self.steps.iter().any(|step| debug.has_line(step.address) == has);
         let lacks_all = firmware.compiler.is_some()
@@ -28,7 +67,7 @@ impl Plan {
                 stub.name
             )
         });
-        no_lines.into_iter().chain(relaxed).chain(unseen).chain(self.byte_order_warnings()).collect()
+        no_lines.into_iter().chain(relaxed).chain(unseen).collect()
     }
 
     /// Whether DWARF does not tell what was inlined into some step.

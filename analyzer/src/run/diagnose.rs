@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Architecture, Caveat, Chip, Fault, FaultKind, Stop, Target};
+use avrct_sim::{Caveat, Chip, Fault, FaultKind, Stop, Target};
 
 use super::Run;
 use crate::base::text::thousands;
@@ -37,11 +37,8 @@ impl Clobbers {
             if expected == found || firmware.debug.holds_variable(register) {
                 continue;
             }
-            // Only DWARF tells of a global register variable, and r2 to r15 are the ones to use for it.
-            if firmware.architecture == Architecture::Avr
-                && (2..=15).contains(&register)
-                && !firmware.debug.has_line(function)
-            {
+            // Only DWARF tells of a global register variable.
+            if firmware.architecture.suits_global_variable(register) && !firmware.debug.has_line(function) {
                 clobbers.doubtful.push(register);
             } else {
                 clobbers.fault.get_or_insert(FaultKind::BrokenAbi { register, expected, found });

@@ -8,8 +8,7 @@ mod disassembly;
 pub mod exec;
 mod listing;
 
-use avrct_sim::avr::abi::ZERO_REGISTER;
-use avrct_sim::{Architecture, Caveat, Chip, Fault, FaultKind, Observer, Retired, Space, Stop, Target};
+use avrct_sim::{Caveat, Chip, Fault, FaultKind, Observer, Retired, Space, Stop, Target};
 use rand_chacha::ChaCha8Rng;
 
 use crate::base::text::thousands;
@@ -272,14 +271,8 @@ impl<'a> Run<'a> {
                 thousands(plan.cycle_limit)
             )),
             FaultKind::StackOverflow { .. } => Some(plan.ram_advice(self.inputs)),
-            FaultKind::BrokenAbi { .. } if plan.firmware.architecture == Architecture::CortexM => {
-                Some("push and pop r4 to r11 where you use them, and leave sp (r13) as it was".into())
-            }
-            FaultKind::BrokenAbi { register: ZERO_REGISTER, .. } => {
-                Some("compiled code takes r1 for zero, and MUL writes it: end with `clr r1`".into())
-            }
-            FaultKind::BrokenAbi { .. } => {
-                Some("push and pop r2 to r17, r28 and r29 where you use them".into())
+            FaultKind::BrokenAbi { register, .. } => {
+                Some(plan.firmware.architecture.abi_advice(register).into())
             }
             _ => None,
         };

@@ -37,7 +37,10 @@ pub enum LoadError {
     #[error("not AVR or Cortex-M firmware: the ELF header names {0}")]
     OtherProcessor(String),
     /// The file is for a Cortex-M, which this build leaves out.
-    #[error("ARM firmware needs the feature `cortex-m`, which this avrct lacks; {}", crate::CORTEX_M_ADVICE)]
+    #[error(
+        "ARM firmware needs the feature `cortex-m`, which this avrct lacks; {}",
+        crate::architecture::CORTEX_M_ADVICE
+    )]
     NeedsCortexM,
     /// The file has not been linked.
     #[error("an object file, not linked firmware; link it, or list its sources under [build]")]

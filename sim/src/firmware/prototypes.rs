@@ -116,7 +116,7 @@ pub(super) fn read(function: &Die, producer: Producer) -> Option<Prototype> {
             _ => None,
         })
     };
-    let most_in_registers = if architecture == Architecture::Avr { 8 } else { 4 };
+    let most_in_registers = architecture.max_returned_struct_bytes();
     let is_in_memory = match result.and_then(|result| Some((result.value.size(), result.record?))) {
         None => false,
         Some((size, record)) => match record.is_non_trivial {
