@@ -11,6 +11,7 @@ mod class;
 #[cfg(feature = "cortex-m")]
 pub mod cortex_m;
 mod device;
+mod effects;
 mod fault;
 pub mod firmware;
 mod listing;
@@ -22,6 +23,7 @@ pub use caveat::{Approximation, Caveat};
 pub use chip::Chip;
 pub use class::Class;
 pub use device::Device;
+pub use effects::{BusAccess, Effects, RegisterWrite};
 pub use fault::{Fault, FaultKind};
 pub use listing::Decoded;
 pub use routes::{Route, Routes};

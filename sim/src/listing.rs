@@ -62,7 +62,7 @@ fn list_avr(machine: &avr::Machine, range: Range<u32>) -> Vec<Decoded> {
             pc,
             len,
             text: instruction.to_string(),
-            class: instruction.op.class(),
+            class: instruction.op.info().class,
             cycles: device.possible_cycles(instruction, machine.instruction_at(pc + len)),
             target: instruction.target(pc / 2).map(|target| 2 * target),
             register: device.fixed_address(instruction).and_then(|address| device.register_name(address)),

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::{Caveat, Fault, Routes};
+use crate::{Caveat, Effects, Fault, Routes};
 
 /// An address space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,12 @@ pub trait Observer {
 
     /// When true, the target may leave out those too.
     const IS_DEAF: bool = false;
+
+    /// When true, an AVR calls [`Self::effects`] before each [`Self::retire`], and leaves no instruction out.
+    const WANTS_EFFECTS: bool = false;
+
+    /// What the instruction that is about to retire did.
+    fn effects(&mut self, _: &Effects) {}
 
     /// Called after an instruction, or after entry into an interrupt.
     fn retire(&mut self, retired: &Retired);

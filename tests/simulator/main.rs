@@ -4,6 +4,7 @@ mod aes_engine;
 mod assemble;
 mod cycles;
 mod decoding;
+mod effects;
 mod instructions;
 mod interrupts;
 mod polling;

@@ -176,6 +176,7 @@ impl Target for Machine {
 
     fn return_zero(&mut self) -> Result<Retired, Fault> {
         self.cpu.registers[usize::from(return_register(8))..ARGUMENT_REGISTERS.end].fill(0);
+        self.system.recorder.iter_mut().for_each(|recorder| recorder.written |= 0xff << return_register(8));
         let ret = Instruction { op: Op::Ret, d: 0, r: 0, k: 0 };
         self.perform(ret, self.device.cycles(ret))
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::isa::execute::Bus;
 use super::peripherals::{Access, Peripherals};
+use super::recorder::Recorder;
 use super::{Core, Cpu, Device, Flag, Location, Register, Unit};
-use crate::{Approximation, FaultKind};
+use crate::{Approximation, BusAccess, FaultKind, Space};
 
 /// The value that CCP takes to unlock protected I/O registers.
 const UNLOCK_IO: u8 = 0xd8;
@@ -78,6 +79,8 @@ pub(super) struct System {
     pub unmodelled: BTreeSet<u32>,
     /// What else was done that the model does not count exactly.
     pub approximations: BTreeSet<Approximation>,
+    /// Present while effects are recorded.
+    pub recorder: Option<Recorder>,
 }
 
 impl System {
@@ -90,6 +93,7 @@ impl System {
             holds: Holds::default(),
             unmodelled: BTreeSet::new(),
             approximations: BTreeSet::new(),
+            recorder: None,
         }
     }
 }
@@ -108,6 +112,18 @@ pub(super) struct SystemBus<'a> {
 }
 
 impl SystemBus<'_> {
+    #[inline(always)]
+    fn sram_cell(&mut self, address: u32) -> &mut u8 {
+        &mut self.system.sram[(address - self.device.sram_start) as usize]
+    }
+
+    #[inline(always)]
+    fn record(&mut self, access: BusAccess) {
+        if let Some(recorder) = &mut self.system.recorder {
+            recorder.effects.accesses.push(access);
+        }
+    }
+
     /// Lets a peripheral take an access, and keeps what it says of it.
     fn access<T>(
         &mut self,
@@ -275,39 +291,53 @@ impl Bus for SystemBus<'_> {
 
     #[inline]
     fn load(&mut self, cpu: &mut Cpu, address: u32) -> Result<u8, FaultKind> {
-        match self.device.locate(address) {
-            Location::Sram => self.exchange_cell(address).copied(),
-            Location::Working(register) => Ok(cpu.get(register)),
-            Location::Io(register) => Ok(self.read_io(cpu, register, address)),
-            Location::Unmapped => Err(FaultKind::Load(address)),
-        }
+        let value = match self.device.locate(address) {
+            Location::Sram => *self.sram_cell(address),
+            Location::Working(register) => cpu.get(register),
+            Location::Io(register) => self.read_io(cpu, register, address),
+            Location::Unmapped => return Err(FaultKind::Load(address)),
+        };
+        self.record(BusAccess { space: Space::Data, address, is_store: false, value, old: None });
+        Ok(value)
     }
 
     #[inline]
     fn store(&mut self, cpu: &mut Cpu, address: u32, value: u8) -> Result<(), FaultKind> {
-        match self.device.locate(address) {
-            Location::Sram => *self.exchange_cell(address)? = value,
-            Location::Working(register) => cpu.set(register, value),
-            Location::Io(register) => self.write_io(cpu, register, address, value)?,
+        let old = match self.device.locate(address) {
+            Location::Sram => Some(std::mem::replace(self.sram_cell(address), value)),
+            Location::Working(register) => {
+                Some(std::mem::replace(&mut cpu.registers[usize::from(register)], value))
+            }
+            Location::Io(register) => {
+                let old = (register == Register::Scratch).then(|| self.system.latches[address as usize]);
+                self.write_io(cpu, register, address, value).map(|()| old)?
+            }
             Location::Unmapped => return Err(FaultKind::Store(address)),
-        }
+        };
+        self.record(BusAccess { space: Space::Data, address, is_store: true, value, old });
         Ok(())
     }
 
-    #[inline(always)]
-    fn exchange_cell(&mut self, address: u32) -> Result<&mut u8, FaultKind> {
-        let index = address.wrapping_sub(self.device.sram_start) as usize;
-        self.system.sram.get_mut(index).ok_or(FaultKind::ExchangeOutsideSram(address))
+    fn exchange(&mut self, address: u32, change: impl Fn(u8) -> u8) -> Result<u8, FaultKind> {
+        if self.device.locate(address) != Location::Sram {
+            return Err(FaultKind::ExchangeOutsideSram(address));
+        }
+        let (old, space) = (*self.sram_cell(address), Space::Data);
+        *self.sram_cell(address) = change(old);
+        self.record(BusAccess { space, address, is_store: false, value: old, old: None });
+        self.record(BusAccess { space, address, is_store: true, value: change(old), old: Some(old) });
+        Ok(old)
     }
 
     #[inline(always)]
     fn load_flash(&mut self, address: u32) -> Result<u8, FaultKind> {
-        if self.system.peripherals.redirects_lpm {
-            return Ok(
-                self.access(address, false, |peripherals, access| peripherals.read_signature_row(access))
-            );
-        }
-        self.flash.get(address as usize).copied().ok_or(FaultKind::FlashLoad(address))
+        let value = if self.system.peripherals.redirects_lpm {
+            self.access(address, false, |peripherals, access| peripherals.read_signature_row(access))
+        } else {
+            self.flash.get(address as usize).copied().ok_or(FaultKind::FlashLoad(address))?
+        };
+        self.record(BusAccess { space: Space::Flash, address, is_store: false, value, old: None });
+        Ok(value)
     }
 
     #[inline(always)]

@@ -97,6 +97,23 @@ impl Cpu {
     /// The index of EIND in [`Self::extensions`].
     pub const EIND: usize = 4;
 
+    /// The number of SREG, where registers are numbered on from R31.
+    pub const SREG: u8 = 32;
+    /// The number of SP.
+    pub const SP: u8 = 33;
+    /// The number of the first of [`Self::extensions`].
+    pub const EXTENSIONS: u8 = 34;
+
+    /// Any register, by its number.
+    pub fn numbered(&self, register: u8) -> u32 {
+        match register {
+            ..Self::SREG => self.get(register).into(),
+            Self::SREG => self.sreg().into(),
+            Self::SP => self.sp.into(),
+            _ => self.extensions[usize::from(register - Self::EXTENSIONS)].into(),
+        }
+    }
+
     /// The index in [`Self::extensions`] of the RAMP register of X, Y or Z.
     #[inline(always)]
     pub fn ramp_of(pointer: u8) -> usize {

@@ -8,7 +8,7 @@ use super::isa::timing::{FIRST_DES, TAKEN_BRANCH};
 use super::peripherals::{NEVER, Peripherals};
 use super::program::{Program, Slot};
 use super::{Core, Cpu, Device, Flag, Instruction, Op};
-use crate::{Approximation, Fault, FaultKind, Observer, Retired, Routes, Stop, Transfer};
+use crate::{Approximation, Effects, Fault, FaultKind, Observer, Retired, Routes, Stop, Transfer};
 
 /// A call made from outside the firmware.
 #[derive(Clone, Copy)]
@@ -259,6 +259,9 @@ impl Machine {
     #[inline(always)]
     pub(super) fn perform(&mut self, instruction: Instruction, cycles: u8) -> Result<Retired, Fault> {
         let (pc, start) = (self.pc, self.cycle);
+        if let Some(recorder) = &mut self.system.recorder {
+            recorder.note(instruction);
+        }
         if self.interrupts_held() {
             self.count_down_holds(cycles);
         }
@@ -325,8 +328,9 @@ impl Machine {
 
     /// See [`crate::Target::run`].
     pub(super) fn run_until<O: Observer>(&mut self, observer: &mut O, limit: u64) -> Result<Stop, Fault> {
-        let plan = (!O::EVERY_INSTRUCTION).then(|| self.program.fast_plan(&self.device));
+        let plan = (!O::EVERY_INSTRUCTION && !O::WANTS_EFFECTS).then(|| self.program.fast_plan(&self.device));
         let mut no_routes = Routes::none(O::IS_DEAF);
+        let mut effects = Effects::default();
         loop {
             if let Some(plan) = &plan {
                 while plan.starts_at(2 * self.pc)
@@ -337,13 +341,21 @@ impl Machine {
                 }
                 self.skip_polling(observer, limit)?;
             }
-            let retired = match self.upcoming()? {
+            let upcoming = match self.upcoming()? {
                 Upcoming::Stop(stop) if self.cycle <= limit => return Ok(stop),
-                Upcoming::Instruction(_) if self.cycle < limit => self.run_instruction()?,
-                Upcoming::Interrupt if self.cycle < limit => self.enter_interrupt()?,
-                _ => return Err(self.fault(FaultKind::CycleLimit)),
+                _ if self.cycle >= limit => return Err(self.fault(FaultKind::CycleLimit)),
+                upcoming => upcoming,
             };
-            observer.retire(&retired);
+            if O::WANTS_EFFECTS {
+                self.start_effects(std::mem::take(&mut effects));
+            }
+            let retired =
+                if upcoming == Upcoming::Interrupt { self.enter_interrupt() } else { self.run_instruction() };
+            if O::WANTS_EFFECTS {
+                effects = self.finish_effects();
+                retired.iter().for_each(|_| observer.effects(&effects));
+            }
+            observer.retire(&retired?);
         }
     }
 }

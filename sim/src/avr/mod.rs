@@ -11,12 +11,14 @@ mod outside;
 pub mod peripherals;
 mod polling;
 mod program;
+mod recorder;
 
 pub use cpu::{Cpu, Flag};
 pub use devices::map::{Location, Register, Unit};
 pub use devices::{Core, DEVICES, Device};
 pub use fast::{Companion, FastPlan};
 pub use isa::decode::{call_targets, decode};
+pub use isa::info::{MemoryAccess, OpInfo};
 pub use isa::instruction::{Instruction, Op, X, Y, Z};
 pub use machine::{Machine, Upcoming};
 pub use polling::Round;

@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use super::peripherals::NEVER;
 use super::program::Program;
-use super::{Cpu, Instruction, Location, Machine, Op, Register};
+use super::{Cpu, Instruction, Location, Machine, MemoryAccess, Op, Register};
 use crate::{Fault, Observer};
 
 /// The most words in such a loop.
 const MAX_WORDS: u32 = 12;
 
 impl Op {
+    /// Whether it loads, and from the same address each time.
     fn reads_data(self) -> bool {
-        matches!(self, Op::Ld | Op::Lds | Op::In | Op::Sbic | Op::Sbis)
+        self.info().access == MemoryAccess::Load && !matches!(self, Op::LdInc | Op::LdDec)
     }
 
     /// Whether a loop of nothing else can only be waiting: it neither stores nor counts.

@@ -2,7 +2,7 @@
 
 use avrct_sim::Target;
 use avrct_sim::avr::peripherals::usart;
-use avrct_sim::avr::{Instruction, Location, Machine, Op, Register, Unit, Upcoming};
+use avrct_sim::avr::{Instruction, Location, Machine, MemoryAccess, Register, Unit, Upcoming};
 
 /// The longest loop that is recognized as idle.
 const MAX_LOOP_INSTRUCTIONS: usize = 200;
@@ -31,9 +31,9 @@ pub(super) fn is_spinning(machine: &Machine) -> bool {
 
 /// Whether an instruction would do the same at any later time, and show nothing outside.
 fn is_repeatable(machine: &mut Machine, instruction: Instruction) -> bool {
-    use Op::*;
-    let is_read = matches!(instruction.op, Ld | LdInc | LdDec | Lds | In | Sbic | Sbis);
-    if !is_read && !matches!(instruction.op, St | StInc | StDec | Sts | Out | Sbi | Cbi) {
+    let access = instruction.op.info().access;
+    let is_read = access == MemoryAccess::Load;
+    if !matches!(access, MemoryAccess::Load | MemoryAccess::Store | MemoryAccess::Update) {
         return true;
     }
     let address = machine.data_address(instruction);

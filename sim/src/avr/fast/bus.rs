@@ -22,6 +22,12 @@ pub(super) struct Noting<'b, 'a> {
 pub(super) struct GiveUp;
 
 impl Noting<'_, '_> {
+    #[inline(always)]
+    fn cell(&mut self, address: u32) -> Result<&mut u8, GiveUp> {
+        self.accessed = Some(address);
+        self.bus.sram.get_mut(address.wrapping_sub(self.bus.sram_start) as usize).ok_or(GiveUp)
+    }
+
     /// So many bytes of SRAM, the last of which is at `high`.
     #[inline(always)]
     fn cells(&mut self, high: u32, bytes: u32) -> Result<&mut [u8], GiveUp> {
@@ -59,18 +65,17 @@ impl Bus for Noting<'_, '_> {
 
     #[inline(always)]
     fn load(&mut self, _: &mut Cpu, address: u32) -> Result<u8, GiveUp> {
-        self.exchange_cell(address).copied()
+        self.cell(address).copied()
     }
 
     #[inline(always)]
     fn store(&mut self, _: &mut Cpu, address: u32, value: u8) -> Result<(), GiveUp> {
-        self.exchange_cell(address).map(|cell| *cell = value)
+        self.cell(address).map(|cell| *cell = value)
     }
 
     #[inline(always)]
-    fn exchange_cell(&mut self, address: u32) -> Result<&mut u8, GiveUp> {
-        self.accessed = Some(address);
-        self.bus.sram.get_mut(address.wrapping_sub(self.bus.sram_start) as usize).ok_or(GiveUp)
+    fn exchange(&mut self, address: u32, change: impl Fn(u8) -> u8) -> Result<u8, GiveUp> {
+        self.cell(address).map(|cell| std::mem::replace(cell, change(*cell)))
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! Which flags are live: read before they are next written.
 
+use crate::Class;
 use crate::avr::{Flag, Op};
 
 impl Op {
@@ -7,18 +8,13 @@ impl Op {
     /// Any other instruction can end the fast path, and then every flag must be right.
     #[inline(always)]
     const fn flag_use(self) -> Option<(u8, u8)> {
-        use Op::*;
-        Some(match self {
-            Add | Sub | Subi | Neg | Cp | Cpi => (Flag::NONE, Flag::ARITHMETIC),
-            Adc => (Flag::CARRY, Flag::ARITHMETIC),
-            Sbc | Sbci | Cpc => (Flag::CARRY | Flag::ZERO, Flag::ARITHMETIC),
-            And | Andi | Or | Ori | Eor | Inc | Dec => (Flag::NONE, Flag::RESULT),
-            Com | Lsr | Asr | Adiw | Sbiw => (Flag::NONE, Flag::CARRY | Flag::RESULT),
-            Ror => (Flag::CARRY, Flag::CARRY | Flag::RESULT),
-            Mul | Muls | Mulsu | Fmul | Fmuls | Fmulsu => (Flag::NONE, Flag::CARRY | Flag::ZERO),
-            Mov | Movw | Ldi | Swap | Bst | Bld | Nop | Bset | Bclr => (Flag::NONE, Flag::NONE),
-            _ => return None,
-        })
+        let info = self.info();
+        let computes = matches!(info.class, Class::Arithmetic | Class::Logic | Class::Multiply | Class::Move);
+        if computes || matches!(self, Op::Nop) {
+            Some((info.flags_read & Flag::ARITHMETIC, info.flags_written & Flag::ARITHMETIC))
+        } else {
+            None
+        }
     }
 
     #[inline(always)]

@@ -1,5 +1,4 @@
-//! The arithmetic behind [`super::execute`]. Each method is headed by the flags that it sets, and
-//! leaves out those that are not in `LIVE`.
+//! The arithmetic behind [`super::execute`]. Each method leaves out the flags that are not in `LIVE`.
 
 use crate::avr::{Cpu, Flag};
 
@@ -22,7 +21,7 @@ impl Cpu {
         (self.get(register) as i8).into()
     }
 
-    /// Z N V S. Z is set if `nonzero` is zero, N is the top bit of `result`, and V that of `overflow`.
+    /// Z is set if `nonzero` is zero, N is the top bit of `result`, and V that of `overflow`.
     #[inline(always)]
     fn note_result<const LIVE: u8>(&mut self, nonzero: u8, result: u8, overflow: u8) {
         self.note::<LIVE>(Flag::Z, nonzero);
@@ -31,7 +30,7 @@ impl Cpu {
         self.note::<LIVE>(Flag::S, result ^ overflow);
     }
 
-    /// C Z N V S H of `a` plus or minus `b`, given all nine bits of the outcome.
+    /// The flags of `a` plus or minus `b`, given all nine bits of the outcome.
     #[inline(always)]
     fn note_sum<const LIVE: u8>(&mut self, a: u8, b: u8, sum: u32, nonzero: u8) {
         let carries_in = a ^ b ^ sum as u8;
@@ -41,14 +40,12 @@ impl Cpu {
         self.note_result::<LIVE>(nonzero, sum as u8, carries_in ^ (sum >> 1) as u8);
     }
 
-    /// Z N V S
     #[inline(always)]
     pub(in crate::avr) fn finish<const LIVE: u8>(&mut self, d: u8, result: u8, overflow: bool) {
         self.set(d, result);
         self.note_result::<LIVE>(result, result, u8::from(overflow) << 7);
     }
 
-    /// C Z N V S H
     #[inline(always)]
     pub(in crate::avr) fn add<const LIVE: u8>(&mut self, d: u8, b: u8, carry: bool) {
         let a = self.get(d);
@@ -57,7 +54,7 @@ impl Cpu {
         self.set(d, sum as u8);
     }
 
-    /// C Z N V S H. With a borrow, as in SBC and CPC, Z can only be cleared.
+    /// With a borrow, as in SBC and CPC, Z can only be cleared.
     #[inline(always)]
     pub(in crate::avr) fn compare<const LIVE: u8>(&mut self, a: u8, b: u8, borrow: Option<bool>) -> u8 {
         let difference = u32::from(a).wrapping_sub(u32::from(b) + u32::from(borrow.unwrap_or(false)));
@@ -66,14 +63,12 @@ impl Cpu {
         difference as u8
     }
 
-    /// C Z N V S H
     #[inline(always)]
     pub(in crate::avr) fn subtract<const LIVE: u8>(&mut self, d: u8, a: u8, b: u8, borrow: Option<bool>) {
         let result = self.compare::<LIVE>(a, b, borrow);
         self.set(d, result);
     }
 
-    /// C Z N V S
     #[inline(always)]
     pub(in crate::avr) fn shift_right<const LIVE: u8>(&mut self, d: u8, top: bool) {
         let old = self.get(d);
@@ -81,7 +76,7 @@ impl Cpu {
         self.finish::<LIVE>(d, u8::from(top) << 7 | old >> 1, top != (old & 1 == 1));
     }
 
-    /// C Z N V S, for an amount from -63 to 63.
+    /// `amount` is from -63 to 63.
     #[inline(always)]
     pub(in crate::avr) fn add_to_pair<const LIVE: u8>(&mut self, d: u8, amount: i32) {
         let (old_high, sum) = (self.get(d ^ 1), self.pair_plus(d, amount));
@@ -91,7 +86,7 @@ impl Cpu {
         self.note_result::<LIVE>(low | high, high, old_high ^ high ^ carry << 7);
     }
 
-    /// C Z. The carry is bit 15 before the shift of the fractional forms.
+    /// The carry is bit 15 before the shift of the fractional forms.
     #[inline(always)]
     pub(in crate::avr) fn product<const LIVE: u8>(&mut self, product: i32, shift: u32) {
         let result = (product << shift) as u16;

@@ -20,8 +20,8 @@ pub(in crate::avr) trait Bus {
     const ADDRESS_MASK: u32 = 0xffff;
     fn load(&mut self, cpu: &mut Cpu, address: u32) -> Result<u8, Self::Error>;
     fn store(&mut self, cpu: &mut Cpu, address: u32, value: u8) -> Result<(), Self::Error>;
-    /// The SRAM byte of XCH, LAS, LAC or LAT.
-    fn exchange_cell(&mut self, address: u32) -> Result<&mut u8, Self::Error>;
+    /// Changes a byte of SRAM as XCH, LAS, LAC or LAT does, and gives its old value.
+    fn exchange(&mut self, address: u32, change: impl Fn(u8) -> u8) -> Result<u8, Self::Error>;
     fn load_flash(&mut self, address: u32) -> Result<u8, Self::Error>;
     /// Lets the stack grow by so many bytes, from `sp` down.
     fn claim_stack(&mut self, sp: u32, bytes: u32) -> Result<(), Self::Error>;
@@ -254,8 +254,7 @@ fn exchange<B: Bus>(
     register: u8,
     combine: impl Fn(u8, u8) -> u8,
 ) -> Result<(), B::Error> {
-    let cell = bus.exchange_cell(pointer(cpu, bus, Z, 0))?;
-    let old = std::mem::replace(cell, combine(*cell, cpu.get(register)));
+    let old = bus.exchange(pointer(cpu, bus, Z, 0), |old| combine(old, cpu.get(register)))?;
     cpu.set(register, old);
     Ok(())
 }

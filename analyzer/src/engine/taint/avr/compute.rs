@@ -16,18 +16,14 @@ struct Form {
     subtract: bool,
     with_carry: bool,
     keeps_result: bool,
-    /// The flags that it sets.
-    written: u8,
 }
 
-const ADD: Form = Form { subtract: false, with_carry: false, keeps_result: true, written: Flag::ARITHMETIC };
+const ADD: Form = Form { subtract: false, with_carry: false, keeps_result: true };
 const ADC: Form = Form { with_carry: true, ..ADD };
 const SUB: Form = Form { subtract: true, ..ADD };
 const SBC: Form = Form { with_carry: true, ..SUB };
 const CP: Form = Form { keeps_result: false, ..SUB };
 const CPC: Form = Form { with_carry: true, ..CP };
-const INC: Form = Form { written: Flag::RESULT, ..ADD };
-const DEC: Form = Form { written: Flag::RESULT, ..SUB };
 
 /// A byte's shadow, and its value as the rules see it.
 type Input = (Cell, Packed);
@@ -40,16 +36,29 @@ const UNKNOWN: Computed = (Packed::UNKNOWN, Flag::ARITHMETIC);
 
 /// One instruction's step, which leaves out the flags that are not in `LIVE`.
 pub(super) struct Step<'a, const LIVE: u8> {
-    pub registers: &'a mut Registers,
+    registers: &'a mut Registers,
     /// Before the instruction.
-    pub cpu: &'a Cpu,
+    cpu: &'a Cpu,
+    /// The flags that the instruction writes.
+    written: u8,
+}
+
+/// Brings the shadow to where the machine will be after an instruction, if that only touches registers.
+/// `op` repeats the instruction's, so that the compiler copies only one arm where it is a constant.
+#[inline(always)]
+pub(super) fn compute<const LIVE: u8>(
+    registers: &mut Registers,
+    cpu: &Cpu,
+    op: Op,
+    instruction: Instruction,
+) -> bool {
+    Step::<LIVE> { registers, cpu, written: Instruction { op, ..instruction }.flags_written() }
+        .apply(op, instruction)
 }
 
 impl<const LIVE: u8> Step<'_, LIVE> {
-    /// Brings the shadow to where the machine will be after `instruction`, if it is one of these.
-    /// `op` repeats the instruction's, so that the compiler copies only one arm where it is a constant.
     #[inline(always)]
-    pub fn compute(&mut self, op: Op, instruction: Instruction) -> bool {
+    fn apply(&mut self, op: Op, instruction: Instruction) -> bool {
         use Op::*;
         let Instruction { d, r, k, .. } = instruction;
         let constant = |byte: i32| (Cell::default(), Cell::default().pack(byte as u8));
@@ -64,13 +73,13 @@ impl<const LIVE: u8> Step<'_, LIVE> {
             Sbci => self.arithmetic(SBC, d, [self.input(d), constant(k)], false),
             Cpi => self.arithmetic(CP, d, [self.input(d), constant(k)], false),
             Neg => self.arithmetic(SUB, d, [constant(0), self.input(d)], false),
-            Inc => self.arithmetic(INC, d, [self.input(d), constant(1)], false),
-            Dec => self.arithmetic(DEC, d, [self.input(d), constant(1)], false),
+            Inc => self.arithmetic(ADD, d, [self.input(d), constant(1)], false),
+            Dec => self.arithmetic(SUB, d, [self.input(d), constant(1)], false),
             And | Or if self.registers.are_equal(d, r) => {
                 let (cell, value) = self.input(d);
-                self.set_flags(Flag::RESULT, rules::logic_flags(value.get()), cell.origin);
+                self.set_flags(self.written, rules::logic_flags(value.get()), cell.origin);
             }
-            Eor if self.registers.are_equal(d, r) => self.finish(d, PUBLIC, Flag::RESULT, Origin::NONE),
+            Eor if self.registers.are_equal(d, r) => self.finish(d, PUBLIC, Origin::NONE),
             And | Or | Eor => self.logic(op, d, self.input(r)),
             Andi => self.logic(And, d, constant(k)),
             Ori => self.logic(Or, d, constant(k)),
@@ -92,13 +101,13 @@ impl<const LIVE: u8> Step<'_, LIVE> {
             Ldi => self.registers.set_cell(d, Cell::default()),
             Bst => {
                 let secret = mask(Flag::T, self.value(d).bit(r.into()).is_secret());
-                self.set_flags(Flag::T.mask(), secret, self.origin(d));
+                self.set_flags(self.written, secret, self.origin(d));
             }
             Bld => {
                 let (bit, origin) = self.flag(Flag::T);
                 self.registers.set(d, self.value(d).with_bit(r.into(), bit), self.origin(d) | origin);
             }
-            Bset | Bclr => self.set_flags(1 << (r & 7), 0, Origin::NONE),
+            Bset | Bclr => self.set_flags(self.written, 0, Origin::NONE),
             Des => self.des(),
             _ => return false,
         }
@@ -137,9 +146,9 @@ impl<const LIVE: u8> Step<'_, LIVE> {
     }
 
     #[inline(always)]
-    fn finish(&mut self, d: u8, (result, secret): Computed, written: u8, origin: Origin) {
+    fn finish(&mut self, d: u8, (result, secret): Computed, origin: Origin) {
         self.registers.set_cell(d, self.registers.numbers.packed(result, origin));
-        self.set_flags(written, secret, origin);
+        self.set_flags(self.written, secret, origin);
     }
 
     #[inline(always)]
@@ -153,27 +162,26 @@ impl<const LIVE: u8> Step<'_, LIVE> {
         let (a_cell, a) = self.input(d);
         let origin = a_cell.origin | b_cell.origin;
         if a_cell.secret | b_cell.secret == 0 {
-            self.finish(d, PUBLIC, Flag::RESULT, origin);
+            self.finish(d, PUBLIC, origin);
         } else if a_cell.is_unknown() && b_cell.is_unknown() {
-            self.finish(d, (Packed::UNKNOWN, rules::logic_flags(Byte::UNKNOWN)), Flag::RESULT, origin);
+            self.finish(d, (Packed::UNKNOWN, rules::logic_flags(Byte::UNKNOWN)), origin);
         } else {
             let Outcome { result, flags, .. } = self.ask(op, a, b, Bit::ZERO);
-            self.finish(d, (result, flags), Flag::RESULT, origin);
+            self.finish(d, (result, flags), origin);
         }
     }
 
     #[inline(always)]
     fn shift_right(&mut self, d: u8, (top, top_origin): (Bit, Origin)) {
-        const WRITTEN: u8 = Flag::CARRY | Flag::RESULT;
         let (cell, value) = self.input(d);
         let origin = cell.origin | top_origin;
         if cell.is_unknown() && top.is_secret() {
-            self.finish(d, UNKNOWN, WRITTEN, origin);
+            self.finish(d, UNKNOWN, origin);
         } else if !cell.is_secret() && !top.is_secret() {
-            self.finish(d, PUBLIC, WRITTEN, origin);
+            self.finish(d, PUBLIC, origin);
         } else {
             let Outcome { result, flags, .. } = self.ask(Op::Lsr, value, Packed(0), top);
-            self.finish(d, (result, flags), WRITTEN, origin);
+            self.finish(d, (result, flags), origin);
         }
     }
 
@@ -185,7 +193,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
         } else {
             self.registers.set_pair(d, Word::public(0), origin);
         }
-        self.set_flags(Flag::CARRY | Flag::RESULT, flags, origin);
+        self.set_flags(self.written, flags, origin);
     }
 
     #[inline(always)]
@@ -194,13 +202,13 @@ impl<const LIVE: u8> Step<'_, LIVE> {
         let origin = a_cell.origin | b_cell.origin;
         if a_cell.secret | b_cell.secret == 0 {
             self.registers.set_cell(0, Cell::public(origin));
-            return self.finish(1, PUBLIC, Flag::CARRY | Flag::ZERO, origin);
+            return self.finish(1, PUBLIC, origin);
         }
         let Outcome { low, result, word, flags } = self.ask(op, a, b, Bit::ZERO);
         let low = self.registers.numbers.packed(low, origin);
         self.registers.set_cell(0, low);
         self.registers.set_cell(1, self.registers.numbers.above(result, origin, low.link, word));
-        self.set_flags(Flag::CARRY | Flag::ZERO, flags, origin);
+        self.set_flags(self.written, flags, origin);
     }
 
     #[inline(always)]
@@ -243,7 +251,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
             (numbers.packed(outcome.result, origin), outcome.flags)
         };
         self.finish_arithmetic(form, d, result, flags, [origin, zero_origin]);
-        if !cancels && !form.with_carry && form.written & LIVE & Flag::CARRY != 0 {
+        if !cancels && !form.with_carry && self.written & LIVE & Flag::CARRY != 0 {
             self.registers.carried =
                 if form.subtract { Carried::SubtractionWithZero } else { Carried::Addition };
             self.registers.low_half = LowHalf { operands, links: [a.link, b.link], result: result.link };
@@ -262,7 +270,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
         if form.keeps_result {
             self.registers.set_cell(d, result);
         }
-        self.set_flags(form.written, flags, origin);
+        self.set_flags(self.written, flags, origin);
         if form.subtract && form.with_carry {
             self.set_flags(Flag::ZERO, flags, origin | zero_origin);
         }

@@ -3,7 +3,7 @@
 use avrct_sim::avr::{Companion, Cpu, FastPlan, Instruction, Op, Round, Z};
 use avrct_sim::{Fault, Retired, Target};
 
-use super::compute::Step;
+use super::compute::compute;
 use super::look_ups::LookUps;
 use super::registers::Registers;
 use super::{Path, Tracker};
@@ -68,7 +68,7 @@ impl Companion for Shadow {
                 Ijmp | Icall => is_plain(registers.cell(Z)) && is_plain(registers.cell(Z + 1)),
                 Ret => (1..parts.pc_bytes + 1)
                     .all(|offset| is_plain(parts.memory.get(u32::from(cpu.sp) + offset))),
-                _ => Step::<LIVE> { registers, cpu }.compute(op, instruction),
+                _ => compute::<LIVE>(registers, cpu, op, instruction),
             };
         let word = pc as usize / 2;
         match op {

@@ -11,7 +11,6 @@ use avrct_sim::avr::abi::{Place, ZERO_REGISTER, place_arguments};
 use avrct_sim::avr::peripherals::aes;
 use avrct_sim::avr::{Flag, Instruction, Location, Machine, Op, Register, Z};
 
-use super::effects::results;
 use crate::base::parallel::lock;
 use crate::plan::{Passed, Plan, Step};
 
@@ -311,7 +310,7 @@ impl<'a> Scan<'a> {
             (Bset | Bclr, _) if r == Flag::I as u8 => self.put(facts, INTERRUPT_FLAG, op == Bclr),
             _ => {}
         }
-        let written = results(instruction);
+        let written = instruction.registers_written();
         (0..32)
             .filter(|number| written >> number & 1 == 1)
             .for_each(|number| facts.registers[number] = Nothing);

@@ -21,7 +21,7 @@ mod tests;
 mod trace;
 
 use avrct_sim::avr::{Instruction, Op, Upcoming};
-use avrct_sim::{Fault, Retired, Stop, Target, Transfer};
+use avrct_sim::{Effects, Fault, Retired, Stop, Target, Transfer};
 use rustc_hash::FxHashMap;
 
 use super::release::Arrival;
@@ -63,6 +63,8 @@ pub(super) struct Avr {
     look_ups: look_ups::LookUps,
     began: boundary::Beginning,
     doubts: peripherals::Doubts,
+    /// The last traced instruction's, whose room the next one takes over.
+    effects: Effects,
 }
 
 impl Tracker<'_> {

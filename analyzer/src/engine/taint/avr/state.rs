@@ -3,7 +3,7 @@
 use avrct_sim::avr::{Cpu, Instruction, Location, Machine, Register};
 
 use super::aes::AesShadow;
-use super::compute::Step;
+use super::compute::compute;
 use super::registers::Registers;
 use crate::engine::Origin;
 use crate::engine::taint::cell::{Cell, Numbers, Operand};
@@ -36,10 +36,9 @@ impl State {
         }
     }
 
-    /// See [`Step::compute`].
+    /// See [`compute`].
     pub fn compute(&mut self, instruction: Instruction) -> bool {
-        Step::<{ u8::MAX }> { registers: &mut self.registers, cpu: &self.machine.cpu }
-            .compute(instruction.op, instruction)
+        compute::<{ u8::MAX }>(&mut self.registers, &self.machine.cpu, instruction.op, instruction)
     }
 
     #[inline(always)]

@@ -67,7 +67,8 @@ impl Tracker<'_> {
             tracer.is_void || tracer.was_void && machine.peripherals().may_interrupt(machine.device());
         let (pc, event) = (machine.pc(), &mut tracer.event);
         event.secret_branch = secret_decision(&path.state, upcoming).is_some();
-        let before = Before::new(self, &mut path.state, upcoming);
+        let before = Before::new(self, &path.state, upcoming);
+        path.state.machine.start_effects(std::mem::take(&mut self.own.effects));
         event.kind = match upcoming {
             Upcoming::Instruction(instruction) => {
                 self.execute(path, instruction).map(|()| EventKind::Instruction)
@@ -75,7 +76,8 @@ impl Tracker<'_> {
             Upcoming::Interrupt => self.enter_interrupt(path).map(|()| EventKind::Interrupt),
             Upcoming::Stop(_) => self.call_stub(path).map(|()| EventKind::Stub),
         }?;
-        before.describe(&path.state, event);
+        self.own.effects = path.state.machine.finish_effects();
+        before.describe(&path.state, &self.own.effects, event);
         tracer.emit(self, path, pc);
         Ok(())
     }
