@@ -39,21 +39,24 @@ impl Device {
 
     /// Every device, whether this build can run it or not.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
-        let avr = avr::DEVICES.iter().map(|part| Self {
-            name: part.name,
-            clock_hz: part.clock_hz,
-            flash_start: 0,
-            flash_bytes: part.flash_bytes,
-            sram_start: part.sram_start,
-            sram_bytes: part.sram_bytes,
-            avr: Some(part),
-        });
-        avr.chain([Self::STM32F407])
+        avr::Device::all().map(Self::of_avr).chain([Self::STM32F407])
+    }
+
+    /// The name of each of [`Self::all`], which is quicker to get.
+    pub fn names() -> impl Iterator<Item = &'static str> + Clone {
+        avr::Device::names().chain([Self::STM32F407.name])
+    }
+
+    fn of_avr(part: &'static avr::Device) -> Self {
+        let &avr::Device { name, clock_hz, flash_bytes, sram_start, sram_bytes, .. } = part;
+        Self { name, clock_hz, flash_start: 0, flash_bytes, sram_start, sram_bytes, avr: Some(part) }
     }
 
     /// Finds a device by its name, in any case.
     pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|device| device.name.eq_ignore_ascii_case(name))
+        avr::Device::find(name)
+            .map(Self::of_avr)
+            .or(Self::STM32F407.name.eq_ignore_ascii_case(name).then_some(Self::STM32F407))
     }
 
     /// The same device with more or less SRAM.
@@ -113,7 +116,7 @@ impl Device {
 
     /// The name of its own source of noise, if that is modelled.
     pub fn noise_source(&self) -> Option<&'static str> {
-        self.avr.map_or(Some("rng"), |part| (part.core == avr::Core::Xmega).then_some("adc"))
+        self.avr.map_or(Some("rng"), |part| part.has_peripheral(avr::PeripheralKind::Adc).then_some("adc"))
     }
 
     /// An I/O register's name, or else its address.

@@ -67,7 +67,12 @@ fn as_text(scenarios: &[Listed]) -> String {
             thousands(device.flash_bytes),
             thousands(device.sram_bytes),
             format!("{} MHz", device.clock_hz / 1_000_000),
-            if device.avr().is_some_and(|part| part.crypto) { "yes" } else { "no" }.to_owned(),
+            if device.avr().is_some_and(|part| part.has_peripheral(avrct_sim::avr::PeripheralKind::Aes)) {
+                "yes"
+            } else {
+                "no"
+            }
+            .to_owned(),
         ]);
     }
     let note = |device: Device| {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use avrct_sim::avr::{Core, DEVICES, Device, Location, Register, Unit};
+use avrct_sim::avr::{Core, Device, Location, Register, Unit};
 
 use crate::support::{Project, succeed};
 use crate::{compile, cycles};
@@ -42,8 +42,8 @@ impl Header {
 
 #[test]
 fn eeproms_and_signatures_are_those_of_the_headers() {
-    assert_eq!(DEVICES.len(), 10);
-    for device in DEVICES {
+    assert_eq!(Device::all().count(), 10);
+    for device in Device::all() {
         let facts = [
             ("E2END + 1UL", device.eeprom_bytes),
             ("SIGNATURE_0", device.signature[0].into()),
@@ -63,7 +63,7 @@ fn eeproms_and_signatures_are_those_of_the_headers() {
 
 #[test]
 fn registers_have_the_names_of_the_headers() {
-    for device in DEVICES {
+    for device in Device::all() {
         let header = Header::of(device);
         let registers = header.registers(device);
         assert!(registers.len() > 80);
@@ -127,7 +127,7 @@ fn landmarks(device: &Device) -> Vec<(String, Unit, u8)> {
 
 #[test]
 fn each_device_has_the_peripherals_of_its_header_and_no_others() {
-    for device in DEVICES {
+    for device in Device::all() {
         let header = Header::of(device);
         let registers = header.registers(device);
         for (name, unit, offset) in landmarks(device) {
@@ -142,7 +142,7 @@ fn each_device_has_the_peripherals_of_its_header_and_no_others() {
 /// A wrong vector lands in `BADISR_vect`, and a missing one never returns.
 #[test]
 fn each_interrupt_arrives_at_the_vector_of_the_headers() {
-    for device in DEVICES {
+    for device in Device::all() {
         let defines = Header::of(device).0;
         let mut sources = Vec::new();
         let mut add = |vector: String, on: String, off: String| {

@@ -194,7 +194,7 @@ fn ports_give_back_what_drives_them() {
 
 #[test]
 fn avr_libc_reads_and_writes_every_eeprom() {
-    for device in avrct_sim::avr::DEVICES {
+    for device in avrct_sim::avr::Device::all() {
         let body = "eeprom_write_word((void *)0x11f, eeprom_read_word(&saved) + 1); \
             return eeprom_read_byte((void *)0x121) == 0xff ? eeprom_read_word((void *)0x11f) : 0;";
         assert_eq!(

@@ -1,6 +1,6 @@
 //! What simavr cannot check, and the mistakes that other simulators once made.
 
-use avrct_sim::avr::{Cpu, DEVICES, Flag};
+use avrct_sim::avr::{Cpu, Device, Flag};
 use avrct_sim::{FaultKind, Space, Target};
 use des::cipher::{BlockCipherEncrypt, KeyInit};
 use rand_chacha::ChaCha8Rng;
@@ -202,7 +202,7 @@ fn des_encrypts_when_h_is_clear() {
 
 #[test]
 fn devices_match_avr_libc() {
-    for device in DEVICES {
+    for device in Device::all() {
         let checks = format!(
             "#include <avr/io.h>\n_Static_assert(FLASHEND + 1L == {} && RAMSTART == {} && RAMEND + 1L == {} && _VECTORS_SIZE == 4 * {}, \"\");
             #if defined(AES_CTRL) != {} || defined(__AVR_ISA_RMW__) != {} || defined(__AVR_3_BYTE_PC__) != {}\n#error\n#endif\n",
@@ -210,8 +210,8 @@ fn devices_match_avr_libc() {
             device.sram_start,
             device.sram_end(),
             device.vectors,
-            u8::from(device.crypto),
-            u8::from(device.exchange),
+            u8::from(device.has_peripheral(avrct_sim::avr::PeripheralKind::Aes)),
+            u8::from(device.has(avrct_sim::avr::Op::Xch)),
             u8::from(device.pc_bytes() == 3),
         );
         let project = Project::new(&[("check.c", &checks)]);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use avrct_sim::avr::{DEVICES, Device, Instruction, Machine, Op, decode};
+use avrct_sim::avr::{Device, Instruction, Machine, Op, decode};
 use avrct_sim::{Retired, Space, Target, Transfer};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -175,10 +175,14 @@ fn interrupting_prologue() -> Vec<u16> {
 #[test]
 fn the_fast_path_changes_no_result() {
     let (mut interrupts, mut faults) = (0, 0);
-    for (seed, &device) in (0..).zip(DEVICES) {
+    for (seed, &device) in (0..).zip(Device::all()) {
         let mut generator = Generator::new(device, seed);
         for number in 0..600 {
-            let mut program = if device.crypto { interrupting_prologue() } else { Vec::new() };
+            let mut program = if device.has_peripheral(avrct_sim::avr::PeripheralKind::Aes) {
+                interrupting_prologue()
+            } else {
+                Vec::new()
+            };
             // Unguarded words bring faults, stray jumps and I/O accesses.
             program.extend((0..[0, 0, 2, 30][number % 4]).map(|_| generator.word().0));
             let mut plain = generator.machine(program, 600);

@@ -78,7 +78,7 @@ pub(crate) fn choose_device(
     match (stated, &firmware.device_name) {
         (Some(device), _) => Ok(device),
         (None, Some(name)) => Device::named(name).ok_or_else(|| {
-            let supported = crate::base::text::quoted_list(Device::all().map(|device| device.name));
+            let supported = crate::base::text::quoted_list(Device::names());
             refuse(&format!("it was built for the {name}, which is not supported"))
                 .help(format!("the devices are {supported}"))
         }),
@@ -87,10 +87,7 @@ pub(crate) fn choose_device(
 }
 
 pub(crate) fn find_device(name: &str) -> Result<Device> {
-    let unknown = || {
-        Error::input(format!("unknown device `{name}`"))
-            .help(suggest(name, Device::all().map(|device| device.name)))
-    };
+    let unknown = || Error::input(format!("unknown device `{name}`")).help(suggest(name, Device::names()));
     let device = Device::named(name).ok_or_else(unknown)?;
     match device.architecture().missing_feature() {
         Some((feature, advice)) => {

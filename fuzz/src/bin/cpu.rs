@@ -1,7 +1,7 @@
 //! Any bytes as a program, on any device. The fast and the plain path must agree on all of it.
 #![no_main]
 
-use avrct_sim::avr::{DEVICES, Machine};
+use avrct_sim::avr::{Device, Machine};
 use avrct_sim::{Observer, Retired, Target};
 
 const CYCLES: u64 = 3_000;
@@ -17,7 +17,7 @@ impl Observer for EveryInstruction {
 // The input is a device, a number of I/O writes, those writes in three bytes each, and the program.
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let [device, writes, rest @ ..] = bytes else { return };
-    let device = DEVICES[usize::from(*device) % DEVICES.len()];
+    let device = *Device::all().cycle().nth(usize::from(*device)).unwrap();
     let Some((writes, program)) = rest.split_at_checked(3 * usize::from(writes % 32)) else { return };
     let mut fast = Machine::new(device, &program[..program.len().min(1024)]);
     fast.connect_serial();

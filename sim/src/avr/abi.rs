@@ -114,7 +114,7 @@ impl Target for Machine {
     }
 
     fn seed_noise(&mut self, seed: [u8; 16]) {
-        self.system.peripherals.change(&self.device, |units| units.noise.reseed(seed));
+        self.system.peripherals.change(|units| units.adcs.noise.reseed(seed));
     }
 
     fn has_drawn_noise(&self) -> bool {

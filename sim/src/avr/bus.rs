@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::isa::execute::Bus;
 use super::peripherals::{Access, Peripherals};
 use super::recorder::Recorder;
-use super::{Core, Cpu, Device, Flag, Location, Register, Unit};
+use super::{Cpu, Device, Feature, Flag, Location, PeripheralKind, Register, Unit};
 use crate::{Approximation, BusAccess, FaultKind, Space};
 
 /// The value that CCP takes to unlock protected I/O registers.
@@ -205,7 +205,7 @@ impl SystemBus<'_> {
                 let sp = u16::from_le_bytes(sp);
                 system.stack.move_half(half, cpu.sp, sp)?;
                 cpu.sp = sp;
-                if half == 0 && self.device.core == Core::Xmega {
+                if half == 0 && self.device.has_feature(Feature::SpHold) {
                     system.holds.stack_write = PROTECTION_WINDOW;
                 }
             }
@@ -241,7 +241,7 @@ impl SystemBus<'_> {
             Register::Sleep => {
                 system.latches[address as usize] = value;
                 system.peripherals.sleep_control = value;
-                if self.device.is_classic() {
+                if self.device.peripherals(PeripheralKind::Sleep).any(|record| record.legacy) {
                     // MCUCR has the enable bit at 5, the mode at 4 to 2, and the external bus above them.
                     system.peripherals.sleep_control = value >> 5 & 1 | value >> 1 & 0x0e;
                     if value & 0xc3 != 0 {

@@ -7,7 +7,7 @@ use super::isa::execute::{ALL_FLAGS, Bus, Flow, data_address, execute, push};
 use super::isa::timing::{FIRST_DES, TAKEN_BRANCH};
 use super::peripherals::{NEVER, Peripherals};
 use super::program::{Program, Slot};
-use super::{Core, Cpu, Device, Flag, Instruction, Op};
+use super::{Controller, Cpu, Device, Feature, Flag, Instruction, Op, PeripheralKind};
 use crate::{Approximation, Effects, Fault, FaultKind, Observer, Retired, Routes, Stop, Transfer};
 
 /// A call made from outside the firmware.
@@ -240,13 +240,14 @@ impl Machine {
         let vector = self.system.peripherals.acknowledge(&self.device, self.cycle);
         let vector = vector.ok_or(self.fault(FaultKind::EndlessSleep))?;
         self.cycle += self.device.interrupt_cycles(std::mem::take(&mut self.asleep));
-        match self.device.core {
-            Core::Mega => self.cpu.set_flag(Flag::I, false),
-            Core::Xmega => _ = self.system.approximations.insert(Approximation::InterruptEntry),
+        match self.device.controller {
+            Controller::Flag => self.cpu.set_flag(Flag::I, false),
+            Controller::Pmic => _ = self.system.approximations.insert(Approximation::InterruptEntry),
         }
         let pmic = &self.system.peripherals.pmic;
-        let table = if pmic.vectors_in_boot_section() { self.device.flash_bytes - BOOT_BYTES } else { 0 };
-        Ok(self.go_to(table / 2 + 2 * vector, Transfer::Interrupt))
+        let table =
+            if pmic.vectors_in_boot_section() { self.device.flash_bytes - self.device.boot_bytes } else { 0 };
+        Ok(self.go_to((table + self.device.vector_bytes * vector) / 2, Transfer::Interrupt))
     }
 
     /// Runs the instruction that [`Self::upcoming`] announced.
@@ -266,7 +267,7 @@ impl Machine {
             self.count_down_holds(cycles);
         }
         let (cpu, mut bus) = self.bus(cycles.into(), self.device.io_saving(instruction.op));
-        if matches!(instruction.op, Op::Sbi | Op::Cbi) && !bus.device.is_classic() {
+        if matches!(instruction.op, Op::Sbi | Op::Cbi) && bus.device.has_feature(Feature::BitWrites) {
             bus.written_bits = 1 << (instruction.r & 7);
         }
         let flow = execute::<_, ALL_FLAGS>(cpu, &mut bus, instruction.op, instruction, pc);
@@ -308,19 +309,19 @@ impl Machine {
                     self.cycle += FIRST_DES;
                 }
                 self.des_ended = Some(self.cycle);
-                if !self.device.crypto {
+                if !self.device.has_peripheral(PeripheralKind::Aes) {
                     self.system.approximations.insert(Approximation::DoubtfulDes);
                 }
             }
             Op::Bset if instruction.r == Flag::I as u8 => self.system.holds.instructions = 1,
             Op::Reti => {
                 self.system.holds.instructions = 1;
-                match self.device.core {
-                    Core::Mega => self.cpu.set_flag(Flag::I, true),
-                    Core::Xmega => self.system.peripherals.leave_handler(),
+                match self.device.controller {
+                    Controller::Flag => self.cpu.set_flag(Flag::I, true),
+                    Controller::Pmic => self.system.peripherals.leave_handler(),
                 }
             }
-            Op::Wdr => self.system.peripherals.feed_watchdog(&self.device, self.cycle),
+            Op::Wdr => self.system.peripherals.feed_watchdog(self.cycle),
             Op::Sleep => self.asleep = self.system.peripherals.sleep_enabled(),
             _ => {}
         }
@@ -359,6 +360,3 @@ impl Machine {
         }
     }
 }
-
-/// The size of the boot section on every supported XMEGA.
-const BOOT_BYTES: u32 = 8 * 1024;

@@ -15,7 +15,7 @@ mod recorder;
 
 pub use cpu::{Cpu, Flag};
 pub use devices::map::{Location, Register, Unit};
-pub use devices::{Core, DEVICES, Device};
+pub use devices::{Controller, Core, Device, Feature, PeripheralKind, PeripheralRecord};
 pub use fast::{Companion, FastPlan};
 pub use isa::decode::{call_targets, decode};
 pub use isa::info::{MemoryAccess, OpInfo};

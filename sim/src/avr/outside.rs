@@ -8,22 +8,22 @@ use crate::{Approximation, FaultKind};
 impl Machine {
     /// Puts bytes at the start of the EEPROM, as a programmer would. They must fit.
     pub fn program_eeprom(&mut self, bytes: &[u8]) {
-        self.system.peripherals.change(&self.device, |units| units.eeprom.program(bytes));
+        self.system.peripherals.change(|units| units.memories.eeprom.program(bytes));
     }
 
     /// From now on, keeps what any USART sends for [`Self::take_serial_output`].
     pub fn connect_serial(&mut self) {
-        self.system.peripherals.change(&self.device, |units| units.serial.connect());
+        self.system.peripherals.change(|units| units.serial.connect());
     }
 
     /// The bytes sent since the last call, those still on their way out included.
     pub fn take_serial_output(&mut self) -> Vec<u8> {
-        self.system.peripherals.change(&self.device, |units| units.serial.take_output())
+        self.system.peripherals.change(|units| units.serial.take_output())
     }
 
     /// Queues bytes for the first USART whose receiver is on. They arrive at its baud rate.
     pub fn send_serial_input(&mut self, bytes: &[u8]) {
-        self.system.peripherals.change(&self.device, |units| units.serial.queue(bytes, self.cycle));
+        self.system.peripherals.change(|units| units.serial.queue(bytes, self.cycle));
     }
 
     /// Whether an interrupt or the watchdog will come, if no instruction prevents it.

@@ -3,9 +3,9 @@
 use aes::Aes128;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 
-use super::{Access, Interrupt, NEVER};
+use super::{Access, Interrupt, NEVER, Peripheral};
 use crate::Approximation;
-use crate::avr::devices::Layout;
+use crate::avr::{Device, PeripheralKind, Unit};
 
 const CTRLA: u8 = 0x00;
 const CTRLB: u8 = 0x01;
@@ -23,8 +23,6 @@ const FREE_RUNNING: u8 = 0x08;
 const SIGNED: u8 = 0x10;
 const START: u8 = 0x80;
 const INPUT_WITH_GAIN: u8 = 3;
-
-const FIRST_VECTORS: [u32; 2] = [71, 39];
 
 /// Whether a read at this offset gives a part of a result.
 pub fn gives_noise(offset: u8) -> bool {
@@ -77,6 +75,8 @@ pub(super) struct Adc {
     prescaler: u8,
     temp: u8,
     channels: [Channel; 4],
+    /// One for each channel that it has.
+    vectors: &'static [u8],
 }
 
 impl Adc {
@@ -89,9 +89,7 @@ impl Adc {
     }
 
     fn start(&mut self, number: usize, noise: &mut Noise, access: &mut Access) {
-        let exists =
-            matches!(access.device.layout, Layout::Xmega(layout) if number < layout.adc_channels.into());
-        if !self.is_enabled || !exists {
+        if !self.is_enabled || number >= self.vectors.len() {
             return;
         }
         let (sample, resolution) = (noise.draw(), self.format >> 1 & 3);
@@ -166,26 +164,55 @@ impl Adc {
             _ => access.is_modelled = value == 0,
         }
     }
+}
 
-    pub fn flag_cycles(&self, offset: u8) -> Option<Vec<u64>> {
-        matches!((offset, offset % 8), (INTFLAGS, _) | (CHANNELS.., 3))
-            .then(|| self.channels.iter().filter_map(|channel| Some(channel.converting?.0)).collect())
+/// A device's ADCs, and the noise that they share.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(in crate::avr) struct Adcs {
+    adcs: [Adc; 2],
+    pub noise: Noise,
+}
+
+impl Adcs {
+    pub(super) fn new(device: &Device) -> Self {
+        let mut all = Self::default();
+        device
+            .peripherals(PeripheralKind::Adc)
+            .for_each(|record| all.adcs[usize::from(record.number)].vectors = &record.vectors);
+        all
+    }
+}
+
+impl Peripheral for Adcs {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+        self.adcs[unit.number()].read(offset, access)
     }
 
-    pub fn requests(&self, number: usize, list: &mut impl FnMut(Interrupt)) {
-        for (vector, channel) in
-            (FIRST_VECTORS[number]..).zip(&self.channels).filter(|(_, own)| own.level > 0)
-        {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+        self.adcs[unit.number()].write(offset, value, &mut self.noise, access);
+    }
+
+    fn flag_cycles(&self, unit: Unit, offset: u8) -> Option<Vec<u64>> {
+        let channels = self.adcs[unit.number()].channels.iter();
+        matches!((offset, offset % 8), (INTFLAGS, _) | (CHANNELS.., 3))
+            .then(|| channels.filter_map(|channel| Some(channel.converting?.0)).collect())
+    }
+
+    fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
+        let channels = self.adcs.iter().flat_map(|adc| adc.vectors.iter().zip(&adc.channels));
+        for (&vector, channel) in channels.filter(|(_, channel)| channel.level > 0) {
             let cycle =
                 if channel.is_complete { 0 } else { channel.converting.map_or(NEVER, |(ends, _)| ends) };
-            list(Interrupt { cycle, vector, level: channel.level });
+            list(Interrupt { cycle, vector: vector.into(), level: channel.level });
         }
     }
 
-    pub fn acknowledge(&mut self, number: usize, vector: u32, now: u64) {
-        self.catch_up(now);
-        if let Some(channel) = self.channels.get_mut(vector.wrapping_sub(FIRST_VECTORS[number]) as usize) {
-            channel.is_complete = false;
+    fn acknowledge(&mut self, vector: u32, now: u64) {
+        for adc in &mut self.adcs {
+            adc.catch_up(now);
+            if let Some(number) = adc.vectors.iter().position(|&own| u32::from(own) == vector) {
+                adc.channels[number].is_complete = false;
+            }
         }
     }
 }

@@ -3,7 +3,8 @@
 use aes::Aes128;
 use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 
-use super::{Interrupt, key_schedule};
+use super::{Interrupt, first_vector, key_schedule};
+use crate::avr::{Device, PeripheralKind};
 
 const CTRL: u8 = 0;
 pub(super) const STATUS: u8 = 1;
@@ -24,7 +25,6 @@ const READY: u8 = 0x01;
 /// The engine's bit in PR.PRGEN.
 const POWER_REDUCTION: u8 = 0x10;
 const RUN_CYCLES: u64 = 375;
-const VECTOR: u32 = 31;
 
 /// Whether writing a byte to the register at an offset resets the engine.
 pub fn resets(offset: u8, value: u8) -> bool {
@@ -92,9 +92,14 @@ pub struct Engine {
     /// The cycle on which its clock was stopped.
     stopped_at: Option<u64>,
     touched_while_busy: bool,
+    vector: u8,
 }
 
 impl Engine {
+    pub(super) fn new(device: &Device) -> Self {
+        Self { vector: first_vector(device, PeripheralKind::Aes), ..Self::default() }
+    }
+
     /// Whether a run has started whose result is not yet in the memories.
     pub fn is_running(&self) -> bool {
         self.ready_at.is_some()
@@ -114,7 +119,7 @@ impl Engine {
             return None;
         }
         let cycle = if self.status & READY != 0 { 0 } else { self.ready_at? };
-        Some(Interrupt { cycle, vector: VECTOR, level: self.level })
+        Some(Interrupt { cycle, vector: self.vector.into(), level: self.level })
     }
 
     pub(in crate::avr) fn reduce_power(&mut self, reduction: u8, now: u64) {
@@ -193,7 +198,12 @@ impl Engine {
     fn write_control(&mut self, value: u8, now: u64) {
         if value & RESET != 0 {
             let effect = Effect { reset: true, ..Effect::default() };
-            *self = Self { effect, touched_while_busy: self.touched_while_busy, ..Self::default() };
+            *self = Self {
+                effect,
+                touched_while_busy: self.touched_while_busy,
+                vector: self.vector,
+                ..Self::default()
+            };
             return;
         }
         let was_running = self.is_running();

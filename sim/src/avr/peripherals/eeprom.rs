@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Access, Interrupt};
+use super::{Access, Interrupt, first_vector};
 use crate::Approximation;
-use crate::avr::Device;
+use crate::avr::{Device, PeripheralKind};
 
 pub(super) const CONTROL: u8 = 0;
 const DATA: u8 = 1;
@@ -28,11 +28,16 @@ pub(in crate::avr) struct Eeprom {
     data: u8,
     address: [u8; 2],
     armed_through: Option<u64>,
+    vector: u8,
 }
 
 impl Eeprom {
     pub fn new(device: &Device) -> Self {
-        Self { bytes: Arc::new(vec![0xff; device.eeprom_bytes as usize]), ..Self::default() }
+        Self {
+            bytes: Arc::new(vec![0xff; device.eeprom_bytes as usize]),
+            vector: first_vector(device, PeripheralKind::MegaEeprom),
+            ..Self::default()
+        }
     }
 
     pub fn program(&mut self, bytes: &[u8]) {
@@ -85,10 +90,10 @@ impl Eeprom {
         }
     }
 
-    pub fn requests(&self, vector: u8, list: &mut impl FnMut(Interrupt)) {
+    pub fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
         list(Interrupt {
             cycle: 0,
-            vector: vector.into(),
+            vector: self.vector.into(),
             level: u8::from(self.control & INTERRUPT_ON != 0),
         });
     }

@@ -2,10 +2,10 @@
 
 use super::counter::Prescaler;
 use super::timer::{INTFLAGS, SOURCES, Timer};
-use super::{Access, Interrupt, NEVER};
+use super::{Access, Interrupt, NEVER, Peripheral};
+use crate::avr::{Device, PeripheralKind, Unit};
 
 const TIMERS: usize = 8;
-const OVERFLOW_VECTORS: [u32; TIMERS] = [14, 20, 77, 83, 47, 53, 108, 114];
 const DIVIDERS: [u64; 7] = [1, 2, 4, 8, 64, 256, 1024];
 const STROBE: u8 = 0x10;
 
@@ -28,20 +28,17 @@ fn selected(mux: u8) -> Option<Source> {
     }
 }
 
-/// The timers' vectors skip the one for errors. Type 1 has two channels.
-fn vectors(number: usize) -> impl Iterator<Item = (usize, u32)> {
-    let vector = move |source: usize| OVERFLOW_VECTORS[number] + source as u32 + u32::from(source > 0);
-    (0..=usize::from(channels(number))).map(move |source| (source, vector(source)))
-}
-
+/// A timer of type 1 has two.
 fn channels(number: usize) -> u8 {
     if number.is_multiple_of(2) { 4 } else { 2 }
 }
 
 /// All timers as they were on one cycle. Any later state follows from that by arithmetic.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct Timers {
+pub(in crate::avr) struct Timers {
     timers: [Timer; TIMERS],
+    /// For each timer: those of its overflow and its channels.
+    vectors: [&'static [u8]; TIMERS],
     muxes: [u8; 8],
     as_of: u64,
     /// Whether each timer overflowed on that very cycle, so that its event is still on its way.
@@ -49,6 +46,18 @@ pub(super) struct Timers {
 }
 
 impl Timers {
+    pub(super) fn new(device: &Device) -> Self {
+        let mut all = Self::default();
+        device
+            .peripherals(PeripheralKind::Timer)
+            .for_each(|record| all.vectors[usize::from(record.number)] = &record.vectors);
+        all
+    }
+
+    fn vectors(&self, number: usize) -> impl Iterator<Item = (usize, u32)> + use<> {
+        self.vectors[number].iter().map(|&vector| vector.into()).enumerate()
+    }
+
     /// `depth` counts the links so far: a chain with more links than timers is a ring, and stands still.
     fn source(&self, number: usize, depth: usize) -> Source {
         match self.timers[number].clock {
@@ -106,18 +115,7 @@ impl Timers {
         self.timers.into_iter().flat_map(channels).any(|channel| self.muxes[channel] != 0)
     }
 
-    pub fn read(&mut self, number: usize, offset: u8, access: &mut Access) -> u8 {
-        self.catch_up(access.sampled());
-        self.timers[number].read(offset, channels(number), access)
-    }
-
-    pub fn write(&mut self, number: usize, offset: u8, value: u8, access: &mut Access) {
-        self.catch_up(access.now);
-        self.timers[number].write(offset, value, access);
-        access.is_modelled &= !self.captures_other_events();
-    }
-
-    pub fn read_events(&self, offset: u8, access: &mut Access) -> u8 {
+    fn read_events(&self, offset: u8, access: &mut Access) -> u8 {
         match offset {
             0..8 => self.muxes[usize::from(offset)],
             STROBE => 0,
@@ -125,7 +123,7 @@ impl Timers {
         }
     }
 
-    pub fn write_events(&mut self, offset: u8, value: u8, access: &mut Access) {
+    fn write_events(&mut self, offset: u8, value: u8, access: &mut Access) {
         self.catch_up(access.now);
         match offset {
             0..8 => {
@@ -157,14 +155,34 @@ impl Timers {
     fn cycle_of_flag(&self, number: usize, source: usize) -> u64 {
         self.timers[number].tick_of_flag(source).map_or(NEVER, |tick| self.cycle_of_tick(number, tick, 0))
     }
+}
 
-    pub fn flag_cycles(&self, number: usize, offset: u8) -> Option<Vec<u64>> {
-        (offset == INTFLAGS).then(|| (0..SOURCES).map(|source| self.cycle_of_flag(number, source)).collect())
+impl Peripheral for Timers {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+        if unit == Unit::Events {
+            return self.read_events(offset, access);
+        }
+        self.catch_up(access.sampled());
+        self.timers[unit.number()].read(offset, channels(unit.number()), access)
     }
 
-    pub fn requests(&self, list: &mut impl FnMut(Interrupt)) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+        if unit == Unit::Events {
+            return self.write_events(offset, value, access);
+        }
+        self.catch_up(access.now);
+        self.timers[unit.number()].write(offset, value, access);
+        access.is_modelled &= !self.captures_other_events();
+    }
+
+    fn flag_cycles(&self, unit: Unit, offset: u8) -> Option<Vec<u64>> {
+        (unit != Unit::Events && offset == INTFLAGS)
+            .then(|| (0..SOURCES).map(|source| self.cycle_of_flag(unit.number(), source)).collect())
+    }
+
+    fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
         for (number, timer) in self.timers.iter().enumerate().filter(|(_, timer)| timer.has_interrupts()) {
-            for (source, vector) in vectors(number).filter(|&(source, _)| timer.level(source) > 0) {
+            for (source, vector) in self.vectors(number).filter(|&(source, _)| timer.level(source) > 0) {
                 list(Interrupt {
                     cycle: self.cycle_of_flag(number, source),
                     vector,
@@ -174,9 +192,9 @@ impl Timers {
         }
     }
 
-    pub fn acknowledge(&mut self, taken: u32, now: u64) {
+    fn acknowledge(&mut self, taken: u32, now: u64) {
         for number in 0..TIMERS {
-            if let Some((source, _)) = vectors(number).find(|&(_, vector)| vector == taken) {
+            if let Some((source, _)) = self.vectors(number).find(|&(_, vector)| vector == taken) {
                 self.catch_up(now);
                 self.timers[number].acknowledge(source);
             }

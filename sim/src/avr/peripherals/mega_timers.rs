@@ -1,26 +1,33 @@
 //! The ATmega's Timer0 and Timer1, and the prescaler that they share.
 
 use super::counter::{Counter, Prescaler};
-use super::{Access, Interrupt, NEVER};
+use super::{Access, Interrupt, NEVER, Peripheral};
 use crate::Approximation;
-use crate::avr::Device;
-use crate::avr::devices::Layout;
+use crate::avr::{Device, PeripheralKind, Unit};
 
 // The offsets of Timer1's registers, where the high byte follows the low one. Timer0 borrows them.
-pub const CONTROL_A: u8 = 0;
-pub const CONTROL_B: u8 = 1;
-pub const COUNT: u8 = 4;
-pub const CAPTURE: u8 = 6;
-pub const COMPARE_A: u8 = 8;
-pub const COMPARE_B: u8 = 10;
+const CONTROL_A: u8 = 0;
+const CONTROL_B: u8 = 1;
+const COUNT: u8 = 4;
+const CAPTURE: u8 = 6;
+const COMPARE_A: u8 = 8;
+const COMPARE_B: u8 = 10;
 // Registers that lie elsewhere.
-pub const FLAGS: u8 = 16;
-pub const MASK: u8 = 17;
-pub const PRESCALER_RESET: u8 = 18;
+const FLAGS: u8 = 16;
+const MASK: u8 = 17;
+const PRESCALER_RESET: u8 = 18;
 // The ATmega128's TCCR0, and its TIFR and TIMSK, which serve all timers.
-pub const CLASSIC_CONTROL: u8 = 19;
-pub const CLASSIC_FLAGS: u8 = 20;
-pub const CLASSIC_MASK: u8 = 21;
+const CLASSIC_CONTROL: u8 = 19;
+const CLASSIC_FLAGS: u8 = 20;
+const CLASSIC_MASK: u8 = 21;
+
+#[rustfmt::skip]
+pub const REGISTERS: &[(&str, u8)] = &[
+    ("TCCRA", CONTROL_A), ("TCCRB", CONTROL_B), ("TCNT", COUNT), ("TCNTH", COUNT + 1), ("ICR", CAPTURE),
+    ("ICRH", CAPTURE + 1), ("OCRA", COMPARE_A), ("OCRAH", COMPARE_A + 1), ("OCRB", COMPARE_B),
+    ("OCRBH", COMPARE_B + 1), ("TIFR", FLAGS), ("TIMSK", MASK), ("GTCCR", PRESCALER_RESET),
+    ("TCCR", CLASSIC_CONTROL), ("SHARED_TIFR", CLASSIC_FLAGS), ("SHARED_TIMSK", CLASSIC_MASK),
+];
 
 /// The flag and mask bits of overflow, compare A, compare B and capture.
 const BITS: [u8; 4] = [0x01, 0x02, 0x04, 0x20];
@@ -49,7 +56,7 @@ enum Top {
 struct Timer {
     max: u16,
     dividers: &'static [u64],
-    vectors: [u8; 4],
+    vectors: &'static [u8],
     control: [u8; 2],
     count: u16,
     is_falling: bool,
@@ -132,7 +139,7 @@ fn translate(value: u8, from: [u8; 4], to: [u8; 4]) -> u8 {
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct MegaTimers {
+pub(in crate::avr) struct MegaTimers {
     timers: [Timer; 2],
     as_of: u64,
     /// The cycle on which the prescaler was last reset.
@@ -140,16 +147,17 @@ pub(super) struct MegaTimers {
 }
 
 impl MegaTimers {
-    pub fn new(device: &Device) -> Self {
-        let Layout::Mega(layout) = device.layout else { return Self::default() };
-        let timer = |max, dividers, vectors| Timer { max, dividers, vectors, ..Timer::default() };
-        let first_dividers = if layout.is_classic { CLASSIC_TIMER0_DIVIDERS } else { DIVIDERS };
-        let [first, second] = layout.timer_vectors;
-        Self {
-            timers: [timer(0xff, first_dividers, first), timer(0xffff, DIVIDERS, second)],
-            as_of: 0,
-            origin: 0,
+    pub(super) fn new(device: &Device) -> Self {
+        let mut all = Self::default();
+        for record in device.peripherals(PeripheralKind::MegaTimer) {
+            all.timers[usize::from(record.number)] = Timer {
+                max: if record.at.contains_key("TCNTH") { 0xffff } else { 0xff },
+                dividers: if record.legacy { CLASSIC_TIMER0_DIVIDERS } else { DIVIDERS },
+                vectors: &record.vectors,
+                ..Timer::default()
+            };
         }
+        all
     }
 
     fn catch_up(&mut self, cycle: u64) {
@@ -169,9 +177,19 @@ impl MegaTimers {
             .fold(0, |all, (timer, to)| all | translate(bits(timer), BITS, to))
     }
 
-    pub fn read(&mut self, number: usize, offset: u8, access: &mut Access) -> u8 {
+    fn cycle_of_flag(&self, timer: &Timer, source: usize) -> u64 {
+        match (timer.tick_of_flag(source), timer.prescaler()) {
+            (Some(0), _) => self.as_of,
+            (Some(tick), Some(prescaler)) => self.origin + prescaler.cycle_of(self.as_of - self.origin, tick),
+            _ => NEVER,
+        }
+    }
+}
+
+impl Peripheral for MegaTimers {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
         self.catch_up(access.sampled());
-        let timer = &mut self.timers[number];
+        let timer = &mut self.timers[unit.number()];
         match offset {
             CONTROL_A | CONTROL_B => timer.control[usize::from(offset)],
             FLAGS => timer.flags,
@@ -190,9 +208,9 @@ impl MegaTimers {
         }
     }
 
-    pub fn write(&mut self, number: usize, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
         self.catch_up(access.now);
-        let timer = &mut self.timers[number];
+        let timer = &mut self.timers[unit.number()];
         match offset {
             CONTROL_A | CONTROL_B => {
                 timer.control[usize::from(offset)] = value;
@@ -229,22 +247,14 @@ impl MegaTimers {
         }
     }
 
-    fn cycle_of_flag(&self, timer: &Timer, source: usize) -> u64 {
-        match (timer.tick_of_flag(source), timer.prescaler()) {
-            (Some(0), _) => self.as_of,
-            (Some(tick), Some(prescaler)) => self.origin + prescaler.cycle_of(self.as_of - self.origin, tick),
-            _ => NEVER,
-        }
-    }
-
     /// Those of both timers, which a classic part has in one register.
-    pub fn flag_cycles(&self, offset: u8) -> Option<Vec<u64>> {
+    fn flag_cycles(&self, _: Unit, offset: u8) -> Option<Vec<u64>> {
         let cycles =
             self.timers.iter().flat_map(|timer| (0..4).map(|source| self.cycle_of_flag(timer, source)));
         matches!(offset, FLAGS | CLASSIC_FLAGS).then(|| cycles.collect())
     }
 
-    pub fn requests(&self, list: &mut impl FnMut(Interrupt)) {
+    fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
         for timer in &self.timers {
             for source in
                 (0..4).filter(|&source| timer.mask & BITS[source] != 0 && timer.vectors[source] != 0)
@@ -255,7 +265,7 @@ impl MegaTimers {
         }
     }
 
-    pub fn acknowledge(&mut self, vector: u32, now: u64) {
+    fn acknowledge(&mut self, vector: u32, now: u64) {
         self.catch_up(now);
         for timer in &mut self.timers {
             if let Some(source) = timer.vectors.iter().position(|&own| u32::from(own) == vector) {

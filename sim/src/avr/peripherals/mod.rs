@@ -19,9 +19,9 @@ pub mod usart;
 
 use std::sync::Arc;
 
-use super::{Core, Device, Register, Unit};
+use super::{Controller, Device, PeripheralKind, Register, Unit};
 use crate::Approximation;
-use units::Units;
+use units::{Peripheral, Units};
 
 /// The cycle of what does not happen.
 pub(super) const NEVER: u64 = u64::MAX;
@@ -34,6 +34,11 @@ pub(super) struct Interrupt {
     pub vector: u32,
     /// 1 (low) to 3 (high), or 0 if it is disabled.
     pub level: u8,
+}
+
+/// The first vector of a device's only peripheral of a kind, or 0.
+fn first_vector(device: &Device, kind: PeripheralKind) -> u8 {
+    device.peripherals(kind).flat_map(|record| &record.vectors).next().copied().unwrap_or(0)
 }
 
 /// One read or write of a peripheral's register, and what the peripheral has to say about it.
@@ -89,8 +94,12 @@ pub struct Peripherals {
 impl Peripherals {
     pub(super) fn new(device: &Device) -> Self {
         Self {
-            aes: aes::Engine::default(),
-            pmic: if device.core == Core::Mega { pmic::Pmic::always_open() } else { pmic::Pmic::default() },
+            aes: aes::Engine::new(device),
+            pmic: if device.controller == Controller::Flag {
+                pmic::Pmic::always_open()
+            } else {
+                pmic::Pmic::default()
+            },
             sleep_control: 0,
             units: Arc::new(Units::new(device)),
             requests: [NEVER; 3],
@@ -101,20 +110,20 @@ impl Peripherals {
 
     pub(super) fn reset(&mut self, device: &Device, by_watchdog: bool) {
         *self = Self { units: self.units.clone(), ..Self::new(device) };
-        self.change(device, |units| units.reset(device, by_watchdog));
+        self.change(|units| units.reset(device, by_watchdog));
     }
 
     /// Changes the units, and brings up to date what is cached of them.
-    pub(super) fn change<T>(&mut self, device: &Device, act: impl FnOnce(&mut Units) -> T) -> T {
+    pub(super) fn change<T>(&mut self, act: impl FnOnce(&mut Units) -> T) -> T {
         let outcome = act(Arc::make_mut(&mut self.units));
         self.requests = [NEVER; 3];
-        self.units.requests(device, &mut |request| {
+        self.units.requests(&mut |request| {
             if let Some(earliest) = self.requests.get_mut(usize::from(request.level).wrapping_sub(1)) {
                 *earliest = request.cycle.min(*earliest);
             }
         });
-        self.redirects_lpm = self.units.nvm.redirects_lpm();
-        self.next_event[0] = self.units.reset.deadline();
+        self.redirects_lpm = self.units.memories.nvm.redirects_lpm();
+        self.next_event[0] = self.units.control.reset.deadline();
         self.reschedule();
         outcome
     }
@@ -129,11 +138,11 @@ impl Peripherals {
     }
 
     pub(super) fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
-        self.change(access.device, |units| units.read(unit, offset, access))
+        self.change(|units| units.model_mut(unit).read(unit, offset, access))
     }
 
     pub(super) fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
-        self.change(access.device, |units| units.write(unit, offset, value, access));
+        self.change(|units| units.model_mut(unit).write(unit, offset, value, access));
     }
 
     /// The first cycle on which a register could read otherwise than just after `now`, if nothing
@@ -141,31 +150,33 @@ impl Peripherals {
     pub(super) fn steady_until(&self, register: Register, now: u64) -> u64 {
         match register {
             Register::Aes(aes::STATUS) => self.aes.ready_at.unwrap_or(NEVER),
-            Register::Unit(unit, offset) => self.units.flag_cycles(unit, offset).map_or(now, |changes| {
-                changes.into_iter().filter(|&cycle| cycle > now).min().unwrap_or(NEVER)
-            }),
+            Register::Unit(unit, offset) => {
+                self.units.model(unit).flag_cycles(unit, offset).map_or(now, |changes| {
+                    changes.into_iter().filter(|&cycle| cycle > now).min().unwrap_or(NEVER)
+                })
+            }
             _ => now,
         }
     }
 
     pub(super) fn read_signature_row(&self, access: &mut Access) -> u8 {
-        self.units.nvm.read_row(access)
+        self.units.memories.nvm.read_row(access)
     }
 
     /// Takes the pending request of the highest level and then the lowest vector, and gives that.
     pub(super) fn acknowledge(&mut self, device: &Device, now: u64) -> Option<u32> {
         let mut pending = Vec::from_iter(self.aes.interrupt());
-        self.units.requests(device, &mut |request| pending.push(request));
+        self.units.requests(&mut |request| pending.push(request));
         pending
             .retain(|request| request.cycle <= now && request.level > 0 && self.pmic.accepts(request.level));
         let taken = pending.into_iter().min_by_key(|request| (3 - request.level, request.vector))?;
-        if device.core == Core::Xmega {
+        if device.controller == Controller::Pmic {
             self.pmic.enter(taken.level);
         }
         if self.aes.interrupt().is_some_and(|request| request.vector == taken.vector) {
             self.reschedule();
         } else {
-            self.change(device, |units| units.acknowledge(device, taken.vector, now));
+            self.change(|units| units.acknowledge(taken.vector, now));
         }
         Some(taken.vector)
     }
@@ -180,39 +191,38 @@ impl Peripherals {
         self.next_event[0]
     }
 
-    pub(super) fn feed_watchdog(&mut self, device: &Device, now: u64) {
+    pub(super) fn feed_watchdog(&mut self, now: u64) {
         if self.watchdog_deadline() != NEVER {
-            self.change(device, |units| units.reset.feed(now, units.clock.hz()));
+            self.change(|units| units.control.feed_watchdog(now));
         }
     }
 
     /// Whether both would time all later accesses and interrupts alike, the AES engine aside.
     pub(super) fn in_step_with(&self, other: &Self) -> bool {
         (&self.pmic, self.next_event) == (&other.pmic, other.next_event)
-            && (Arc::ptr_eq(&self.units, &other.units) || self.units.in_step_with(&other.units))
+            && (Arc::ptr_eq(&self.units, &other.units) || self.units == other.units)
     }
 
     /// Whether a register only tells how far its unit has got, and gives back nothing that the unit holds.
     pub fn tells_progress(&self, unit: Unit, offset: u8) -> bool {
-        matches!((unit, offset), (Unit::MegaEeprom, eeprom::CONTROL) | (Unit::Nvm, nvm::STATUS | nvm::CTRLA))
-            || self.units.flag_cycles(unit, offset).is_some()
+        self.units.model(unit).tells_progress(unit, offset)
     }
 
     /// Whether any interrupt is enabled at its source, or the watchdog runs.
-    pub fn may_interrupt(&self, device: &Device) -> bool {
+    pub fn may_interrupt(&self) -> bool {
         let mut is_enabled = self.watchdog_deadline() != NEVER || self.aes.level > 0;
-        self.units.requests(device, &mut |request| is_enabled |= request.level > 0);
+        self.units.requests(&mut |request| is_enabled |= request.level > 0);
         is_enabled
     }
 
     /// The EEPROM's contents.
     pub fn eeprom(&self) -> &[u8] {
-        &self.units.eeprom.bytes
+        &self.units.memories.eeprom.bytes
     }
 
     /// Whether an ADC has made a conversion since the noise was seeded.
     pub fn has_drawn_noise(&self) -> bool {
-        self.units.noise.has_been_drawn()
+        self.units.adcs.noise.has_been_drawn()
     }
 
     /// The serial lines.

@@ -1,8 +1,9 @@
 //! The XMEGA's NVM controller: the EEPROM and the signature rows. It is never busy.
 
-use super::eeprom::Eeprom;
-use super::{Access, Interrupt};
+use super::eeprom::{self, Eeprom};
+use super::{Access, Interrupt, Peripheral, first_vector};
 use crate::Approximation;
+use crate::avr::{Device, PeripheralKind, Unit};
 
 const ADDR0: u8 = 0x00;
 const ADDR1: u8 = 0x01;
@@ -10,10 +11,10 @@ const ADDR2: u8 = 0x02;
 const DATA0: u8 = 0x04;
 const DATA2: u8 = 0x06;
 const CMD: u8 = 0x0a;
-pub(super) const CTRLA: u8 = 0x0b;
+const CTRLA: u8 = 0x0b;
 const CTRLB: u8 = 0x0c;
 const INTCTRL: u8 = 0x0d;
-pub(super) const STATUS: u8 = 0x0f;
+const STATUS: u8 = 0x0f;
 
 const READ_USER_ROW: u8 = 0x01;
 const READ_PRODUCTION_ROW: u8 = 0x02;
@@ -28,7 +29,6 @@ const ERASE_BUFFER: u8 = 0x36;
 const EEPROM_IS_MAPPED: u8 = 0x08;
 const BUFFER_IS_LOADED: u8 = 0x02;
 const PAGE_BYTES: usize = 32;
-const VECTOR: u32 = 32;
 
 /// The lot, wafer and position from offset 8 of the production row. Each chip has its own.
 const SERIAL_NUMBER: &[u8] = b"AVRCT0\xff\xff\x01\xff\x02\x00\x03\x00";
@@ -40,6 +40,7 @@ pub(super) struct Nvm {
     command: u8,
     is_mapped: bool,
     level: u8,
+    vector: u8,
     /// Page commands touch only the bytes that were loaded.
     buffer: [Option<u8>; PAGE_BYTES],
 }
@@ -125,7 +126,50 @@ impl Nvm {
         }
     }
 
-    pub fn requests(&self, list: &mut impl FnMut(Interrupt)) {
-        list(Interrupt { cycle: 0, vector: VECTOR, level: self.level });
+    pub fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
+        list(Interrupt { cycle: 0, vector: self.vector.into(), level: self.level });
+    }
+}
+
+/// The EEPROM, with whichever way to it the device has.
+#[derive(Clone, PartialEq, Eq)]
+pub(in crate::avr) struct NonVolatile {
+    pub(super) nvm: Nvm,
+    pub eeprom: Eeprom,
+}
+
+impl NonVolatile {
+    pub(super) fn new(device: &Device) -> Self {
+        Self {
+            nvm: Nvm { vector: first_vector(device, PeripheralKind::Nvm), ..Nvm::default() },
+            eeprom: Eeprom::new(device),
+        }
+    }
+}
+
+impl Peripheral for NonVolatile {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+        match unit {
+            Unit::Nvm => self.nvm.read(offset, access),
+            Unit::MappedEeprom => self.nvm.read_mapped(&self.eeprom, access),
+            _ => self.eeprom.read(offset, access),
+        }
+    }
+
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+        match unit {
+            Unit::Nvm => self.nvm.write(offset, value, &mut self.eeprom, access),
+            Unit::MappedEeprom => self.nvm.write_mapped(value, access),
+            _ => self.eeprom.write(offset, value, access),
+        }
+    }
+
+    fn tells_progress(&self, unit: Unit, offset: u8) -> bool {
+        matches!((unit, offset), (Unit::MegaEeprom, eeprom::CONTROL) | (Unit::Nvm, STATUS | CTRLA))
+    }
+
+    fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
+        self.nvm.requests(list);
+        self.eeprom.requests(list);
     }
 }

@@ -1,7 +1,9 @@
-//! The XMEGA's reset controller and watchdog.
+//! The XMEGA's reset controller and watchdog, with the clock that the watchdog is measured in.
 
-use super::{Access, NEVER};
+use super::clock::Clock;
+use super::{Access, NEVER, Peripheral};
 use crate::Approximation;
+use crate::avr::{Device, Unit};
 
 // Offsets from RST.STATUS.
 const CAUSES: u8 = 0;
@@ -76,6 +78,44 @@ impl Reset {
             }
             WATCHDOG | WATCHDOG_STATUS => {}
             _ => access.is_modelled = offset == WINDOW && value & ENABLE == 0,
+        }
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(in crate::avr) struct SystemControl {
+    clock: Clock,
+    pub(super) reset: Reset,
+}
+
+impl SystemControl {
+    pub(super) fn new(_: &Device) -> Self {
+        Self::default()
+    }
+
+    pub(super) fn feed_watchdog(&mut self, now: u64) {
+        self.reset.feed(now, self.clock.hz());
+    }
+}
+
+impl Peripheral for SystemControl {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+        match unit {
+            Unit::Clock => self.clock.read(offset, access),
+            Unit::Reset => self.reset.read(offset, access),
+            _ => access.device.signature[usize::from(offset)],
+        }
+    }
+
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+        let old_hz = self.clock.hz();
+        match unit {
+            Unit::Clock => {
+                self.clock.write(offset, value, access);
+                self.reset.follow_clock(access.now, old_hz, self.clock.hz());
+            }
+            Unit::Reset => self.reset.write(offset, value, old_hz, access),
+            _ => {}
         }
     }
 }

@@ -2,20 +2,19 @@
 
 use std::collections::VecDeque;
 
-use super::{Access, Interrupt, NEVER};
+use super::{Access, Interrupt, NEVER, Peripheral};
 use crate::Approximation;
-use crate::avr::Device;
-use crate::avr::devices::Layout;
+use crate::avr::{Device, PeripheralKind, Unit};
 
 /// The offset of the data register. What is written there cannot be read back.
 pub const DATA: u8 = 0;
 // The XMEGA's offsets, onto which an ATmega's registers are mapped. Their flags lie alike.
-pub(in crate::avr) const STATUS: u8 = 1;
+const STATUS: u8 = 1;
 const CTRLA: u8 = 3;
-pub(in crate::avr) const CTRLB: u8 = 4;
-pub(in crate::avr) const CTRLC: u8 = 5;
-pub(in crate::avr) const BAUD_LOW: u8 = 6;
-pub(in crate::avr) const BAUD_HIGH: u8 = 7;
+const CTRLB: u8 = 4;
+const CTRLC: u8 = 5;
+const BAUD_LOW: u8 = 6;
+const BAUD_HIGH: u8 = 7;
 
 const RECEIVED: u8 = 0x80;
 const SENT: u8 = 0x40;
@@ -23,7 +22,14 @@ const EMPTY: u8 = 0x20;
 const RECEIVER_ON: u8 = 0x10;
 const TRANSMITTER_ON: u8 = 0x08;
 
-const XMEGA_VECTORS: [u32; 8] = [25, 28, 88, 91, 58, 61, 119, 122];
+pub(in crate::avr) const MEGA_REGISTERS: &[(&str, u8)] = &[
+    ("UDR", DATA),
+    ("UCSRA", STATUS),
+    ("UCSRB", CTRLB),
+    ("UCSRC", CTRLC),
+    ("UBRRL", BAUD_LOW),
+    ("UBRRH", BAUD_HIGH),
+];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Usart {
@@ -97,12 +103,15 @@ pub struct Serial {
 
 impl Serial {
     pub(super) fn new(device: &Device) -> Self {
-        let mut usarts = XMEGA_VECTORS.map(|vector| Usart { vector, ..Usart::default() });
-        // Eight data bits after reset.
-        usarts.iter_mut().for_each(|usart| usart.registers[usize::from(CTRLC)] = 3);
-        if let Layout::Mega(layout) = device.layout {
-            usarts[0] = Usart { is_mega: true, vector: layout.usart_vector.into(), ..Usart::default() };
-            usarts[0].registers[usize::from(CTRLC)] = 6;
+        let mut usarts = [Usart::default(); 8];
+        for record in
+            device.peripherals(PeripheralKind::Usart).chain(device.peripherals(PeripheralKind::MegaUsart))
+        {
+            let usart = &mut usarts[usize::from(record.number)];
+            (usart.is_mega, usart.vector) =
+                (record.kind == PeripheralKind::MegaUsart, record.vectors[0].into());
+            // Eight data bits after reset.
+            usart.registers[usize::from(CTRLC)] = if usart.is_mega { 6 } else { 3 };
         }
         Self { usarts, ..Self::default() }
     }
@@ -155,33 +164,35 @@ impl Serial {
     }
 
     /// The cycles from which each flag is set, in the order of the vectors.
-    pub(super) fn flags_at(&self, number: usize) -> [u64; 3] {
+    fn flags_at(&self, number: usize) -> [u64; 3] {
         let usart = &self.usarts[number];
         [self.received_at(number), usart.empty_at, usart.sent_at.unwrap_or(NEVER)]
     }
+}
 
-    pub(super) fn read(&mut self, number: usize, offset: u8, access: &mut Access) -> u8 {
+impl Peripheral for Serial {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
         match offset {
-            DATA if self.received_at(number) <= access.now => {
+            DATA if self.received_at(unit.number()) <= access.now => {
                 // The next byte may have come in meanwhile, but no more than that.
-                let frame = self.usarts[number].frame_cycles();
+                let frame = self.usarts[unit.number()].frame_cycles();
                 self.start_receiving(self.arrives_at.max(access.now.saturating_sub(frame)));
                 self.input.pop_front().unwrap_or(0)
             }
             DATA => 0,
             STATUS => {
-                let flags = self.flags_at(number).into_iter().zip([RECEIVED, EMPTY, SENT]);
+                let flags = self.flags_at(unit.number()).into_iter().zip([RECEIVED, EMPTY, SENT]);
                 let set = flags.filter(|&(cycle, _)| cycle <= access.now);
-                set.fold(self.usarts[number].get(STATUS), |status, (_, flag)| status | flag)
+                set.fold(self.usarts[unit.number()].get(STATUS), |status, (_, flag)| status | flag)
             }
-            CTRLA..=BAUD_HIGH => self.usarts[number].get(offset),
+            CTRLA..=BAUD_HIGH => self.usarts[unit.number()].get(offset),
             _ => access.unmodelled(),
         }
     }
 
-    pub(super) fn write(&mut self, number: usize, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
         let receiver = self.receiver();
-        let usart = &mut self.usarts[number];
+        let usart = &mut self.usarts[unit.number()];
         match offset {
             DATA => {
                 if !usart.transmit(access.now) {
@@ -209,7 +220,11 @@ impl Serial {
         }
     }
 
-    pub(super) fn requests(&self, list: &mut impl FnMut(Interrupt)) {
+    fn flag_cycles(&self, unit: Unit, offset: u8) -> Option<Vec<u64>> {
+        (offset == STATUS).then(|| self.flags_at(unit.number()).into())
+    }
+
+    fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
         for (number, usart) in self.usarts.iter().enumerate().filter(|(_, usart)| usart.levels() != [0; 3]) {
             for ((vector, level), cycle) in (usart.vector..).zip(usart.levels()).zip(self.flags_at(number)) {
                 list(Interrupt { cycle, vector, level });
@@ -217,7 +232,7 @@ impl Serial {
         }
     }
 
-    pub(super) fn acknowledge(&mut self, vector: u32, now: u64) {
+    fn acknowledge(&mut self, vector: u32, now: u64) {
         self.usarts
             .iter_mut()
             .filter(|usart| usart.vector + 2 == vector)

@@ -167,7 +167,7 @@ impl Tracker<'_> {
     /// Called before each access to a unit and at the end of a step, so it sees every setting.
     fn watch_schedule(&mut self, state: &State) {
         if self.own.doubts.exist() {
-            self.own.doubts.was_armed |= state.machine.peripherals().may_interrupt(state.machine.device());
+            self.own.doubts.was_armed |= state.machine.peripherals().may_interrupt();
         }
     }
 

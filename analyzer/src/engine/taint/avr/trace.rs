@@ -63,8 +63,7 @@ impl Tracker<'_> {
     fn trace_event(&mut self, tracer: &mut Tracer, path: &mut Path, upcoming: Upcoming) -> Result<(), Fault> {
         let machine = &path.state.machine;
         // After a step that was not proved, secrets have shifted the times of all interrupts.
-        tracer.is_void =
-            tracer.is_void || tracer.was_void && machine.peripherals().may_interrupt(machine.device());
+        tracer.is_void = tracer.is_void || tracer.was_void && machine.peripherals().may_interrupt();
         let (pc, event) = (machine.pc(), &mut tracer.event);
         event.secret_branch = secret_decision(&path.state, upcoming).is_some();
         let before = Before::new(self, &path.state, upcoming);

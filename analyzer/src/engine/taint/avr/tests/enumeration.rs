@@ -20,7 +20,8 @@ impl Bench {
     fn new(words: &[u16]) -> Self {
         let jump_back = 0xc000 | (0x0fff - words.len() as u16);
         let image: Vec<_> = words.iter().chain([&jump_back]).flat_map(|word| word.to_le_bytes()).collect();
-        let device = Device { sram_bytes: 256, ..Device::named("atxmega128a1").unwrap() };
+        let mut device = Device::named("atxmega128a1").unwrap();
+        device.sram_bytes = 256;
         Self {
             instructions: words.iter().map(|&word| decode(word, 0)).collect(),
             machine: Machine::new(device, &image),

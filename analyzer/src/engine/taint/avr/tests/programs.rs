@@ -128,7 +128,7 @@ impl Writer {
             3 => format!("{} | ldd {d}, Z+{offset} | ld {}, -Z", self.index("table"), self.register()),
             4 => format!("{} | st Z+, {d} | std Z+{offset}, {}", self.index("table"), self.register()),
             5 => format!("{} | st -Z, {d}", self.index("table")),
-            6 if self.device.exchange => format!(
+            6 if self.device.has(avrct_sim::avr::Op::Xch) => format!(
                 "{} | {} Z, {d}",
                 self.index("table"),
                 self.operands.pick(&["xch", "las", "lac", "lat"])
@@ -252,8 +252,8 @@ impl Writer {
                 self.operands.below(8)
             ),
             21 => self.jump_table(),
-            22..=23 if self.device.crypto => self.aes(),
-            24 if self.device.crypto => {
+            22..=23 if self.device.has_peripheral(avrct_sim::avr::PeripheralKind::Aes) => self.aes(),
+            24 if self.device.has_peripheral(avrct_sim::avr::PeripheralKind::Aes) => {
                 format!("mov r{}, {d} | des 3 | mov {r}, r0 | clr r2", self.operands.pick(&[4, 12]))
             }
             25 => {
