@@ -53,7 +53,7 @@ fn copy_of(name: &str) -> Result<ProjectFiles> {
     while let Some(path) = wanted.pop() {
         let Some(&contents) = sources.get(&path).filter(|_| !project.contains_key(&path)) else { continue };
         // Any quoted path counts, since an `#include` may take its name from a macro.
-        let text = String::from_utf8_lossy(contents);
+        let text = files::decode_text(contents);
         let quoted = text.lines().flat_map(|line| line.split('"').skip(1).step_by(2));
         wanted.extend(quoted.map(|name| resolve(files::folder_of(&path), name)));
         project.insert(path, contents.to_vec());

@@ -43,8 +43,7 @@ impl Format {
     pub fn is_of(&self, path: &Path) -> io::Result<bool> {
         let mut head = Vec::new();
         fs::File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
-        let text = files::decode_text(&head).unwrap_or_else(|_| String::from_utf8_lossy(&head).into_owned());
-        Ok((self.starts)(&text.trim_start_matches('\u{feff}').replace(char::is_whitespace, "")))
+        Ok((self.starts)(&files::decode_text(&head).replace(char::is_whitespace, "")))
     }
 }
 

@@ -1,12 +1,13 @@
 //! SARIF 2.1.0, for code-scanning pages.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Component, Path};
 
 use avrct_analyzer::base::text::thousands;
 use avrct_analyzer::base::{Location, files};
 use avrct_analyzer::check::baseline::Fingerprint;
 use avrct_analyzer::model::{Finding, Kind, Report, ScenarioReport, StepReport, Timing};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 const SCHEMA: &str =
@@ -120,16 +121,16 @@ fn location(location: &Location) -> Value {
     value
 }
 
+/// All but the unreserved characters of RFC 3986.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
 /// Pages place a file by its path from the root of the repository.
 fn uri(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let root = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
     let path = crate::builtin::project_path(path).or(path.strip_prefix(root).ok()).unwrap_or(path);
-    let escape = |&byte: &u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) => char::from(byte).to_string(),
-        _ if char::from(byte) == std::path::MAIN_SEPARATOR => "/".to_owned(),
-        _ => format!("%{byte:02X}"),
-    };
-    let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(escape).collect();
-    if path.is_absolute() { format!("file:///{}", escaped.trim_start_matches('/')) } else { escaped }
+    let parts = path.components().filter(|part| *part != Component::RootDir);
+    let parts = parts.map(|part| percent_encode(part.as_os_str().as_encoded_bytes(), RESERVED).to_string());
+    let escaped = parts.collect::<Vec<_>>().join("/");
+    if path.is_absolute() { format!("file:///{escaped}") } else { escaped }
 }

@@ -1,5 +1,6 @@
 //! Reading users' files within limits, and writing files whole or not at all.
 
+use std::borrow::Cow;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
@@ -24,29 +25,14 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a text file in UTF-8, or in UTF-16 with a byte-order mark.
+/// Reads a text file as [`decode_text`] does.
 pub fn read_text(path: &Path) -> Result<String> {
-    decode_text(&read(path)?).map_err(|cause| Error::file("read", path, cause))
+    read(path).map(|bytes| decode_text(&bytes).into_owned())
 }
 
-/// The same for a file's contents.
-pub fn decode_text(bytes: &[u8]) -> std::result::Result<String, String> {
-    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = body.as_chunks();
-        let text = String::from_utf16(&pairs.iter().map(|&pair| unit(pair)).collect::<Vec<_>>());
-        text.ok().filter(|_| rest.is_empty()).ok_or("it is not valid UTF-16".to_owned())
-    };
-    let utf8 = |body: &[u8]| {
-        str::from_utf8(body).map(str::to_owned).map_err(|error| {
-            let line = body[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            format!("line {line} is not valid UTF-8; save the file as UTF-8")
-        })
-    };
-    match bytes {
-        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
-        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, body @ ..] | body => utf8(body),
-    }
+/// A file's bytes as text: UTF-8, or UTF-16 after a byte-order mark. Bytes that are neither become U+FFFD.
+pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// Writes a file, and any folders above it, so that no reader ever sees a part of it.

@@ -42,6 +42,6 @@ impl fmt::Display for Location {
 
 /// The lines of a source file, or none if it is not a regular file that can be read.
 pub(crate) fn source_lines(path: &Path) -> Vec<String> {
-    let bytes = path.is_file().then(|| files::read(path).ok()).flatten().unwrap_or_default();
-    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
+    let text = path.is_file().then(|| files::read_text(path).ok()).flatten().unwrap_or_default();
+    text.lines().map(str::to_owned).collect()
 }

@@ -1,6 +1,7 @@
 //! Small pieces of wording that messages and reports share.
 
 use indexmap::IndexSet;
+use os_display::Quotable;
 
 use crate::{Error, Result};
 
@@ -57,22 +58,9 @@ pub fn option_words(option: &str, value: &str) -> Vec<String> {
     if value.starts_with('-') { vec![format!("{option}={value}")] } else { vec![option.into(), value.into()] }
 }
 
-/// One shell word, with no active character in it.
+/// One shell word, with no control character in it. `NAME=VALUE` is quoted a side at a time, and so mostly not at all.
 pub fn shell_word(word: &str) -> String {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./=:,+@".contains(letter);
-    // zsh expands a word that starts with `=`.
-    if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
-        return word.to_owned();
-    }
-    if !word.contains(is_active) {
-        return format!("'{}'", word.replace('\'', r"'\''"));
-    }
-    // Not every `sh` knows `$'…'`, so that is only for the line ends that `$(…)` drops.
-    let kept = word.trim_end_matches('\n');
-    let octal =
-        |byte: u8| if is_plain(byte.into()) { char::from(byte).into() } else { format!("\\0{byte:03o}") };
-    let escaped: String = kept.bytes().map(octal).collect();
-    format!("\"$(printf %b '{escaped}')\"{}", r"$'\n'".repeat(word.len() - kept.len()))
+    word.split('=').map(|side| side.maybe_quote().to_string()).collect::<Vec<_>>().join("=")
 }
 
 /// A file as an argument in a shell.

@@ -89,7 +89,7 @@ impl Manifest {
         folders.extend(build.header_folders().into_iter().chain(toolchain::avr_libc_headers()));
         // A name that a macro makes is known only by the file that it led to.
         let mut names: BTreeSet<_> = read.iter().flat_map(|path| endings(path)).collect();
-        for text in contents.iter().map(|bytes| String::from_utf8_lossy(bytes)) {
+        for text in contents.iter().map(|bytes| files::decode_text(bytes)) {
             if is_opaque(&text) {
                 return None;
             }

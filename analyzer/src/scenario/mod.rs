@@ -122,8 +122,7 @@ impl Scenario {
                 Error::input(format!("{label} is source code or a library, not a scenario")).help(advice)
             );
         }
-        let text = files::decode_text(&bytes).map_err(|cause| Error::file("read", path, cause))?;
-        Self::parse(&name, label, files::folder_of(path), &text)
+        Self::parse(&name, label, files::folder_of(path), &files::decode_text(&bytes))
     }
 
     /// Reads every variant from a scenario's text, whose paths start at `folder`.

@@ -6,7 +6,7 @@ use avrct_sim::{Device};
 use avrct_sim::firmware::{Firmware};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let as_hex = |_| Firmware::parse_hex(&avrct_analyzer::base::files::decode_text(bytes).unwrap_or_default());
+    let as_hex = |_| Firmware::parse_hex(&avrct_analyzer::base::files::decode_text(bytes));
     let Ok(firmware) = Firmware::parse(bytes).or_else(as_hex) else { return };
     for function in firmware.functions.all().iter().take(64) {
         assert!(function.range.start <= function.range.end);

@@ -26,7 +26,7 @@ pub fn load(path: &Path, device: Option<&str>) -> Result<(Firmware, Device)> {
     let bytes = files::read(path)?;
     let firmware = match files::decode_text(&bytes) {
         _ if bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"!<arch>") => Firmware::parse(&bytes),
-        Ok(text) if text.lines().any(|line| line.trim_start().starts_with(':')) => Firmware::parse_hex(&text),
+        text if text.lines().any(|line| line.trim_start().starts_with(':')) => Firmware::parse_hex(&text),
         _ if bytes.is_empty() => return Err(refuse(&"the file is empty")),
         _ => return Err(refuse(&"it is neither an ELF file nor Intel HEX, whose lines start with `:`")),
     };
