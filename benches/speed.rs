@@ -1,4 +1,4 @@
-//! avrct against batched libsimavr, as whole processes that take turns. docs/speed.md has the method.
+//! avrct against batched libsimavr, as whole processes that take turns. docs/contributing/speed.md has the method.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -89,8 +89,8 @@ fn outside_code() {
 
 /// Our transform and its inverse, in a loop on the device.
 fn our_kernel() {
-    let sources =
-        ["forward", "inverse"].map(|name| support::repository(&format!("kernels/asm/tuned/ntt_{name}.S")));
+    let sources = ["forward", "inverse"]
+        .map(|name| support::repository(&format!("kernels/asm/rlwe/tuned/ntt_{name}.S")));
     let source = "void ntt_forward(void *), ntt_inverse(void *);
         void there_and_back(void *poly) { for (int i = 0; i < 400; i++) ntt_forward(poly), ntt_inverse(poly); }";
     let scenario = format!(

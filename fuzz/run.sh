@@ -4,6 +4,7 @@
 set -eu
 target=$1 seconds=${2:-600}
 cd "$(dirname "$0")"
+cp ../Cargo.lock .
 
 # The project has no unsafe code, so coverage and overflow checks are enough, and stable Rust has both.
 host=$(rustc -vV | sed -n 's/^host: //p')

@@ -15,4 +15,4 @@ pub mod run;
 pub mod scenario;
 pub mod trace;
 
-pub use base::error::{Error, FirmwareFault, InputError, Place, Result};
+pub use base::error::{Error, FirmwareFault, InputError, Result, Span};

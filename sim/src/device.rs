@@ -59,7 +59,7 @@ impl Device {
             .or(Self::STM32F407.name.eq_ignore_ascii_case(name).then_some(Self::STM32F407))
     }
 
-    /// The same device with more or less SRAM.
+    /// This device with more or less SRAM.
     pub fn with_sram(self, sram_bytes: u32) -> Self {
         Self { sram_bytes, ..self }
     }

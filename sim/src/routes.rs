@@ -94,7 +94,7 @@ impl Routes {
         true
     }
 
-    /// The same for all probes after the first.
+    /// Like [`Self::take_at`], for all probes after the first.
     #[inline(always)]
     pub(crate) fn take_later(&mut self, retired: &Retired) -> bool {
         for probes in 0.. {
@@ -135,7 +135,7 @@ impl Routes {
         self.used
     }
 
-    /// Those routes, in no order.
+    /// The known routes, in no order.
     pub fn iter(&self) -> impl Iterator<Item = &Route> {
         self.slots.iter().filter(|route| !route.is_vacant())
     }

@@ -52,7 +52,7 @@ pub trait Observer {
     const EVERY_INSTRUCTION: bool;
 
     /// When true, the target may leave out those too.
-    const IS_DEAF: bool = false;
+    const IGNORES_TRANSFERS: bool = false;
 
     /// When true, an AVR calls [`Self::effects`] before each [`Self::retire`], and leaves no instruction out.
     const WANTS_EFFECTS: bool = false;
@@ -76,7 +76,7 @@ pub trait Observer {
 
 impl Observer for () {
     const EVERY_INSTRUCTION: bool = false;
-    const IS_DEAF: bool = true;
+    const IGNORES_TRANSFERS: bool = true;
 
     #[inline(always)]
     fn retire(&mut self, _: &Retired) {}

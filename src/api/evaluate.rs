@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use avrct_analyzer::base::text::option_words;
-use avrct_analyzer::check::baseline::{Baseline, Origin};
+use avrct_analyzer::check::baseline::{Baseline, Provenance};
 use avrct_analyzer::check::{Options, evaluate_variants};
 use avrct_analyzer::model::{Report, ScenarioReport};
 use avrct_analyzer::plan::Overrides;
@@ -46,7 +46,7 @@ pub fn evaluate(request: &Request) -> Result<Report> {
     request.listener.begin(selected.iter().map(|selected| selected.variants.len() as u64).sum());
     let results: Vec<_> =
         selected.par_iter().with_max_len(1).map(|selected| request.evaluate(selected)).collect();
-    let (mut scenarios, mut origins, mut errors) = (Vec::new(), Vec::<&Origin>::new(), Vec::new());
+    let (mut scenarios, mut origins, mut errors) = (Vec::new(), Vec::<&Provenance>::new(), Vec::new());
     for (selected, results) in selected.iter().zip(results) {
         scenarios.extend(sift(&selected.variants, results, &mut errors));
         origins.resize(scenarios.len(), &selected.origin);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use avrct_analyzer::base::files;
 use avrct_analyzer::base::text::suggest;
 use avrct_analyzer::build::look_for_compilers;
-use avrct_analyzer::check::baseline::Origin;
+use avrct_analyzer::check::baseline::Provenance;
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::{Error, Result};
 
@@ -32,7 +32,7 @@ pub struct Selected {
     /// What names the scenario on a command line.
     pub argument: String,
     /// Where it came from.
-    pub origin: Origin,
+    pub origin: Provenance,
     /// In the order of its file.
     pub variants: Vec<Scenario>,
 }
@@ -47,14 +47,14 @@ pub fn select(selection: &Selection, listener: &dyn Listener) -> Result<Vec<Sele
             (Some(call), _) => selected.push(Selected {
                 variants: Scenario::for_call(path, call)?,
                 argument,
-                origin: Origin::Call(path.clone()),
+                origin: Provenance::Call(path.clone()),
             }),
             // A folder named after a built-in scenario may only hold what was built from it.
             (None, Some(text)) if !path.is_file() && !holds_scenario(path) => {
                 selected.push(Selected {
                     variants: builtin::load(&argument, text)?,
                     argument,
-                    origin: Origin::BuiltIn,
+                    origin: Provenance::BuiltIn,
                 });
             }
             (None, _) if !path.exists() => {
@@ -68,7 +68,7 @@ pub fn select(selection: &Selection, listener: &dyn Listener) -> Result<Vec<Sele
                     selected.push(Selected {
                         variants: Scenario::load(&file, &argument)?,
                         argument,
-                        origin: Origin::File(file),
+                        origin: Provenance::File(file),
                     });
                 }
             }

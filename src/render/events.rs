@@ -15,7 +15,7 @@ use super::trace::{setting, totals};
 const COLUMNS: &str = "step,index,cycle,cycles,pc,kind,instruction,class,function,file,line,depth,secret_branch,steered,registers,memory";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub enum EventFormat {
     #[default]
     Text,
     Csv,
@@ -24,7 +24,7 @@ pub enum Format {
 }
 
 pub struct Printer<W> {
-    format: Format,
+    format: EventFormat,
     output: W,
     step: String,
     /// The instruction whose source line the text last named.
@@ -32,25 +32,25 @@ pub struct Printer<W> {
 }
 
 impl<W: Write> Printer<W> {
-    pub fn new(format: Format, output: W) -> Self {
+    pub fn new(format: EventFormat, output: W) -> Self {
         Self { format, output, step: String::new(), shown: None }
     }
 
     pub fn begin(&mut self, header: &Header) -> io::Result<()> {
         match self.format {
-            Format::Text => {
+            EventFormat::Text => {
                 let legend = "cycle, cycles, address, instruction, results as value/secret bits".to_owned();
                 let mut lines = [setting(header)].into_iter().chain(header.estimate.clone()).chain([legend]);
                 lines.try_for_each(|line| writeln!(self.output, "; {}", printable(&line)))
             }
-            Format::Csv => writeln!(self.output, "{COLUMNS}"),
-            Format::Jsonl => Ok(()),
+            EventFormat::Csv => writeln!(self.output, "{COLUMNS}"),
+            EventFormat::Jsonl => Ok(()),
         }
     }
 
     pub fn begin_step(&mut self, name: &str) -> io::Result<()> {
         (self.step, self.shown) = (name.to_owned(), None);
-        if self.format == Format::Text {
+        if self.format == EventFormat::Text {
             writeln!(self.output, "\n; step {}", printable(name))
         } else {
             Ok(())
@@ -58,15 +58,17 @@ impl<W: Write> Printer<W> {
     }
 
     pub fn end_step(&mut self, end: &StepEnd) -> io::Result<()> {
-        if self.format == Format::Text { writeln!(self.output, "; {}", totals(end)) } else { Ok(()) }
+        if self.format == EventFormat::Text { writeln!(self.output, "; {}", totals(end)) } else { Ok(()) }
     }
 
     pub fn event(&mut self, reader: &Reader) -> io::Result<()> {
         match self.format {
-            Format::Text => self.text(reader),
-            Format::Csv => self.csv(reader),
-            Format::Jsonl => serde_json::to_writer(Escaping(&mut self.output), &Row::new(&self.step, reader))
-                .map_err(io::Error::from),
+            EventFormat::Text => self.text(reader),
+            EventFormat::Csv => self.csv(reader),
+            EventFormat::Jsonl => {
+                serde_json::to_writer(Escaping(&mut self.output), &Row::new(&self.step, reader))
+                    .map_err(io::Error::from)
+            }
         }?;
         self.output.write_all(b"\n")
     }

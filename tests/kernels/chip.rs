@@ -72,7 +72,7 @@ impl Chip {
         Self::new(ring, custom_scenario(ring, sources, keys, calls))
     }
 
-    /// The same on the Cortex-M4.
+    /// Like [`Self::custom`], on the Cortex-M4.
     pub fn custom_m4(ring: Ring, sources: &[&str], keys: &str, calls: &[&str]) -> Self {
         Self::new(ring, scenario_on("stm32f407", ring, sources, keys, calls))
     }

@@ -1,14 +1,11 @@
-//! The built-in kernels against their definitions, their stated bounds and simavr.
+//! The built-in kernels, and the figures that the manual and `reports/` give for them.
 
-mod bounds;
-#[allow(dead_code, reason = "the Cortex-M4 kernels' tests use the rest")]
+mod bliss;
+#[cfg_attr(not(feature = "cortex-m"), allow(dead_code, reason = "the Cortex-M4's tests use the rest"))]
 mod chip;
-mod figures;
-mod modmul;
-mod ntt;
+#[cfg(feature = "cortex-m")]
+mod m4;
+mod reports;
 mod rlwe;
-mod sampler;
-mod simavr;
 #[path = "../support/mod.rs"]
 mod support;
-mod tables;

@@ -1,6 +1,7 @@
 //! Tables of measured figures, and the check that a page of the manual has today's.
 
-use avrct_analyzer::base::text::thousands;
+use std::io::Write;
+
 use avrct_analyzer::check::{Options, check_agreement, evaluate};
 use avrct_analyzer::model::{Kind, ScenarioReport, StepReport, Verdict};
 use avrct_analyzer::plan::{Overrides, Plan};
@@ -35,45 +36,6 @@ pub fn row(cells: &[String]) -> String {
     format!("| {} |\n", cells.join(" | "))
 }
 
-/// The mean, marked if the count varies.
-pub fn mean_cycles(step: &StepReport) -> String {
-    let mark = if step.cycles.min == step.cycles.max { "" } else { "~" };
-    format!("{mark}{}", thousands(step.cycles.mean.round() as u64))
-}
-
-fn cycles_cell(step: &StepReport) -> String {
-    let published = step.published.iter().map(|figure| format!(" ({})", thousands(figure.cycles)));
-    mean_cycles(step) + &published.collect::<String>()
-}
-
-fn variant_row(report: &ScenarioReport) -> String {
-    let stack = report.steps.iter().map(|step| step.stack_bytes).max().unwrap();
-    let mut verdicts: Vec<_> = report.steps.iter().map(verdict).collect();
-    if verdicts.iter().all(|verdict| *verdict == verdicts[0]) {
-        verdicts.truncate(1);
-    }
-    row(&[
-        format!("`{}`", report.variant.as_deref().unwrap()),
-        report.steps.iter().map(cycles_cell).collect::<Vec<_>>().join(" | "),
-        thousands(report.total_flash_bytes),
-        thousands(report.total_ram_bytes),
-        thousands(stack),
-        verdicts.join(", "),
-    ])
-}
-
-/// A table with a row for each variant.
-pub fn comparison(variants: &[ScenarioReport]) -> String {
-    let steps = &variants[0].steps;
-    let headings: String = steps.iter().map(|step| format!(" {} (published) |", step.name)).collect();
-    format!(
-        "| `{}` |{headings} Flash | RAM | Stack | Verdict |\n|---|{}---|\n{}",
-        variants[0].name,
-        "--:|".repeat(steps.len() + 3),
-        variants.iter().map(variant_row).collect::<String>(),
-    )
-}
-
 fn with_section(page: &str, name: &str, contents: &str) -> String {
     let marker = format!("<!-- figures: {name} -->\n");
     let (before, rest) = page.split_once(&marker).unwrap_or_else(|| panic!("no section `{name}`"));
@@ -86,13 +48,44 @@ pub fn refresh(page: &str, compiler: &str, sections: &[(&str, String)]) {
     let path = repository(page);
     let written = std::fs::read_to_string(&path).unwrap();
     let measured = sections.iter().fold(written.clone(), |text, (name, new)| with_section(&text, name, new));
-    let compiler = format!("The C parts were compiled by {compiler}.\n");
-    if std::env::var_os("UPDATE_FIGURES").is_some() {
-        return std::fs::write(path, with_section(&measured, "compiler", &compiler)).unwrap();
+    let sentence = "The C parts were compiled by clang ";
+    if is_updating() {
+        let line = format!("{sentence}{}.\n", major(clang_version(compiler)));
+        return std::fs::write(path, with_section(&measured, "compiler", &line)).unwrap();
     }
-    // Another compiler changes the numbers, but not the variants or their verdicts.
-    let is_exact = written.contains(&compiler);
-    let compared = |line: &str| line.replace(|letter: char| !is_exact && !letter.is_alphabetic(), "");
-    let stale = written.lines().zip(measured.lines()).find(|(old, new)| compared(old) != compared(new));
-    assert_eq!(stale, None, "{page} is stale; rerun with UPDATE_FIGURES=1");
+    if can_compare(page, written.split_once(sentence).unwrap().1, clang_version(compiler)) {
+        let stale = written.lines().zip(measured.lines()).find(|(old, new)| old != new);
+        assert!(written == measured, "{page} is stale; run scripts/reports\n{stale:#?}");
+    }
+}
+
+pub fn is_updating() -> bool {
+    std::env::var_os("UPDATE_FIGURES").is_some()
+}
+
+/// The `22.1.8` of `Debian clang version 22.1.8 (1)`.
+pub fn clang_version(compiler: &str) -> &str {
+    compiler.split_once("clang version ").unwrap().1.split(' ').next().unwrap()
+}
+
+pub fn major(version: &str) -> &str {
+    version.split('.').next().unwrap()
+}
+
+/// Whether figures that one version of clang gave can be held against another's. If they cannot,
+/// CI fails, and any other run says that it skipped them.
+#[track_caller]
+pub fn can_compare(what: &str, recorded: &str, found: &str) -> bool {
+    let reason = reason_to_skip(what, recorded, found, std::env::var_os("CI").is_some());
+    // The test harness would swallow `eprintln!`.
+    reason.map(|reason| writeln!(std::io::stderr(), "SKIPPED: {reason}").unwrap()).is_none()
+}
+
+#[track_caller]
+pub fn reason_to_skip(what: &str, recorded: &str, found: &str, is_ci: bool) -> Option<String> {
+    let [recorded, found] = [recorded, found].map(major);
+    let reason =
+        (recorded != found).then(|| format!("the figures in {what} need clang {recorded}, not {found}"))?;
+    assert!(!is_ci, "{reason}");
+    Some(reason)
 }

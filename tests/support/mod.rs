@@ -20,6 +20,12 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// Every file below a folder of the repository.
+pub fn files_under(folder: &str) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(repository(folder)).into_iter().map(Result::unwrap);
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+}
+
 /// Every variant of a built-in scenario, from the repository's own files.
 pub fn built_in(name: &str) -> Vec<Scenario> {
     Scenario::load(&repository(&format!("scenarios/{name}.toml")), name).unwrap()
@@ -81,13 +87,20 @@ impl Ended {
 /// A scratch folder in which `avrct` is run as a user would run it.
 pub struct Project {
     folder: tempfile::TempDir,
+    binary: PathBuf,
 }
 
 impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let project = Self { folder: tempfile::tempdir().unwrap() };
+        let project =
+            Self { folder: tempfile::tempdir().unwrap(), binary: env!("CARGO_BIN_EXE_avrct").into() };
         files.iter().for_each(|(name, text)| project.write(name, text));
         project
+    }
+
+    /// Runs another `avrct` than the one that the tests were built with.
+    pub fn with_binary(self, binary: &Path) -> Self {
+        Self { binary: binary.to_owned(), ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -113,7 +126,7 @@ impl Project {
 
     /// A program that runs in the folder, with `avrct` on its path.
     pub fn command(&self, program: &str) -> Command {
-        let binary = Path::new(env!("CARGO_BIN_EXE_avrct"));
+        let binary = self.binary.as_path();
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let folders =
             binary.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited));

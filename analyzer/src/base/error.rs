@@ -25,7 +25,7 @@ pub struct InputError {
     /// The cause.
     pub message: String,
     /// The text that is at fault.
-    pub place: Option<Place>,
+    pub place: Option<Span>,
     /// What a compiler said, on lines of its own.
     pub output: Option<String>,
     /// The titles of the variants that it stopped, unless it is the whole scenario's.
@@ -36,7 +36,7 @@ pub struct InputError {
 
 /// A stretch of a text that the user wrote.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Span {
     /// The file's name.
     pub file: String,
     /// The whole text.
@@ -103,7 +103,7 @@ impl Error {
     }
 
     /// Points at `place`, unless the error has a place already.
-    pub fn at(mut self, place: Place) -> Self {
+    pub fn at(mut self, place: Span) -> Self {
         if let Self::Input(error) = &mut self {
             error.place.get_or_insert(place);
         }
@@ -122,7 +122,7 @@ impl Error {
     }
 }
 
-impl Place {
+impl Span {
     /// The line and column of the start, from 1.
     pub fn line_and_column(&self) -> (usize, usize) {
         let before = self.text.get(..self.span.start).unwrap_or(&self.text);

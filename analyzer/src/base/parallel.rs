@@ -19,7 +19,7 @@ pub(crate) fn in_order<J, R: Send, B: Send>(
     take: impl FnMut(R) -> ControlFlow<B> + Send,
 ) -> ControlFlow<B> {
     let threads = rayon::current_num_threads();
-    let line = Mutex::new(Line {
+    let queue = Mutex::new(ReorderQueue {
         jobs,
         waiting: VecDeque::new(),
         taken: 0,
@@ -29,17 +29,17 @@ pub(crate) fn in_order<J, R: Send, B: Send>(
     });
     let serve = |_| {
         loop {
-            let Some((number, job)) = lock(&line).start(WAITING_PER_THREAD * threads) else { return };
+            let Some((number, job)) = lock(&queue).start(WAITING_PER_THREAD * threads) else { return };
             let result = work(job);
-            Line::finish(&line, number, result);
+            ReorderQueue::finish(&queue, number, result);
         }
     };
     loop {
         (0..threads).into_par_iter().with_max_len(1).for_each(serve);
-        let mut line = lock(&line);
-        match line.end.take() {
+        let mut queue = lock(&queue);
+        match queue.end.take() {
             Some(end) => return end,
-            None => line.is_full = false,
+            None => queue.is_full = false,
         }
     }
 }
@@ -49,19 +49,19 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Line<I, R, F, B> {
+struct ReorderQueue<I, R, F, B> {
     jobs: I,
     /// A place for each job that was started and is not yet taken.
     waiting: VecDeque<Option<R>>,
     taken: usize,
-    /// Away while a thread is calling it, and for good once it has broken.
+    /// The consumer. `None` while a thread runs it, and after it has returned `Break`.
     take: Option<F>,
-    /// Then no job starts until all have been taken. A thread never blocks to wait for that.
+    /// While this holds, no job starts until all have been taken. A thread never blocks to wait for that.
     is_full: bool,
     end: Option<ControlFlow<B>>,
 }
 
-impl<I: Iterator, R, F: FnMut(R) -> ControlFlow<B>, B> Line<I, R, F, B> {
+impl<I: Iterator, R, F: FnMut(R) -> ControlFlow<B>, B> ReorderQueue<I, R, F, B> {
     fn start(&mut self, places: usize) -> Option<(usize, I::Item)> {
         self.is_full |= self.waiting.len() == places;
         if self.is_full || self.end.is_some() {
@@ -77,22 +77,22 @@ impl<I: Iterator, R, F: FnMut(R) -> ControlFlow<B>, B> Line<I, R, F, B> {
 
     /// Puts a result in its place, and hands over all whose turn has come.
     fn finish(mutex: &Mutex<Self>, number: usize, result: R) {
-        let mut line = lock(mutex);
-        let place = number - line.taken;
-        line.waiting[place] = Some(result);
-        let Some(mut take) = line.take.take() else { return };
-        while let Some(result) = line.waiting.front_mut().and_then(Option::take) {
-            line.waiting.pop_front();
-            line.taken += 1;
-            drop(line);
+        let mut queue = lock(mutex);
+        let place = number - queue.taken;
+        queue.waiting[place] = Some(result);
+        let Some(mut take) = queue.take.take() else { return };
+        while let Some(result) = queue.waiting.front_mut().and_then(Option::take) {
+            queue.waiting.pop_front();
+            queue.taken += 1;
+            drop(queue);
             let flow = take(result);
-            line = lock(mutex);
+            queue = lock(mutex);
             if flow.is_break() {
-                line.end = Some(flow);
+                queue.end = Some(flow);
                 return;
             }
         }
-        line.take = Some(take);
+        queue.take = Some(take);
     }
 }
 

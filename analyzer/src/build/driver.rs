@@ -78,7 +78,7 @@ impl Build<'_> {
         command
     }
 
-    /// Those that are searched after the user's and the compiler's.
+    /// The header folders that are searched after the user's and the compiler's.
     pub fn header_folders(&self) -> Vec<PathBuf> {
         let mut folders = vec![self.runtime.join("include")];
         if self.is_llvm() {

@@ -27,7 +27,7 @@ impl Names {
         if symbols.is_empty() && is_identifier(name) { vec![name] } else { symbols }
     }
 
-    /// The same, with any C function of that name. If no instance of a template has the name, all of them,
+    /// The symbols of a name, any C function's among them. If no instance of a template has it, all instances,
     /// so that the error can list them.
     pub fn to_keep<'a>(&'a self, name: &'a str) -> Vec<&'a str> {
         let mut symbols = self.symbols_of(name);

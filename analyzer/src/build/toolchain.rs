@@ -31,7 +31,7 @@ fn executable(name: &str) -> String {
     format!("{name}{}", env::consts::EXE_SUFFIX)
 }
 
-/// Those on the PATH. Listing its folders takes longer than finding a build in the cache.
+/// The clangs on the PATH. Listing its folders takes longer than finding a build in the cache.
 static CLANGS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     let is_clang = |name: &str| name == executable("clang") || version_in_name(name).is_some();
     let mut found = Vec::new();

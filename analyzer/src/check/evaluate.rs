@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use avrct_sim::{Chip, Space, Target};
 
 use super::Options;
-use super::verdict::{Judge, Proofs};
+use super::verdict::{Proofs, VerdictBuilder};
 use crate::Result;
 use crate::base::files;
 use crate::base::parallel::in_order;
@@ -56,7 +56,7 @@ pub fn evaluate(plan: &Plan, options: Options) -> Result<ScenarioReport> {
     evaluate_from(plan, None, options, &|| ())
 }
 
-/// The same, calling `on_run` from some thread as each run ends.
+/// Like [`evaluate`], with any first run that was made ahead. It calls `on_run` from some thread as each run ends.
 pub(crate) fn evaluate_from(
     plan: &Plan,
     mut first: Option<FirstRun>,
@@ -64,7 +64,7 @@ pub(crate) fn evaluate_from(
     on_run: &(dyn Fn() + Sync),
 ) -> Result<ScenarioReport> {
     let taint = options.verdicts.then(|| TaintContext::new(plan)).transpose()?;
-    let mut judge = taint.as_ref().map(|taint| Judge::new(plan, taint, options));
+    let mut judge = taint.as_ref().map(|taint| VerdictBuilder::new(plan, taint, options));
     let mut summaries: Vec<Summary> = Vec::new();
     let mut counts = options.coverage.then(|| Counts::new(plan));
     let one_run = |(run, made): (u64, Option<FirstRun>)| -> Result<_> {

@@ -6,13 +6,13 @@ use crate::base::Location;
 use crate::base::text::counted;
 use crate::code::is_compiler_helper;
 use crate::engine::taint::TaintContext;
-use crate::engine::{Observation, Obstacle, Proof, Sighting, Site};
+use crate::engine::{Observation, Obstacle, Proof, Site, SiteRecord};
 use crate::model::{Finding, Kind, Timing};
 use crate::plan::Plan;
 
 /// What sites must share to be one finding.
 #[derive(PartialEq, Eq, Hash)]
-enum Cause {
+enum FindingKey {
     /// A line, however often it was inlined or unrolled.
     Line(Location),
     /// Whatever compiler helpers do for one line, or for one call if that has no line.
@@ -20,16 +20,16 @@ enum Cause {
     Instruction(u32, Option<Location>),
 }
 
-fn cause(plan: &Plan, site: Site) -> Cause {
+fn cause(plan: &Plan, site: Site) -> FindingKey {
     let line = |pc| Location { column: None, ..plan.place(pc).location };
     let own = line(site.pc);
     match site.caller.map(line) {
         Some(caller) if is_compiler_helper(&own.function) => {
             let call = site.caller.filter(|_| caller.line.is_none());
-            Cause::Helpers(caller, call)
+            FindingKey::Helpers(caller, call)
         }
-        None if own.line.is_some() => Cause::Line(own),
-        caller => Cause::Instruction(site.pc, caller),
+        None if own.line.is_some() => FindingKey::Line(own),
+        caller => FindingKey::Instruction(site.pc, caller),
     }
 }
 
@@ -39,30 +39,35 @@ pub(crate) fn collect(
     taint: &TaintContext,
     observation: &Observation,
 ) -> (Vec<Finding>, IndexMap<Site, usize>) {
-    let mut groups: IndexMap<_, (Site, Sighting)> = IndexMap::new();
+    let mut groups: IndexMap<_, (Site, SiteRecord)> = IndexMap::new();
     let mut suspects = IndexMap::new();
-    for (&site, sighting) in &observation.sites {
-        let group = groups.entry((site.kind, sighting.proof.is_uniform(), cause(plan, site)));
-        if !sighting.proof.is_uniform() {
+    for (&site, site_record) in &observation.sites {
+        let group = groups.entry((site.kind, site_record.proof.is_uniform(), cause(plan, site)));
+        if !site_record.proof.is_uniform() {
             suspects.insert(site, group.index());
         }
-        let (_, first) = group.or_insert_with(|| (site, Sighting { count: 0, ..sighting.clone() }));
-        first.count += sighting.count;
-        first.origin |= sighting.origin;
+        let (_, first) = group.or_insert_with(|| (site, SiteRecord { count: 0, ..site_record.clone() }));
+        first.count += site_record.count;
+        first.origin |= site_record.origin;
     }
-    let findings = groups.into_values().map(|(site, sighting)| {
-        finding(plan, site, &sighting, taint.origins.names(plan, sighting.origin, &observation.is_source))
+    let findings = groups.into_values().map(|(site, site_record)| {
+        finding(
+            plan,
+            site,
+            &site_record,
+            taint.origins.names(plan, site_record.origin, &observation.is_source),
+        )
     });
     (findings.collect(), suspects)
 }
 
-fn finding(plan: &Plan, site: Site, sighting: &Sighting, secrets: Vec<String>) -> Finding {
+fn finding(plan: &Plan, site: Site, site_record: &SiteRecord, secrets: Vec<String>) -> Finding {
     let stack_to = |call_sites| plan.locator.locate_stack(&plan.firmware, site.pc, call_sites);
-    let library_calls = sighting.call_sites.iter().position(|&call| Some(call) == site.caller);
-    let (detail, help) = explain(plan, site, sighting.proof);
+    let library_calls = site_record.call_sites.iter().position(|&call| Some(call) == site.caller);
+    let (detail, help) = explain(plan, site, site_record.proof);
     Finding {
         kind: site.kind,
-        subject: match (site.kind, sighting.proof) {
+        subject: match (site.kind, site_record.proof) {
             (_, Proof::Stopped(Obstacle::Division)) => "the time of a division",
             (_, Proof::Stopped(Obstacle::NoRule)) => "for all that is known, an instruction",
             (_, Proof::Predicated | Proof::Stopped(Obstacle::SkipsCycles | Obstacle::StallsAddress)) => {
@@ -72,22 +77,22 @@ fn finding(plan: &Plan, site: Site, sighting: &Sighting, secrets: Vec<String>) -
             (Kind::Address, _) => "an address",
             (Kind::Latency, _) => "a hardware setting",
         },
-        timing: if sighting.proof.is_uniform() { Timing::Uniform } else { Timing::Unknown },
+        timing: if site_record.proof.is_uniform() { Timing::Uniform } else { Timing::Unknown },
         place: plan.place(site.pc),
         instruction: plan
             .firmware
             .decode(plan.booted(), site.pc)
             .map(|decoded| decoded.text)
             .unwrap_or_default(),
-        callers: stack_to(&sighting.call_sites).split_off(1),
+        callers: stack_to(&site_record.call_sites).split_off(1),
         secrets,
-        count: sighting.count,
+        count: site_record.count,
         detail,
         help: help.map(str::to_owned),
         fails: false,
         tolerated: false,
         witness: None,
-        blamed_caller: library_calls.map(|calls| stack_to(&sighting.call_sites[..calls]).len() - 1),
+        blamed_caller: library_calls.map(|calls| stack_to(&site_record.call_sites[..calls]).len() - 1),
     }
 }
 

@@ -41,7 +41,7 @@ impl Locator {
         locations.collect()
     }
 
-    /// The same for an instruction and each of its real callers.
+    /// The locations of an instruction, and of each of its real callers.
     pub fn locate_stack(&self, firmware: &Firmware, pc: u32, call_sites: &[u32]) -> Vec<Location> {
         let callers = call_sites.iter().filter(|&&site| !is_glue(&firmware.functions.at(site).name));
         std::iter::once(&pc).chain(callers).flat_map(|&pc| self.locate(firmware, pc)).collect()

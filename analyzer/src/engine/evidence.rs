@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::Case;
-use super::replay::{EARLY_STEPS, Replayer, Reuse, Trace};
+use super::replay::{EARLY_STEPS, Replay, Replayer, Reuse};
 use crate::model::{Witness, WitnessSide};
 use crate::plan::Inputs;
 
@@ -36,11 +36,14 @@ impl Evidence {
     }
 
     /// The findings that two replays would be the first to show, or `None` if they show nothing new.
-    pub(super) fn news(&self, case: &Case, first: &Trace, second: &Trace) -> Option<Vec<usize>> {
+    pub(super) fn news(&self, case: &Case, first: &Replay, second: &Replay) -> Option<Vec<usize>> {
         let is_new = |finding: &usize| !self.by_finding.contains_key(finding);
         let findings =
             || first.parts_from(second).map(|site| case.suspects[site]).filter(is_new).collect::<Vec<_>>();
-        first.convicts(second).then(findings).filter(|findings| self.first.is_none() || !findings.is_empty())
+        first
+            .shows_leak(second)
+            .then(findings)
+            .filter(|findings| self.first.is_none() || !findings.is_empty())
     }
 
     /// Keeps a pair if its sides differ only in secrets, release the same, and take different times.

@@ -7,14 +7,14 @@ use super::declassify::Declassifiers;
 use crate::code::call_stack::{CallStack, Frames};
 
 /// Keeps a call stack on the fast path.
-pub(crate) struct Follower<'a> {
+pub(crate) struct StackFollower<'a> {
     pub functions: &'a Functions,
     pub declassifiers: &'a Declassifiers,
     pub stack: &'a mut CallStack,
 }
 
 /// Each method declines a transfer to a marker or a `between` label.
-impl Follower<'_> {
+impl StackFollower<'_> {
     #[inline(always)]
     pub fn follow_usual(&mut self, retired: &Retired) -> bool {
         !self.declassifiers.is_marked(retired.next) && self.stack.follow_usual(self.functions, retired)

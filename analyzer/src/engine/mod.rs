@@ -18,7 +18,7 @@ use indexmap::IndexMap;
 use crate::plan::{Inputs, Plan};
 use declassify::Declassifiers;
 pub(crate) use evidence::Evidence;
-pub(crate) use observation::{Observation, Obstacle, Proof, Releaser, Secrecy, Sighting, Site};
+pub(crate) use observation::{Observation, Obstacle, Proof, Releaser, Secrecy, Site, SiteRecord};
 pub(crate) use origin::Origin;
 use origin::Origins;
 use replay::Checkpoints;

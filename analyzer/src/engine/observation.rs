@@ -93,7 +93,7 @@ impl Proof {
 
 /// The history of one site.
 #[derive(Clone, Debug)]
-pub(crate) struct Sighting {
+pub(crate) struct SiteRecord {
     pub proof: Proof,
     pub origin: Origin,
     pub count: u64,
@@ -102,18 +102,18 @@ pub(crate) struct Sighting {
 }
 
 /// A table look-up comes here each time, so the hash is a quick one.
-pub(crate) type Sightings = IndexMap<Site, Sighting, FxBuildHasher>;
+pub(crate) type SiteRecords = IndexMap<Site, SiteRecord, FxBuildHasher>;
 
-impl Sighting {
-    /// Adds a sighting from the same run.
-    pub fn add_to(sightings: &mut Sightings, site: Site, later: Self) {
-        match sightings.get_mut(&site) {
-            Some(sighting) => sighting.absorb(&later, sighting.count + later.count),
-            None => _ = sightings.insert(site, later),
+impl SiteRecord {
+    /// Adds a site record from the same run.
+    pub fn add_to(records: &mut SiteRecords, site: Site, later: Self) {
+        match records.get_mut(&site) {
+            Some(site_record) => site_record.absorb(&later, site_record.count + later.count),
+            None => _ = records.insert(site, later),
         }
     }
 
-    /// Takes in a later sighting. The first that was not uniform is the one to report.
+    /// Takes in a later site record. The first that was not uniform is the one to report.
     fn absorb(&mut self, later: &Self, count: u64) {
         if self.proof.is_uniform() && !later.proof.is_uniform() {
             (self.proof, self.call_sites) = (later.proof, later.call_sites.clone());
@@ -141,7 +141,7 @@ pub(crate) struct Secrecy {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Observation {
-    pub sites: Sightings,
+    pub sites: SiteRecords,
     /// The bits that each released, and the address at which it first did.
     pub releases: IndexMap<Releaser, (u64, u32)>,
     /// The sites at which an `[[allow]]` applied.
@@ -171,20 +171,20 @@ pub(crate) struct Observation {
 
 impl Observation {
     pub fn is_proved(&self) -> bool {
-        self.sites.values().all(|sighting| sighting.proof.is_uniform())
+        self.sites.values().all(|site_record| site_record.proof.is_uniform())
     }
 
     /// The secrets that decide anything, unless the step is proved.
     pub fn doubt(&self) -> Option<Origin> {
-        let origins = self.sites.values().map(|sighting| sighting.origin);
+        let origins = self.sites.values().map(|site_record| site_record.origin);
         origins.reduce(|a, b| a | b).filter(|_| !self.is_proved())
     }
 
     /// Takes in the same step of another run.
     pub fn absorb(&mut self, other: &Self) {
         for (site, later) in &other.sites {
-            let sighting = self.sites.entry(*site).or_insert_with(|| later.clone());
-            sighting.absorb(later, sighting.count.max(later.count));
+            let site_record = self.sites.entry(*site).or_insert_with(|| later.clone());
+            site_record.absorb(later, site_record.count.max(later.count));
         }
         for (releaser, &(bits, pc)) in &other.releases {
             let release = self.releases.entry(*releaser).or_insert((bits, pc));

@@ -66,10 +66,10 @@ pub enum Verdict {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Covers {
-    /// Those of the runs.
+    /// The values that the runs had.
     #[default]
     Runs,
-    /// All of them, apart from entries with given contents.
+    /// Every value, apart from entries with given contents.
     All,
 }
 
@@ -142,7 +142,7 @@ pub struct Finding {
     /// The first instruction of it that ran.
     #[serde(flatten)]
     pub place: CodePlace,
-    /// That instruction, as assembly.
+    /// The instruction at `place`, as assembly.
     pub instruction: String,
     /// The inlined and real calls that first led there, innermost first.
     pub callers: Vec<Location>,
@@ -195,7 +195,7 @@ pub struct WitnessSide {
     pub cycles: u64,
 }
 
-/// These print as they do in JSON.
+/// Makes each type print as it does in JSON.
 macro_rules! display_as_serialized {
     ($($name:ty),*) => {$(
         impl fmt::Display for $name {

@@ -17,7 +17,7 @@ pub struct Cause<'a> {
 
 /// A step's findings, as a reader should meet them.
 pub struct Causes<'a> {
-    /// Those that fail come first, and among them the confirmed leaks.
+    /// The causes that fail come first, and among them the confirmed leaks.
     pub shown: Vec<Cause<'a>>,
     /// Findings with no witness, in a step that has many and has a confirmed leak. The proof goes on
     /// after that leak with less to go by, so mending it often removes them.

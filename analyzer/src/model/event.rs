@@ -90,7 +90,7 @@ pub struct Event {
 pub struct Value {
     /// The bits.
     pub bits: u32,
-    /// Those that were computed from secrets.
+    /// The bits that were computed from secrets.
     pub tainted: u32,
 }
 

@@ -21,7 +21,7 @@ pub struct Listed {
     pub file: Option<String>,
     /// The line, from 1.
     pub line: Option<u32>,
-    /// That line's text, if the file can be read.
+    /// The source line's text, if the file can be read.
     pub source: Option<String>,
 }
 

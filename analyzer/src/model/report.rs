@@ -1,4 +1,4 @@
-//! The one report that every renderer reads. Its JSON form is a promise: see docs/output.md.
+//! The one report that every renderer reads. Its JSON form is a promise: see docs/reference/commands.md.
 
 use std::fmt;
 
@@ -250,7 +250,7 @@ pub struct FunctionCycles {
     pub calls: u64,
     /// The cycles of its own instructions.
     pub self_cycles: u64,
-    /// The same with everything that it called.
+    /// Its cycles with those of everything that it called.
     pub total_cycles: u64,
 }
 

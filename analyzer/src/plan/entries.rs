@@ -11,7 +11,7 @@ use crate::base::files;
 use crate::base::text::{counted, suggest};
 use crate::scenario::call::{is_identifier, split_byte_range};
 use crate::scenario::schema::{Data, Memory, Name};
-use crate::scenario::value::{IntType, Value, parse_hex};
+use crate::scenario::value::{IntType, TomlValue, parse_hex};
 use crate::scenario::{Scenario, Source};
 use crate::{Error, Result};
 
@@ -48,7 +48,7 @@ pub struct Entry {
 /// What an entry holds when a run starts.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Contents {
-    /// These bytes.
+    /// Bytes that the scenario gives.
     Given(Vec<u8>),
     /// New random elements for each run.
     Random,
@@ -145,7 +145,7 @@ pub(super) fn part(entries: &[Entry], text: &str) -> Result<Part> {
 pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<Entry>> {
     let mut total = 0;
     let entries = scenario.keys.data.iter().map(|(name, data)| {
-        let entry = Resolver { scenario, source: &scenario.source, name, data }.entry(firmware)?;
+        let entry = EntryResolver { scenario, source: &scenario.source, name, data }.entry(firmware)?;
         total += entry.size;
         if total > MAX_TOTAL_BYTES {
             let problem = format!(
@@ -159,14 +159,14 @@ pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<En
     entries.collect()
 }
 
-struct Resolver<'a> {
+struct EntryResolver<'a> {
     scenario: &'a Scenario,
     source: &'a Source,
     name: &'a Name,
     data: &'a Data,
 }
 
-impl Resolver<'_> {
+impl EntryResolver<'_> {
     fn entry(&self, firmware: &Firmware) -> Result<Entry> {
         let Self { source, name, data, .. } = *self;
         if !is_identifier(name.get_ref()) || name.get_ref() == "return" {
@@ -194,7 +194,7 @@ impl Resolver<'_> {
             secret: data.secret.as_ref().map_or(Ok(Vec::new()), |secret| self.secret(secret, size))?,
         };
         let is_one_value =
-            data.value.as_ref().is_some_and(|value| !matches!(value.get_ref(), Value::List(_)));
+            data.value.as_ref().is_some_and(|value| !matches!(value.get_ref(), TomlValue::List(_)));
         let checked = given.into_iter().map(|contents| {
             let bytes = contents.get_ref().repeat(if is_one_value { size / element.size } else { 1 });
             entry.check(&bytes).map(|()| bytes).map_err(|cause| source.error(&contents, cause))
@@ -259,7 +259,7 @@ impl Resolver<'_> {
             )
         });
         let value = data.value.iter().map(|value| match value.get_ref() {
-            Value::Text(_) => {
+            TomlValue::Text(_) => {
                 let number = value
                     .get_ref()
                     .integer()
@@ -302,7 +302,7 @@ impl Resolver<'_> {
             .error(self.name, format!("`{}` has {}, {problem}", self.name, counted(size as u64, "byte"))))
     }
 
-    fn range(&self, range: &Spanned<Value>, element: IntType) -> Result<RangeInclusive<i128>> {
+    fn range(&self, range: &Spanned<TomlValue>, element: IntType) -> Result<RangeInclusive<i128>> {
         let ends = range.get_ref().ends().filter(|ends| !ends.is_empty());
         let ends = ends.ok_or_else(|| {
             self.source.error(range, "write `range = [low, high]`, with low no greater than high")
@@ -315,10 +315,10 @@ impl Resolver<'_> {
         Ok(ends)
     }
 
-    fn secret(&self, secret: &Spanned<Value>, size: usize) -> Result<Vec<Range<usize>>> {
+    fn secret(&self, secret: &Spanned<TomlValue>, size: usize) -> Result<Vec<Range<usize>>> {
         let misshapen =
             || self.source.error(secret, "`secret` is true, false, or byte ranges such as [[0, 15]]");
-        let byte_range = |range: &Value| {
+        let byte_range = |range: &TomlValue| {
             let (first, last) = range.ends().ok_or_else(misshapen)?.into_inner();
             if first < 0 || first > last || last >= size as i128 {
                 let within = format!("the {} of `{}`", counted(size as u64, "byte"), self.name);
@@ -329,8 +329,8 @@ impl Resolver<'_> {
             Ok(first as usize..last as usize + 1)
         };
         match secret.get_ref() {
-            Value::Bool(secret) => Ok(secret.then_some(0..size).into_iter().collect()),
-            Value::List(ranges) => ranges.iter().map(byte_range).collect(),
+            TomlValue::Bool(secret) => Ok(secret.then_some(0..size).into_iter().collect()),
+            TomlValue::List(ranges) => ranges.iter().map(byte_range).collect(),
             _ => Err(misshapen()),
         }
     }

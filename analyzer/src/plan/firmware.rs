@@ -10,8 +10,8 @@ use crate::build::Recipe;
 use crate::code::describe_fault;
 use crate::code::profile::Profiler;
 use crate::scenario::call::split_call;
-use crate::scenario::schema::{Build, Name};
-use crate::scenario::value::Value;
+use crate::scenario::schema::{BuildKeys, Name};
+use crate::scenario::value::TomlValue;
 use crate::scenario::{Scenario, is_buildable};
 use crate::{Error, Result};
 
@@ -110,7 +110,7 @@ fn resize(scenario: &Scenario, device: Device) -> Result<Device> {
     Ok(device.with_sram(*ram.get_ref()))
 }
 
-fn recipe(scenario: &Scenario, build: &Build, device: Device) -> Result<Recipe> {
+fn recipe(scenario: &Scenario, build: &BuildKeys, device: Device) -> Result<Recipe> {
     let (keys, source) = (&scenario.keys, &*scenario.source);
     for name in &build.sources {
         let path = source.folder.join(name.get_ref());
@@ -142,17 +142,18 @@ fn recipe(scenario: &Scenario, build: &Build, device: Device) -> Result<Recipe> 
     })
 }
 
-fn define_options(defines: &Value) -> Option<Vec<String>> {
-    let named = |(name, value): (&String, &Value)| match value {
-        Value::Int(number) => Some(format!("-D{name}={number}")),
-        Value::Text(text) => Some(format!("-D{name}={text}")),
-        Value::Bool(defined) => Some(format!("-{}{name}", if *defined { 'D' } else { 'U' })),
+fn define_options(defines: &TomlValue) -> Option<Vec<String>> {
+    let named = |(name, value): (&String, &TomlValue)| match value {
+        TomlValue::Int(number) => Some(format!("-D{name}={number}")),
+        TomlValue::Text(text) => Some(format!("-D{name}={text}")),
+        TomlValue::Bool(defined) => Some(format!("-{}{name}", if *defined { 'D' } else { 'U' })),
         _ => None,
     };
-    let listed = |value: &Value| if let Value::Text(text) = value { Some(format!("-D{text}")) } else { None };
+    let listed =
+        |value: &TomlValue| if let TomlValue::Text(text) = value { Some(format!("-D{text}")) } else { None };
     match defines {
-        Value::Table(table) => table.iter().map(named).collect(),
-        Value::List(list) => list.iter().map(listed).collect(),
+        TomlValue::Table(table) => table.iter().map(named).collect(),
+        TomlValue::List(list) => list.iter().map(listed).collect(),
         _ => None,
     }
 }

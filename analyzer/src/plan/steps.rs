@@ -10,7 +10,7 @@ use super::{entries, fit, symbols};
 use crate::base::text::{counted, suggest};
 use crate::scenario::call::{Argument, split_call};
 use crate::scenario::schema::Name;
-use crate::scenario::value::{IntType, Value};
+use crate::scenario::value::{IntType, TomlValue};
 use crate::scenario::{Scenario, Source, schema};
 use crate::{Error, Result};
 
@@ -55,7 +55,7 @@ pub enum Passed {
     },
     /// The contents of the entry with this index.
     Contents(usize),
-    /// The same for a narrow signed integer, whose sign fills the rest of a 32-bit register.
+    /// The contents of an entry that is a narrow signed integer, whose sign fills the rest of a 32-bit register.
     Extended(usize),
 }
 
@@ -70,7 +70,7 @@ pub enum Operand {
 
 /// What an operand must equal.
 pub enum Expected {
-    /// These bytes.
+    /// Bytes that the scenario gives.
     Bytes(Vec<u8>),
     /// Another operand, in all but so many bits.
     SameAs(Operand, u64),
@@ -90,7 +90,8 @@ pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware, entries: &[Entry
     // Each name, with the last number that a namesake got.
     let mut names: HashMap<String, u32> = HashMap::new();
     for keys in &scenario.keys.step {
-        let mut step = Resolver { source: &scenario.source, firmware, entries, returns: None }.step(keys)?;
+        let mut step =
+            StepResolver { source: &scenario.source, firmware, entries, returns: None }.step(keys)?;
         let is_taken = |name: &str| names.contains_key(name);
         match &keys.name {
             Some(name) if is_taken(name.get_ref()) => {
@@ -111,14 +112,14 @@ pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware, entries: &[Entry
     Ok(steps)
 }
 
-struct Resolver<'r> {
+struct StepResolver<'r> {
     source: &'r Source,
     firmware: &'r Firmware,
     entries: &'r [Entry],
     returns: Option<IntType>,
 }
 
-impl Resolver<'_> {
+impl StepResolver<'_> {
     fn step(mut self, keys: &schema::StepKeys) -> Result<Step> {
         let in_call = |error| self.source.blame(&keys.call, error);
         let (function, arguments) = split_call(keys.call.get_ref()).map_err(Error::input).map_err(in_call)?;
@@ -333,16 +334,16 @@ impl Resolver<'_> {
         (wanted == found).then_some(()).ok_or_else(mismatch)
     }
 
-    fn expectation(&self, name: &Name, value: &Spanned<Value>) -> Result<(Operand, Expected)> {
+    fn expectation(&self, name: &Name, value: &Spanned<TomlValue>) -> Result<(Operand, Expected)> {
         let operand = self.operand(name)?;
         let refuse = |cause: String| self.source.error(value, cause);
         let bytes = match (value.get_ref(), &operand) {
-            (Value::Table(table), _) => {
+            (TomlValue::Table(table), _) => {
                 const KEYS: [&str; 2] = ["same_as", "max_bit_errors"];
                 if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
                     return Err(refuse(format!("unknown key `{key}`")).help(suggest(key, KEYS)));
                 }
-                let Some(Value::Text(other)) = table.get("same_as") else {
+                let Some(TomlValue::Text(other)) = table.get("same_as") else {
                     return Err(refuse("`same_as` must name an entry".into()));
                 };
                 if other == name.get_ref() {

@@ -5,7 +5,7 @@ use avrct_sim::firmware::Prototype;
 
 use super::Plan;
 use crate::base::text::thousands;
-use crate::scenario::value::{IntType, Value};
+use crate::scenario::value::{IntType, TomlValue};
 
 impl Plan {
     pub(crate) fn warnings(&self) -> Vec<String> {
@@ -97,8 +97,8 @@ impl Plan {
     }
 }
 
-fn in_quotes(value: &Value) -> Option<(&str, &str)> {
-    if let Value::Text(text) = value { Some((text, "as NUMBER, without quotes")) } else { None }
+fn in_quotes(value: &TomlValue) -> Option<(&str, &str)> {
+    if let TomlValue::Text(text) = value { Some((text, "as NUMBER, without quotes")) } else { None }
 }
 
 /// A warning if bytes in hex look like a number, which they are not.

@@ -15,7 +15,7 @@ use crate::plan::{Inputs, Plan};
 pub(super) struct Clobbers {
     /// The first that its caller relies on.
     pub fault: Option<FaultKind>,
-    /// Those that may be global register variables, for all that the firmware tells.
+    /// The changed registers that may be global register variables, for all that the firmware tells.
     pub doubtful: Vec<u8>,
 }
 

@@ -18,7 +18,7 @@ use toml::de::{DeTable, Deserializer};
 
 use crate::base::files;
 use crate::base::text::{shell_path, suggest};
-use crate::{Error, Place, Result};
+use crate::{Error, Result, Span};
 
 /// The newest version of the scenario format.
 pub const FORMAT_VERSION: u32 = 1;
@@ -52,7 +52,7 @@ pub struct Scenario {
 impl Source {
     fn point_at(&self, span: Range<usize>, error: Error) -> Error {
         match &self.text {
-            Some(text) => error.at(Place { file: self.label.clone(), text: text.clone(), span }),
+            Some(text) => error.at(Span { file: self.label.clone(), text: text.clone(), span }),
             None => error.under(&self.label),
         }
     }

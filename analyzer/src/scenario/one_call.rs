@@ -6,8 +6,8 @@ use std::path::Path;
 use toml::Spanned;
 
 use super::call::split_call;
-use super::schema::{Build, Data, Keys, StepKeys, Toolchain};
-use super::value::{Value, parse_integer};
+use super::schema::{BuildKeys, Data, Keys, StepKeys, Toolchain};
+use super::value::{TomlValue, parse_integer};
 use super::{Scenario, Source, is_buildable};
 use crate::base::files;
 use crate::{Error, Result};
@@ -33,7 +33,7 @@ fn buffer(argument: &str) -> std::result::Result<Option<(&str, Data)>, String> {
         return Err(format!("`{argument}` is none of `secret[N]`, `public[N]` and `out[N]`"));
     };
     let len = u32::try_from(size).map_err(|_| format!("`{argument}` cannot have {size} bytes"))?;
-    let secret = (kind == "secret").then(|| unplaced(Value::Bool(true)));
+    let secret = (kind == "secret").then(|| unplaced(TomlValue::Bool(true)));
     Ok(Some((kind, Data { len: Some(unplaced(len)), random: kind == "public", secret, ..Data::default() })))
 }
 
@@ -58,8 +58,12 @@ impl Scenario {
         let path = unplaced(firmware.to_string_lossy().into_owned());
         if is_buildable(firmware) {
             let toolchain = if is_archive_by_gcc(firmware) { Toolchain::Gcc } else { Toolchain::Llvm };
-            keys.build =
-                Some(unplaced(Build { sources: vec![path], flags: Vec::new(), defines: None, toolchain }));
+            keys.build = Some(unplaced(BuildKeys {
+                sources: vec![path],
+                flags: Vec::new(),
+                defines: None,
+                toolchain,
+            }));
         } else {
             keys.firmware = Some(path);
         }

@@ -1,4 +1,4 @@
-//! The keys of a scenario file, as written. docs/scenarios.md describes each.
+//! The keys of a scenario file, as written. docs/reference/scenarios.md describes each.
 #![expect(missing_docs, reason = "the manual is the reference for these keys")]
 
 use indexmap::IndexMap;
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::shared::Shared;
-use super::value::{IntType, Value};
+use super::value::{IntType, TomlValue};
 use crate::model::{Covers, Kind, Published};
 
 pub type Name = Spanned<String>;
@@ -17,7 +17,7 @@ pub struct Keys {
     pub version: Option<u32>,
     pub description: Option<String>,
     pub firmware: Option<Name>,
-    pub build: Option<Spanned<Build>>,
+    pub build: Option<Spanned<BuildKeys>>,
     pub device: Option<Name>,
     pub runs: Option<Spanned<u64>>,
     pub seed: u64,
@@ -34,12 +34,12 @@ pub struct Keys {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Build {
+pub struct BuildKeys {
     pub sources: Vec<Name>,
     #[serde(default)]
     pub flags: Vec<String>,
     #[serde(default)]
-    pub defines: Option<Spanned<Value>>,
+    pub defines: Option<Spanned<TomlValue>>,
     #[serde(default)]
     pub toolchain: Toolchain,
 }
@@ -60,12 +60,12 @@ pub struct Data {
     pub len: Option<Spanned<u32>>,
     pub hex: Option<Name>,
     pub file: Option<Name>,
-    pub value: Option<Shared<Spanned<Value>>>,
+    pub value: Option<Shared<Spanned<TomlValue>>>,
     pub random: bool,
-    pub range: Option<Spanned<Value>>,
+    pub range: Option<Spanned<TomlValue>>,
     pub fields: Option<Vec<Name>>,
-    pub sweep: Option<Shared<Vec<Spanned<Value>>>>,
-    pub secret: Option<Spanned<Value>>,
+    pub sweep: Option<Shared<Vec<Spanned<TomlValue>>>>,
+    pub secret: Option<Spanned<TomlValue>>,
     pub symbol: Option<Name>,
     pub memory: Option<Spanned<Memory>>,
 }
@@ -88,7 +88,7 @@ pub struct StepKeys {
     pub name: Option<Name>,
     pub returns: Option<Spanned<IntType>>,
     #[serde(default)]
-    pub expect: IndexMap<Name, Spanned<Value>>,
+    pub expect: IndexMap<Name, Spanned<TomlValue>>,
     pub max_cycles: Option<u64>,
     pub max_mean_cycles: Option<f64>,
     pub max_stack: Option<u32>,

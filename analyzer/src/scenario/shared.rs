@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::schema::Keys;
-use super::value::Value;
+use super::value::TomlValue;
 
 /// A value that several variants may point to.
 #[derive(Clone, Debug)]
@@ -31,8 +31,8 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Shared<T> {
 /// The lists of one scenario file, by their offset in its text. A variant can replace a list, but not change it.
 #[derive(Default)]
 pub(super) struct Lists {
-    values: HashMap<usize, Arc<Spanned<Value>>>,
-    sweeps: HashMap<usize, Arc<Vec<Spanned<Value>>>>,
+    values: HashMap<usize, Arc<Spanned<TomlValue>>>,
+    sweeps: HashMap<usize, Arc<Vec<Spanned<TomlValue>>>>,
 }
 
 impl Lists {
@@ -40,7 +40,7 @@ impl Lists {
     pub fn share(&mut self, keys: &mut Keys) {
         for data in keys.data.values_mut() {
             if let Some(Shared(value)) = &mut data.value
-                && matches!(value.get_ref(), Value::List(_))
+                && matches!(value.get_ref(), TomlValue::List(_))
             {
                 *value = self.values.entry(value.span().start).or_insert(value.clone()).clone();
             }

@@ -91,9 +91,9 @@ pub fn parse_hex(text: &str) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-/// A TOML value, for keys that take several forms. Unlike `toml::Value`, it holds every `u64`.
+/// A TOML value, for keys that take several forms. Unlike `toml::TomlValue`, it holds every `u64`.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value {
+pub enum TomlValue {
     /// An integer.
     Int(i128),
     /// `true` or `false`.
@@ -101,12 +101,12 @@ pub enum Value {
     /// A string.
     Text(String),
     /// An array.
-    List(Vec<Value>),
+    List(Vec<TomlValue>),
     /// A table.
-    Table(IndexMap<String, Value>),
+    Table(IndexMap<String, TomlValue>),
 }
 
-impl Value {
+impl TomlValue {
     /// An integer, which may be written as a string.
     pub fn integer(&self) -> Option<i128> {
         match self {
@@ -136,7 +136,7 @@ impl Value {
     }
 }
 
-impl<'de> Deserialize<'de> for Value {
+impl<'de> Deserialize<'de> for TomlValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(ValueVisitor)
     }
@@ -145,33 +145,33 @@ impl<'de> Deserialize<'de> for Value {
 struct ValueVisitor;
 
 impl<'de> de::Visitor<'de> for ValueVisitor {
-    type Value = Value;
+    type Value = TomlValue;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an integer, a boolean, a string, a list or a table")
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
-        Ok(Value::Bool(value))
+    fn visit_bool<E>(self, value: bool) -> Result<TomlValue, E> {
+        Ok(TomlValue::Bool(value))
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
-        Ok(Value::Int(value.into()))
+    fn visit_i64<E>(self, value: i64) -> Result<TomlValue, E> {
+        Ok(TomlValue::Int(value.into()))
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
-        Ok(Value::Int(value.into()))
+    fn visit_u64<E>(self, value: u64) -> Result<TomlValue, E> {
+        Ok(TomlValue::Int(value.into()))
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-        Ok(Value::Text(text.to_owned()))
+    fn visit_str<E>(self, text: &str) -> Result<TomlValue, E> {
+        Ok(TomlValue::Text(text.to_owned()))
     }
 
-    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Value, A::Error> {
-        Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Value::List)
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<TomlValue, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(TomlValue::List)
     }
 
-    fn visit_map<A: de::MapAccess<'de>>(self, entries: A) -> Result<Value, A::Error> {
-        IndexMap::deserialize(de::value::MapAccessDeserializer::new(entries)).map(Value::Table)
+    fn visit_map<A: de::MapAccess<'de>>(self, entries: A) -> Result<TomlValue, A::Error> {
+        IndexMap::deserialize(de::value::MapAccessDeserializer::new(entries)).map(TomlValue::Table)
     }
 }

@@ -132,7 +132,7 @@ pub fn compare(paths: [&Path; 2], progress: &mut dyn FnMut(u64)) -> Result<Compa
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Kind {
+enum DifferenceKind {
     Branch,
     Address,
     Latency,
@@ -141,7 +141,7 @@ enum Kind {
 
 /// An event that both runs have.
 #[derive(Clone, Copy)]
-struct Shared {
+struct CommonEvent {
     /// In the first trace's numbers.
     instruction: usize,
     is_interrupt: bool,
@@ -154,9 +154,9 @@ struct Walk<'a> {
     /// Found when the runs first part, since it takes a pass of its own.
     flow: Option<Flow>,
     /// The last shared event of each open call.
-    open: Vec<Shared>,
+    open: Vec<CommonEvent>,
     /// By kind and address.
-    found: IndexMap<(Kind, u32), Difference>,
+    found: IndexMap<(DifferenceKind, u32), Difference>,
     progress: &'a mut dyn FnMut(u64),
     /// The bytes that were read for `flow`.
     reread: u64,
@@ -215,7 +215,7 @@ impl Walk<'_> {
         let [first, second] = self.runs.each_ref().map(|run| &run.event);
         let (cost, addresses) = ([first.cycles, second.cycles], parting(&first.accesses, &second.accesses));
         let is_interrupt = first.kind == EventKind::Interrupt;
-        let shared = Shared { instruction: first.instruction, is_interrupt, began: self.cycles() };
+        let shared = CommonEvent { instruction: first.instruction, is_interrupt, began: self.cycles() };
         self.open.truncate(first.depth as usize);
         self.open.push(shared);
         self.runs.iter_mut().try_for_each(Reader::advance)?;
@@ -223,14 +223,14 @@ impl Walk<'_> {
 
         let has_parted = !self.are_together() && !self.has_faulted();
         if let Some(addresses) = addresses {
-            self.note(Kind::Address, if has_parted { [0; 2] } else { cost }, |_| Detail::Address {
+            self.note(DifferenceKind::Address, if has_parted { [0; 2] } else { cost }, |_| Detail::Address {
                 addresses,
             });
         }
         if has_parted {
             self.rejoin(cost)?;
         } else if addresses.is_none() && cost[0] != cost[1] {
-            self.note(Kind::Latency, cost, |_| Detail::Latency);
+            self.note(DifferenceKind::Latency, cost, |_| Detail::Latency);
         }
         Ok(())
     }
@@ -248,7 +248,7 @@ impl Walk<'_> {
             cost[side] = run.cycle - began[side];
             // Once the runs are out of step these fall anywhere, so all of them make one difference.
             let first = || Difference::new(Detail::Interrupt, &run.listed[instruction], began, cost);
-            self.found.entry((Kind::Interrupt, 0)).or_insert_with(first).add(cost);
+            self.found.entry((DifferenceKind::Interrupt, 0)).or_insert_with(first).add(cost);
         }
         Ok(())
     }
@@ -273,7 +273,7 @@ impl Walk<'_> {
                 break;
             }
         }
-        self.note(Kind::Branch, cost, |runs| Detail::Branch {
+        self.note(DifferenceKind::Branch, cost, |runs| Detail::Branch {
             ways: Box::new([0, 1].map(|side| Side {
                 to: first[side].map(|instruction| runs[side].listed[instruction].clone()),
                 instructions: instructions[side],
@@ -284,7 +284,7 @@ impl Walk<'_> {
     }
 
     /// Where the ways from an event meet in its own call.
-    fn meeting(&mut self, event: Shared) -> Result<Option<u32>> {
+    fn meeting(&mut self, event: CommonEvent) -> Result<Option<u32>> {
         let pc = self.runs[0].listed[event.instruction].pc;
         if event.is_interrupt {
             return Ok(Some(pc));
@@ -315,9 +315,9 @@ impl Walk<'_> {
     }
 
     /// Notes a difference at the last shared event.
-    fn note(&mut self, kind: Kind, cost: [u64; 2], detail: impl FnOnce(&[Reader; 2]) -> Detail) {
+    fn note(&mut self, kind: DifferenceKind, cost: [u64; 2], detail: impl FnOnce(&[Reader; 2]) -> Detail) {
         let Some((last, calls)) = self.open.split_last() else { return };
-        let listed = |event: &Shared| &self.runs[0].listed[event.instruction];
+        let listed = |event: &CommonEvent| &self.runs[0].listed[event.instruction];
         let first = || Difference {
             callers: calls.iter().rev().take(MAX_CALLERS).map(listed).cloned().collect(),
             ..Difference::new(detail(&self.runs), listed(last), last.began, cost)

@@ -1,7 +1,7 @@
 //! Traces: every instruction of one run in a file, and the comparison of two such files.
 //!
 //! Everything here streams, so memory follows the size of the program and not the length of the run.
-//! `docs/traces.md` gives the file format.
+//! `docs/guide/traces.md` gives the file format.
 
 mod blocks;
 mod codec;

@@ -23,11 +23,11 @@ pub struct Recorder<'a> {
     inputs: Inputs,
     header: Header,
     /// Up to the last that is recorded, or the one that faults.
-    steps: Vec<Rehearsed>,
+    steps: Vec<PlainStep>,
 }
 
 /// A step of the plain run.
-struct Rehearsed {
+struct PlainStep {
     is_recorded: bool,
     cycles: Range<u64>,
     counted_cycles: Result<u64>,
@@ -52,16 +52,16 @@ impl<'a> Recorder<'a> {
         let needed = plan.steps.iter().rposition(|step| is_wanted(&step.name)).map_or(0, |last| last + 1);
 
         let inputs = plan.inputs(run);
-        let (mut rehearsal, mut machine) = plan.start(&inputs);
+        let (mut plain, mut machine) = plan.start(&inputs);
         let mut steps = Vec::new();
         for (index, name) in names().enumerate().take(needed) {
             let (began, is_recorded) = (machine.cycle(), is_wanted(name));
-            let counted_cycles = match rehearsal.step(&mut machine, index) {
+            let counted_cycles = match plain.step(&mut machine, index) {
                 Err(error) if !is_recorded || !matches!(error, Error::Fault(_)) => return Err(error),
                 outcome => outcome.map(|outcome| outcome.cycles),
             };
             let has_faulted = counted_cycles.is_err();
-            steps.push(Rehearsed { is_recorded, cycles: began..machine.cycle(), counted_cycles });
+            steps.push(PlainStep { is_recorded, cycles: began..machine.cycle(), counted_cycles });
             if has_faulted {
                 break;
             }
@@ -88,7 +88,7 @@ impl<'a> Recorder<'a> {
 
     /// Writes the trace, and tells `progress` the cycles so far.
     pub fn write(&self, output: impl Write, progress: &mut dyn FnMut(u64)) -> io::Result<Recording> {
-        let mut scribe = Scribe {
+        let mut sink = FileSink {
             recorder: self,
             writer: Writer::new(output, self.header.clone())?,
             outcome: Ok(()),
@@ -100,19 +100,19 @@ impl<'a> Recorder<'a> {
             progress,
         };
         let fault = self.steps.last().and_then(|step| step.counted_cycles.clone().err());
-        if let Err(met) = trace::run(self.plan, &self.taint, &self.inputs, &mut scribe) {
-            if fault.is_none() || scribe.step + 1 < self.steps.len() {
-                scribe.fail(&met.to_string());
+        if let Err(met) = trace::run(self.plan, &self.taint, &self.inputs, &mut sink) {
+            if fault.is_none() || sink.step + 1 < self.steps.len() {
+                sink.fail(&met.to_string());
             }
-            scribe.end_step();
+            sink.end_step();
         }
-        scribe.outcome?;
-        let steps = self.header.steps.iter().cloned().zip(scribe.ends).collect();
-        Ok(Recording { steps, bytes: scribe.writer.finish()?, fault })
+        sink.outcome?;
+        let steps = self.header.steps.iter().cloned().zip(sink.ends).collect();
+        Ok(Recording { steps, bytes: sink.writer.finish()?, fault })
     }
 }
 
-struct Scribe<'a, W> {
+struct FileSink<'a, W> {
     recorder: &'a Recorder<'a>,
     writer: Writer<W>,
     /// The first failure, after which nothing more is written.
@@ -127,7 +127,7 @@ struct Scribe<'a, W> {
     progress: &'a mut dyn FnMut(u64),
 }
 
-impl<W: Write> Scribe<'_, W> {
+impl<W: Write> FileSink<'_, W> {
     fn write(&mut self, write: impl FnOnce(&mut Writer<W>) -> io::Result<()>) {
         if self.outcome.is_ok() {
             self.outcome = write(&mut self.writer);
@@ -139,7 +139,7 @@ impl<W: Write> Scribe<'_, W> {
     }
 }
 
-impl<W: Write> Tap for Scribe<'_, W> {
+impl<W: Write> Tap for FileSink<'_, W> {
     fn wants_more(&self, cycle: u64) -> bool {
         // This stops it just before an instruction that faults, which the proof need not survive.
         self.outcome.is_ok() && cycle < self.recorder.steps[self.step].cycles.end

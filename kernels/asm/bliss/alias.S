@@ -5,7 +5,7 @@
 // A sample takes 16 bits for its bucket and sign, and 64 that choose between the bucket's own
 // number and its alias. The engine sets the pace: the CPU waits for more than a third of the time.
 #include "bliss.inc"
-#include "../random/aes_engine.inc"
+#include "../common/random/aes_engine.inc"
 #include "../../tables/bliss_alias.inc"
 
 flash_table bliss_alias_table

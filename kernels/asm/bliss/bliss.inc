@@ -1,6 +1,6 @@
 // What the assembly of BLISS shares: the parameter set, and arithmetic modulo 2Q.
 #pragma once
-#include "../common.inc"
+#include "../common/ring.inc"
 #include "../../tables/bliss_parameters.h"
 
 // Adds 2Q to \pair if the carry is set. \mask is a pair in r16-r31.

@@ -2,8 +2,8 @@
 //
 // The inverse NTT's passes are private to the file that includes them. Taking key generation's
 // ntt_inverse from here too keeps one copy of them in flash.
-#include "../tuned/ntt_inverse.S"
-#include "../tuned/rlwe_inverse.S"
+#include "../rlwe/tuned/ntt_inverse.S"
+#include "../rlwe/tuned/rlwe_inverse.S"
 #include "bliss.inc"
 
 .set sum, 18

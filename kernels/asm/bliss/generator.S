@@ -1,5 +1,5 @@
 // The shared AES generator, with a way to start its stream anew.
-#include "../random/aes_background.S"
+#include "../common/random/aes_background.S"
 
 // The alias sampler takes over the open stream through these.
 .global generator_seed

@@ -4,7 +4,7 @@
 //
 // Each of the three shift registers is kept as the sequence of bits that entered it, lowest bit
 // first. The three sequences alternate byte by byte, so that one pointer reaches every tap.
-#include "../common.inc"
+#include "../common/abi.inc"
 
 .set HISTORY, 14                // bytes of each sequence; the longest register has 111 bits
 .set BLOCK, 16

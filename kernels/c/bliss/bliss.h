@@ -1,5 +1,5 @@
 /* BLISS signatures (Ducas, Durmus, Lepoint and Lyubashevsky 2013). BLISS_SET picks set 1 to 4.
- * A research benchmark, not for protecting real data. docs/bliss.md gives the formats. */
+ * A research benchmark, not for protecting real data. docs/kernels/bliss.md gives the formats. */
 #pragma once
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* What signing and verification share. */
 #include <string.h>
 
-#include "../keccak_shake.h"
+#include "../common/keccak_shake.h"
 #include "parts.h"
 
 void bliss_generate_c(uint16_t indices[BLISS_KAPPA], const uint8_t packed[BLISS_PACKED_BYTES]) {

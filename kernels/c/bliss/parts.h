@@ -1,7 +1,7 @@
 /* The parts of BLISS. Each one in assembly states its bounds where it is defined. */
 #pragma once
 #include "../../tables/parameters.h"
-#include "../random.h"
+#include "../common/random.h"
 #include "bliss.h"
 
 #define BLISS_PACKED_BYTES (BLISS_N / 8 * BLISS_P_BITS)

@@ -1,6 +1,6 @@
 /* Signing. Everything here is constant time up to what the markers release, except for the sampler
  * if that is the one in cdt.S. C only passes secrets on; all work on them is in assembly. */
-#include "../keccak_shake.h"
+#include "../common/keccak_shake.h"
 #include "avrct.h"
 #include "parts.h"
 

@@ -1,7 +1,7 @@
 /* Verification. It sees no secret, and its time depends on the signature. */
 #include <string.h>
 
-#include "../keccak_shake.h"
+#include "../common/keccak_shake.h"
 #include "parts.h"
 
 uint8_t bliss_verify(const uint8_t *signature, uint16_t signature_length, const uint8_t *message,

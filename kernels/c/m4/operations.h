@@ -2,7 +2,7 @@
  * each variant has its own order for the values of a transform. Every polynomial must lie at a
  * multiple of four bytes. */
 #pragma once
-#include "../rlwe.h"
+#include "../rlwe/rlwe.h"
 
 #define WORD_ALIGNED __attribute__((aligned(4)))
 

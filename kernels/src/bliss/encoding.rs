@@ -1,4 +1,4 @@
-//! Signatures as bytes. docs/bliss.md describes both forms.
+//! Signatures as bytes. docs/kernels/bliss.md describes both forms.
 
 use super::scheme::Signature;
 use super::{N, Set};

@@ -22,7 +22,7 @@ pub struct Set {
     pub number: u8,
     /// The entries of f, and of g, that are 1 or -1.
     pub ones: usize,
-    /// Those that are 2 or -2.
+    /// The coefficients that are 2 or -2.
     pub twos: usize,
     /// The standard deviation of the masks, in hundredths.
     pub sigma_hundredths: u32,

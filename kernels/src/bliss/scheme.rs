@@ -32,7 +32,7 @@ impl Signature {
         self.z1.iter().copied().chain(self.hints.iter().map(move |hint| hint << set.dropped_bits))
     }
 
-    /// Both norm checks.
+    /// Whether it passes both norm checks.
     pub fn is_short(&self, set: Set) -> bool {
         self.scaled(set).all(|value| value.abs() <= set.max_norm)
             && self.square_norm(set) <= i64::from(set.euclidean_norm).pow(2)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::isa::execute::Bus;
-use super::peripherals::{Access, Peripherals};
+use super::peripherals::{IoAccess, Peripherals};
 use super::recorder::Recorder;
 use super::{Cpu, Device, Feature, Flag, Location, PeripheralKind, Register, Unit};
 use crate::{Approximation, BusAccess, FaultKind, Space};
@@ -60,7 +60,7 @@ impl StackUse {
 pub(super) struct Holds {
     /// Instructions that must still run after SEI, RETI, or a write to SREG that sets I.
     pub instructions: u8,
-    /// The same after a write to SPL, which the next I/O write cuts short.
+    /// Instructions that must still run after a write to SPL. The next I/O write ends that.
     pub stack_write: u8,
     /// The last cycle on which CCP is unlocked.
     pub unlocked_through: Option<u64>,
@@ -129,10 +129,10 @@ impl SystemBus<'_> {
         &mut self,
         address: u32,
         unlocked: bool,
-        act: impl FnOnce(&mut Peripherals, &mut Access) -> T,
+        act: impl FnOnce(&mut Peripherals, &mut IoAccess) -> T,
     ) -> T {
         let system = &mut *self.system;
-        let mut access = Access {
+        let mut access = IoAccess {
             device: self.device,
             now: self.end,
             address,

@@ -38,7 +38,7 @@ impl Flag {
     pub const ZERO: u8 = Self::Z.mask();
     /// Z, N, V and S, as a mask.
     pub const RESULT: u8 = Self::ZERO | Self::N.mask() | Self::V.mask() | Self::S.mask();
-    /// Those, C and H.
+    /// Z, N, V, S, C and H, as a mask.
     pub const ARITHMETIC: u8 = Self::RESULT | Self::CARRY | Self::H.mask();
 }
 
@@ -138,7 +138,7 @@ impl Cpu {
         self.pair_plus(low, 0) as u16
     }
 
-    /// That pair plus an amount, with the carry above it.
+    /// A register pair plus an amount, with the carry above it.
     #[inline(always)]
     pub(super) fn pair_plus(&self, low: u8, amount: i32) -> u32 {
         // Written so that it stays two loads: one wide load stalls after a store to either half.

@@ -330,7 +330,7 @@ impl Machine {
     /// See [`crate::Target::run`].
     pub(super) fn run_until<O: Observer>(&mut self, observer: &mut O, limit: u64) -> Result<Stop, Fault> {
         let plan = (!O::EVERY_INSTRUCTION && !O::WANTS_EFFECTS).then(|| self.program.fast_plan(&self.device));
-        let mut no_routes = Routes::none(O::IS_DEAF);
+        let mut no_routes = Routes::none(O::IGNORES_TRANSFERS);
         let mut effects = Effects::default();
         loop {
             if let Some(plan) = &plan {

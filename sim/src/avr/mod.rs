@@ -16,7 +16,7 @@ mod recorder;
 pub use cpu::{Cpu, Flag};
 pub use devices::map::{Location, Register, Unit};
 pub use devices::{Controller, Core, Device, Feature, PeripheralKind, PeripheralRecord};
-pub use fast::{Companion, FastPlan};
+pub use fast::{FastHooks, FastPlan};
 pub use isa::decode::{call_targets, decode};
 pub use isa::info::{MemoryAccess, OpInfo};
 pub use isa::instruction::{Instruction, Op, X, Y, Z};

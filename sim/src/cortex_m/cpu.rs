@@ -26,7 +26,7 @@ pub mod flag {
     pub const Q: u32 = 1 << 27;
     /// One for each byte of a SIMD sum.
     pub const GE: u32 = 0xf << 16;
-    /// Those that conditions read.
+    /// The flags that conditions read.
     pub const NZCV: u32 = N | Z | C | V;
     /// Every flag.
     pub const ALL: u32 = NZCV | Q | GE;

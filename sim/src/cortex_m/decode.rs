@@ -27,16 +27,16 @@ pub(super) fn decode(code: &[u8], pc: u32) -> Instruction {
     let known = disassemble(&code[..len.into()], pc).and_then(|(mnemonic, text)| {
         let name = mnemonic.split('.').next()?;
         let operands = Operands::parse(&text).unwrap_or_default();
-        let source = Source { name, text: &text, operands, halves, len, pc };
+        let source = Disassembled { name, text: &text, operands, halves, len, pc };
         let decoders = [
-            Source::system,
-            Source::branch,
-            Source::access,
-            Source::alu,
-            Source::fields,
-            Source::multiply,
-            Source::dsp,
-            Source::float,
+            Disassembled::system,
+            Disassembled::branch,
+            Disassembled::access,
+            Disassembled::alu,
+            Disassembled::fields,
+            Disassembled::multiply,
+            Disassembled::dsp,
+            Disassembled::float,
         ];
         decoders.into_iter().find_map(|decoder| decoder(&source))
     });
@@ -49,7 +49,7 @@ fn set_of(registers: &[u8]) -> u64 {
     registers.iter().fold(0, |set, register| set | 1 << register)
 }
 
-struct Source<'a> {
+struct Disassembled<'a> {
     /// The mnemonic, without `.w` or `.f32`.
     name: &'a str,
     text: &'a str,
@@ -59,7 +59,7 @@ struct Source<'a> {
     pc: u32,
 }
 
-impl Source<'_> {
+impl Disassembled<'_> {
     fn bare(&self, op: Op) -> Option<Instruction> {
         Some(Instruction::bare(op, self.len))
     }

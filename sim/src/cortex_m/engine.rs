@@ -41,7 +41,7 @@ pub fn threads_with_room(threads: usize) -> usize {
 
 /// What Unicorn did from some point on.
 #[derive(Default)]
-struct Record {
+struct Log {
     /// For each instruction that ran: its address, each register that it computes, and the flags if
     /// it may change them.
     words: Vec<u32>,
@@ -54,7 +54,7 @@ struct Record {
 /// A machine's place in a record. Anything that changes the machine from outside must drop it.
 #[derive(Clone, Default)]
 pub(super) struct Lookahead {
-    record: Option<Arc<Record>>,
+    record: Option<Arc<Log>>,
     position: usize,
 }
 
@@ -94,7 +94,7 @@ impl Lookahead {
 #[derive(Default)]
 struct Recorder {
     program: Option<Program>,
-    record: Record,
+    record: Log,
     /// What the last instruction computes, which can be read once it has run: registers, and flags.
     pending: (u64, bool),
     /// The instructions that may be left of an IT block. Unicorn neither stops within one, nor
@@ -200,7 +200,7 @@ impl Engine {
         ram: &[u8],
         same_ram: Option<u64>,
         program: &Program,
-    ) -> Result<Record, uc_error> {
+    ) -> Result<Log, uc_error> {
         static RAM_NAMES: AtomicU64 = AtomicU64::new(0);
         self.load_flash(&program.flash)?;
         let unicorn = &mut self.unicorn;

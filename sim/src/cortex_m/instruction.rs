@@ -201,7 +201,7 @@ pub enum Reversal {
 /// Which bits of `n` and `m` can reach which bits of a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lanes {
-    /// These bits of `n` and of `m` reach all.
+    /// The bits of `n` and of `m` that reach every bit of the result.
     Whole(u32, u32),
     /// Each byte reaches its own.
     Bytes,

@@ -84,7 +84,7 @@ impl Machine {
         &self.cpu
     }
 
-    /// The same, to change them in no time.
+    /// The registers, to be changed in no time.
     pub fn cpu_mut(&mut self) -> &mut Cpu {
         self.lookahead = Lookahead::default();
         &mut self.cpu

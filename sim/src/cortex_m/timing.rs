@@ -1,6 +1,6 @@
 //! Cycles at zero wait states, from section 3.3 of the Cortex-M4 Technical Reference Manual (DDI 0439).
 //!
-//! docs/cortex-m.md gives the rules in full, with what was chosen where the manual leaves a range.
+//! docs/reference/cortex-m.md gives the rules in full, with what was chosen where the manual leaves a range.
 
 use super::instruction::{Access, Form, Instruction, Op, Operand};
 

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use gimli::{AttributeValue, DwAt, DwTag, EndianSlice, LittleEndian, UnitHeader};
 
 pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
-pub(super) type Unit<'u, 'a> = gimli::UnitRef<'u, Reader<'a>>;
+pub(super) type CompilationUnit<'u, 'a> = gimli::UnitRef<'u, Reader<'a>>;
 type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
 /// How many references to follow before taking a chain of them for a cycle.
@@ -16,13 +16,13 @@ pub(super) const MAX_REFERENCES: usize = 32;
 type LazyUnit<'a> = OnceCell<Option<Box<gimli::Unit<Reader<'a>>>>>;
 
 /// The units of a file, in order.
-pub(super) struct Units<'a> {
+pub(super) struct CompilationUnits<'a> {
     pub dwarf: gimli::Dwarf<Reader<'a>>,
     list: Vec<(UnitHeader<Reader<'a>>, LazyUnit<'a>)>,
 }
 
-impl<'a> Units<'a> {
-    /// Those before any damaged header, and that damage.
+impl<'a> CompilationUnits<'a> {
+    /// The units before any damaged header, and that damage.
     pub fn read(dwarf: gimli::Dwarf<Reader<'a>>) -> (Self, gimli::Result<()>) {
         let (mut headers, mut list) = (dwarf.units(), Vec::new());
         loop {
@@ -49,8 +49,8 @@ impl<'a> Units<'a> {
 /// A debugging information entry, with what it takes to follow its references.
 #[derive(Clone)]
 pub(super) struct Die<'u, 'a> {
-    pub units: &'u Units<'a>,
-    pub unit: Unit<'u, 'a>,
+    pub units: &'u CompilationUnits<'a>,
+    pub unit: CompilationUnit<'u, 'a>,
     pub entry: Entry<'a>,
 }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use gimli::{AttributeValue, LittleEndian};
 
 use super::constants::Constants;
-use super::die::{Die, Reader, Unit, Units};
+use super::die::{CompilationUnit, CompilationUnits, Die, Reader};
 use super::lines::LineTable;
 use super::prototypes::{Producer, Prototype};
 use super::{SourceFrame, Symbol, prototypes};
@@ -42,8 +42,8 @@ struct Compiled {
 }
 
 /// What reading one unit needs of the rest of the file.
-struct Context<'c, 'a> {
-    units: &'c Units<'a>,
+struct FileScope<'c, 'a> {
+    units: &'c CompilationUnits<'a>,
     architecture: Architecture,
     /// The addresses of the symbols in flash.
     code: HashMap<&'c str, Vec<u32>>,
@@ -60,9 +60,9 @@ impl DebugInfo {
         let Ok(dwarf) = gimli::Dwarf::load(|id| {
             Ok::<_, std::convert::Infallible>(Reader::new(section(id.name()), LittleEndian))
         });
-        let (units, outcome) = Units::read(dwarf);
+        let (units, outcome) = CompilationUnits::read(dwarf);
         let mut context =
-            Context { units: &units, architecture, code: HashMap::new(), marked_inline: HashMap::new() };
+            FileScope { units: &units, architecture, code: HashMap::new(), marked_inline: HashMap::new() };
         for symbol in symbols.iter().filter(|symbol| symbol.space == Space::Flash) {
             context.code.entry(&symbol.name).or_default().push(symbol.address);
         }
@@ -85,7 +85,11 @@ impl DebugInfo {
         }
     }
 
-    fn read_unit<'a>(&mut self, unit: Unit<'_, 'a>, context: &mut Context<'_, 'a>) -> gimli::Result<()> {
+    fn read_unit<'a>(
+        &mut self,
+        unit: CompilationUnit<'_, 'a>,
+        context: &mut FileScope<'_, 'a>,
+    ) -> gimli::Result<()> {
         let root = Die { units: context.units, unit, entry: unit.entry(unit.header.root_offset())? };
         let is_assembly =
             root.get(gimli::DW_AT_language) == Some(AttributeValue::Language(gimli::DW_LANG_Mips_Assembler));
@@ -148,7 +152,7 @@ impl DebugInfo {
     }
 
     /// A declaration, or what the inlined instances of a function have in common.
-    fn read_without_code(&mut self, function: &Die, producer: Producer, context: &mut Context) {
+    fn read_without_code(&mut self, function: &Die, producer: Producer, context: &mut FileScope) {
         let Some(symbol) = function.symbol().filter(|symbol| context.code.contains_key(&**symbol)) else {
             return;
         };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gimli::AttributeValue;
 
-use super::die::{Die, Unit};
+use super::die::{CompilationUnit, Die};
 
 /// A place in a source file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,7 @@ pub(super) struct LineTable {
 pub(super) type FileNumbers = HashMap<u64, usize>;
 
 impl LineTable {
-    pub fn add_files(&mut self, unit: Unit, is_assembly: bool) -> FileNumbers {
+    pub fn add_files(&mut self, unit: CompilationUnit, is_assembly: bool) -> FileNumbers {
         let Some(header) = unit.line_program.as_ref().map(|program| program.header()) else {
             return FileNumbers::new();
         };
@@ -103,7 +103,7 @@ impl LineTable {
 
     pub fn add_rows(
         &mut self,
-        unit: Unit,
+        unit: CompilationUnit,
         files: &FileNumbers,
         pages: &HashMap<u32, u32>,
     ) -> gimli::Result<()> {

@@ -13,7 +13,7 @@ const CHUNK_BYTES: usize = 4096;
 /// How long a pipe gets to deliver its first bytes, so that `echo … |` gives the same cycles each time.
 const FIRST_WAIT: Duration = Duration::from_millis(100);
 
-pub struct Line {
+pub struct SerialLine {
     /// Started once the firmware listens, so that other firmware leaves standard input alone.
     input: Option<Receiver<Vec<u8>>>,
     /// A file is always waited for, which makes the run repeatable.
@@ -25,7 +25,7 @@ pub struct Line {
     pub is_abandoned: bool,
 }
 
-impl Line {
+impl SerialLine {
     pub fn new(keeps_output: bool) -> Self {
         Self {
             input: None,

@@ -15,12 +15,12 @@ use avrct_analyzer::{Error, Result};
 use avrct_sim::{Fault, FaultKind, Target};
 
 use super::arguments::Exec;
-use line::Line;
+use line::SerialLine;
 
 /// A chip on the bench, with its serial line attached.
 struct Bench<'a> {
     session: Session<'a>,
-    line: Line,
+    line: SerialLine,
     cycle_limit: u64,
 }
 
@@ -33,7 +33,7 @@ pub fn run(exec: &Exec, json: bool) -> Result<()> {
     // Whoever sits at a terminal or a debugger can stop the run.
     let is_attended = exec.gdb.is_some() || std::io::stdin().is_terminal();
     let cycle_limit = exec.cycle_limit.unwrap_or(if is_attended { u64::MAX } else { DEFAULT_CYCLE_LIMIT });
-    let mut bench = Bench { session, line: Line::new(json), cycle_limit };
+    let mut bench = Bench { session, line: SerialLine::new(json), cycle_limit };
     let outcome = match exec.gdb {
         Some(port) => gdb::serve(&mut bench, port),
         None => bench.run_to_end(),

@@ -11,7 +11,7 @@ use avrct_analyzer::trace::Reader;
 use avrct_analyzer::{Error, Result};
 use clap::Args;
 
-use avrct::render::events::{Format, Printer};
+use avrct::render::events::{EventFormat, Printer};
 
 #[derive(Args)]
 pub struct Show {
@@ -31,7 +31,7 @@ pub struct Show {
     cycles: Option<Range<u64>>,
     /// How to print each instruction; --json means jsonl
     #[arg(long, value_enum, default_value_t, conflicts_with = "json")]
-    format: Format,
+    format: EventFormat,
 }
 
 pub fn run(show: &Show, json: bool) -> Result<()> {
@@ -39,8 +39,8 @@ pub fn run(show: &Show, json: bool) -> Result<()> {
     let (file, steps) = (show.file.display(), reader.header.steps.iter().map(String::as_str));
     require_known(&show.steps, steps, &format!("{file} has no step"))?;
     let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let format = if json { Format::Jsonl } else { show.format };
-    crate::cli::note_estimate(reader.header.estimate.as_deref().filter(|_| format != Format::Text));
+    let format = if json { EventFormat::Jsonl } else { show.format };
+    crate::cli::note_estimate(reader.header.estimate.as_deref().filter(|_| format != EventFormat::Text));
     let mut printer = Printer::new(format, &mut output);
     let printed = show.print(&mut reader, &mut printer);
     // What comes before a flaw in the file is still worth having.

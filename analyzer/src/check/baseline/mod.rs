@@ -18,7 +18,7 @@ pub use fingerprint::Fingerprint;
 const FORMAT_VERSION: u32 = 1;
 
 /// Where a scenario came from, which tells those of one name apart.
-pub enum Origin {
+pub enum Provenance {
     /// The binary.
     BuiltIn,
     /// A scenario file.
@@ -29,10 +29,10 @@ pub enum Origin {
 
 /// The accepted steps of each variant, by the origin of its scenario.
 #[derive(Debug, Default)]
-pub struct Baseline(BTreeMap<Key, BTreeMap<Option<String>, Steps>>);
+pub struct Baseline(BTreeMap<VariantKey, BTreeMap<Option<String>, Steps>>);
 
 /// A scenario's name, its variant's and the device's.
-type Key = (String, Option<String>, String);
+type VariantKey = (String, Option<String>, String);
 type Steps = IndexMap<String, Accepted>;
 
 /// The file's layout.
@@ -47,7 +47,7 @@ struct Stored<Step> {
 #[serde(deny_unknown_fields)]
 struct Accepted {
     scenario: String,
-    /// See [`Origin::seen_from`]. The format does not require it.
+    /// See [`Provenance::seen_from`]. The format does not require it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     origin: Option<String>,
     variant: Option<String>,
@@ -64,11 +64,11 @@ fn is_tracked(finding: &Finding) -> bool {
     finding.fails || finding.timing != Timing::Uniform
 }
 
-fn key(scenario: &ScenarioReport) -> Key {
+fn key(scenario: &ScenarioReport) -> VariantKey {
     (scenario.name.clone(), scenario.variant.clone(), scenario.device.clone())
 }
 
-impl Origin {
+impl Provenance {
     /// The path from a baseline's folder, which is the same in every checkout.
     fn seen_from(&self, baseline: &Path) -> Option<String> {
         let (Self::File(path) | Self::Call(path)) = self else { return Some("built-in".into()) };
@@ -169,13 +169,13 @@ impl Baseline {
     /// another process has just put it there.
     pub fn update<'a>(
         path: &Path,
-        scenarios: impl Iterator<Item = (&'a Origin, &'a ScenarioReport)>,
+        scenarios: impl Iterator<Item = (&'a Provenance, &'a ScenarioReport)>,
     ) -> Result<Self> {
         let _lock = files::lock(path)?;
         let mut baseline = Self::read_if_written(path)?;
         for (origin, scenario) in scenarios {
             let (namesakes, seen) = (baseline.0.entry(key(scenario)).or_default(), origin.seen_from(path));
-            if !matches!(origin, Origin::Call(_)) {
+            if !matches!(origin, Provenance::Call(_)) {
                 namesakes.remove(&seen);
             }
             // Of the steps with no origin, any that this scenario lacks may be a namesake's.
@@ -199,7 +199,7 @@ impl Baseline {
     pub fn apply<'a>(
         &self,
         path: &Path,
-        scenarios: impl Iterator<Item = (&'a Origin, &'a mut ScenarioReport)>,
+        scenarios: impl Iterator<Item = (&'a Provenance, &'a mut ScenarioReport)>,
     ) -> Result<()> {
         let (mut any_known, mut users, nothing) = (false, HashMap::new(), Steps::new());
         for (origin, scenario) in scenarios {

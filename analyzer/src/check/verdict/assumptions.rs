@@ -3,7 +3,7 @@
 use avrct_sim::{Caveat, Target};
 use indexmap::{IndexMap, IndexSet};
 
-use super::Judge;
+use super::VerdictBuilder;
 use crate::base::text::{counted, quoted_list};
 use crate::code::is_compiler_helper;
 use crate::model::StepReport;
@@ -13,7 +13,7 @@ use crate::scenario::schema::Toolchain;
 const MAX_LISTED_STEPS: usize = 4;
 
 /// What one step leaves for later steps to assume.
-struct Legacy {
+struct Inherited {
     step: usize,
     sentences: Vec<String>,
     /// How many steps were not proved, up to this one.
@@ -22,8 +22,8 @@ struct Legacy {
 
 /// What all steps share.
 pub(super) struct Assumptions {
-    /// Of each step that leaves anything, in order.
-    legacies: Vec<Legacy>,
+    /// One for each step that leaves anything, in order.
+    inherited: Vec<Inherited>,
     /// For each entry: the first step at which it is secret.
     first_secret: Vec<Option<usize>>,
     /// For each stub that was called: the first step that did.
@@ -31,10 +31,10 @@ pub(super) struct Assumptions {
 }
 
 impl Assumptions {
-    pub fn new(judge: &Judge, reports: &[StepReport]) -> Self {
+    pub fn new(judge: &VerdictBuilder, reports: &[StepReport]) -> Self {
         let mut first_secret: Vec<_> =
             judge.plan.entries.iter().map(|entry| (!entry.secret.is_empty()).then_some(0)).collect();
-        let (mut legacies, mut first_calls, mut unproved) = (Vec::new(), IndexMap::new(), 0);
+        let (mut inherited, mut first_calls, mut unproved) = (Vec::new(), IndexMap::new(), 0);
         for (index, (step, record)) in judge.plan.steps.iter().zip(&judge.records).enumerate() {
             step.secret.iter().for_each(|part| _ = first_secret[part.entry].get_or_insert(index));
             record.all.stubs.iter().for_each(|&stub| _ = first_calls.entry(stub).or_insert(index));
@@ -58,12 +58,16 @@ impl Assumptions {
             let unmodelled =
                 reports[index].caveats.iter().filter(|caveat| matches!(caveat, Caveat::UnmodelledIo(_)));
             sentences.extend(unmodelled.map(|caveat| format!("in `{name}`, {caveat}")));
-            legacies.extend((!sentences.is_empty()).then_some(Legacy { step: index, sentences, unproved }));
+            inherited.extend((!sentences.is_empty()).then_some(Inherited {
+                step: index,
+                sentences,
+                unproved,
+            }));
         }
-        Self { legacies, first_secret, first_calls }
+        Self { inherited, first_secret, first_calls }
     }
 
-    pub fn of(&self, judge: &Judge, step: usize, report: &StepReport) -> Vec<String> {
+    pub fn of(&self, judge: &VerdictBuilder, step: usize, report: &StepReport) -> Vec<String> {
         let (plan, mut all) = (judge.plan, IndexSet::new());
         for (entry, _) in plan
             .entries
@@ -75,7 +79,7 @@ impl Assumptions {
                 format!("each element of `{}` starts within {} to {}", entry.name, range.start(), range.end())
             }));
         }
-        let earlier = &self.legacies[..self.legacies.partition_point(|legacy| legacy.step < step)];
+        let earlier = &self.inherited[..self.inherited.partition_point(|left| left.step < step)];
         let (older, latest) = earlier.split_at(earlier.len().saturating_sub(MAX_LISTED_STEPS));
         all.extend(older.last().map(|last| {
             format!(
@@ -85,7 +89,7 @@ impl Assumptions {
                 last.unproved
             )
         }));
-        all.extend(latest.iter().flat_map(|legacy| legacy.sentences.iter().cloned()));
+        all.extend(latest.iter().flat_map(|left| left.sentences.iter().cloned()));
         all.extend(
             judge.releases(step).map(|release| {
                 format!("the time may depend on what was released before: {}", release.reason)

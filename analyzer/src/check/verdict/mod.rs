@@ -26,7 +26,7 @@ const MAX_SEARCHED_RUNS: usize = 4;
 
 /// One step over the runs so far.
 #[derive(Default)]
-struct Record {
+struct StepRecord {
     all: Observation,
     /// The first run alone, where a histogram is wanted.
     first: Option<Observation>,
@@ -36,11 +36,11 @@ struct Record {
     unproved_runs: u64,
 }
 
-pub(crate) struct Judge<'a> {
+pub(crate) struct VerdictBuilder<'a> {
     plan: &'a Plan,
     options: Options,
     taint: &'a TaintContext,
-    records: Vec<Record>,
+    records: Vec<StepRecord>,
     /// Each step under the proof for all public inputs, once that has been tried.
     general: Option<Vec<Observation>>,
     /// The first step that reads the chip's noise.
@@ -48,9 +48,9 @@ pub(crate) struct Judge<'a> {
     checkpoints: Checkpoints,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> VerdictBuilder<'a> {
     pub fn new(plan: &'a Plan, taint: &'a TaintContext, options: Options) -> Self {
-        let records = plan.steps.iter().map(|_| Record::default()).collect();
+        let records = plan.steps.iter().map(|_| StepRecord::default()).collect();
         Self {
             plan,
             options,
@@ -65,8 +65,8 @@ impl<'a> Judge<'a> {
     pub fn add(&mut self, run: u64, Proofs { observations, general }: Proofs) {
         self.general = self.general.take().or(general);
         for (record, observation) in self.records.iter_mut().zip(observations) {
-            let obstacles = |record: &Record| {
-                record.all.sites.values().filter(|sighting| !sighting.proof.is_uniform()).count()
+            let obstacles = |record: &StepRecord| {
+                record.all.sites.values().filter(|site_record| !site_record.proof.is_uniform()).count()
             };
             let before = obstacles(record);
             if run == 0 && self.options.histograms {
@@ -126,7 +126,7 @@ impl<'a> Judge<'a> {
     fn first_narrow_step(&self) -> usize {
         let varies = has_varying_public_inputs(self.plan);
         let is_narrow =
-            |record: &Record| varies || record.all.meets_releaser || record.all.follows_public_outputs;
+            |record: &StepRecord| varies || record.all.meets_releaser || record.all.follows_public_outputs;
         self.records.iter().position(is_narrow).unwrap_or(self.records.len())
     }
 
@@ -138,7 +138,8 @@ impl<'a> Judge<'a> {
             Some(general) if general.is_proved() => (Some(Covers::All), None),
             general => {
                 let mut sites = general.into_iter().flat_map(|general| &general.sites);
-                let site = sites.find(|(_, sighting)| !sighting.proof.is_uniform()).map(|(site, _)| site);
+                let site =
+                    sites.find(|(_, site_record)| !site_record.proof.is_uniform()).map(|(site, _)| site);
                 (Some(Covers::Runs), site.map(|site| self.plan.place(site.caller.unwrap_or(site.pc))))
             }
         }
@@ -151,7 +152,7 @@ impl<'a> Judge<'a> {
         let (mut searched, mut is_proved) = (HashSet::new(), true);
         for (run, observation) in &record.unproved {
             let is_obstacle =
-                |site| observation.sites.get(site).is_some_and(|sighting| !sighting.proof.is_uniform());
+                |site| observation.sites.get(site).is_some_and(|site_record| !site_record.proof.is_uniform());
             let own = suspects
                 .iter()
                 .filter(|(site, _)| is_obstacle(*site))

@@ -22,7 +22,7 @@ pub(super) struct Tally {
 type Stack = (Frame, u32);
 
 #[derive(Clone, Copy)]
-struct Facts {
+struct StackInfo {
     /// Whether no frame below is of the same function.
     is_outermost: bool,
     /// The latest cycle on which the top frame was entered, and from where.
@@ -32,7 +32,7 @@ struct Facts {
 /// A stack is known by its number, from 1.
 #[derive(Clone)]
 pub(super) struct CallTree {
-    stacks: IndexMap<Stack, Facts, FxBuildHasher>,
+    stacks: IndexMap<Stack, StackInfo, FxBuildHasher>,
     /// By function.
     pub tallies: Vec<Tally>,
 }
@@ -50,7 +50,7 @@ impl CallTree {
     }
 
     /// A stack and each one below it.
-    fn downward(&self, stack: u32) -> impl Iterator<Item = (&Stack, &Facts)> {
+    fn downward(&self, stack: u32) -> impl Iterator<Item = (&Stack, &StackInfo)> {
         let get = |stack: u32| self.stacks.get_index(stack.checked_sub(1)? as usize);
         std::iter::successors(get(stack), move |((_, below), _)| get(*below))
     }
@@ -66,7 +66,7 @@ impl CallTree {
         let stack = (Frame { from: 0, ..frame }, below);
         let index = self.stacks.get_index_of(&stack).unwrap_or_else(|| {
             let is_outermost = self.downward(below).all(|((other, _), _)| other.function != frame.function);
-            self.stacks.insert_full(stack, Facts { is_outermost, entered: (0, 0) }).0
+            self.stacks.insert_full(stack, StackInfo { is_outermost, entered: (0, 0) }).0
         });
         index as u32 + 1
     }

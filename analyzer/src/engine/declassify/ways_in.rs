@@ -6,7 +6,7 @@ use avrct_sim::{Architecture, Class, Decoded, Retired, Space, Transfer};
 
 use crate::plan::Plan;
 use crate::run::Disassembly;
-use crate::scenario::value::Value;
+use crate::scenario::value::TomlValue;
 
 const MARKER_NOP: &str = "AVRCT_MARKER_NOP";
 
@@ -69,12 +69,12 @@ impl Disassembly<'_> {
         let is_asked_for = || {
             scenario.keys.build.as_ref().map(|build| build.get_ref()).is_some_and(|build| {
                 let defined = match build.defines.as_ref().map(|defines| defines.get_ref()) {
-                    Some(Value::Table(table)) => {
-                        table.get(MARKER_NOP).is_some_and(|value| !matches!(value, Value::Bool(false)))
+                    Some(TomlValue::Table(table)) => {
+                        table.get(MARKER_NOP).is_some_and(|value| !matches!(value, TomlValue::Bool(false)))
                     }
-                    Some(Value::List(list)) => list
+                    Some(TomlValue::List(list)) => list
                         .iter()
-                        .any(|item| matches!(item, Value::Text(text) if text.starts_with(MARKER_NOP))),
+                        .any(|item| matches!(item, TomlValue::Text(text) if text.starts_with(MARKER_NOP))),
                     _ => false,
                 };
                 defined

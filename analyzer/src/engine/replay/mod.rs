@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use avrct_sim::{Chip, Fault, Space, Stop, Target, Transfer, dispatch};
 use rustc_hash::FxHashMap;
 
-use super::follower::Follower;
+use super::follower::StackFollower;
 use super::{Case, Observation, Site};
 use crate::code::call_stack::CallStack;
 use crate::code::profile::Stopwatch;
@@ -19,7 +19,7 @@ use crate::plan::{Contents, Input, Inputs, Key};
 use crate::run::Run;
 pub(crate) use checkpoints::Checkpoints;
 pub(super) use checkpoints::Reuse;
-use probe::{Decided, Hurry, Probe};
+use probe::{Decided, Probe, ReplayPlan};
 
 /// For this many steps, each candidate runs all the earlier ones. A later step tries most candidates on
 /// itself alone.
@@ -59,18 +59,18 @@ impl Decisions {
 }
 
 /// One release: its cycle within the step, its address, and what it released.
-type Release = (u64, u32, Vec<u8>);
+type ReleasedValue = (u64, u32, Vec<u8>);
 
-pub(super) struct Trace {
+pub(super) struct Replay {
     pub cycles: u64,
-    releases: Vec<Release>,
+    releases: Vec<ReleasedValue>,
     /// One for each suspect.
     pub decisions: Vec<Decisions>,
 }
 
-impl Trace {
+impl Replay {
     /// Whether the times differ although all that was released agreed until they first did.
-    pub fn convicts(&self, other: &Self) -> bool {
+    pub fn shows_leak(&self, other: &Self) -> bool {
         self.cycles != other.cycles && self.is_comparable(other)
     }
 
@@ -115,13 +115,13 @@ pub(super) struct Replayer<'a> {
     /// For each word of the program: whether one of those is there.
     watched: Vec<bool>,
     /// It leaves those words, and the markers, to the plain path.
-    hurry: Hurry,
+    plan: ReplayPlan,
     is_stopped: AtomicBool,
 }
 
 impl<'a> Replayer<'a> {
-    /// Also gives the trace of the analyzed run.
-    pub fn new(case: &'a Case, inputs: &'a Inputs) -> Option<(Self, Trace)> {
+    /// A replayer, and its replay of the analyzed run.
+    pub fn new(case: &'a Case, inputs: &'a Inputs) -> Option<(Self, Replay)> {
         let mut spent = 0;
         let (run, machine) = case.run_up_to(inputs, case.step, u64::MAX, Reuse::Likely, &mut spent)?;
         let mut sites = FxHashMap::<_, Role>::default();
@@ -132,7 +132,7 @@ impl<'a> Replayer<'a> {
         let mut watched = vec![false; case.plan.firmware.image.len() / 2 + 1];
         sites.keys().for_each(|site| watched[case.plan.firmware.word_index(site.pc)] = true);
         let is_watched = |pc| watched.get(case.plan.firmware.word_index(pc)) == Some(&true);
-        let hurry = Hurry::new(&machine, |pc| is_watched(pc) || case.declassifiers.is_marked(pc));
+        let plan = ReplayPlan::new(&machine, |pc| is_watched(pc) || case.declassifiers.is_marked(pc));
         let mut replayer = Self {
             case,
             inputs,
@@ -141,16 +141,16 @@ impl<'a> Replayer<'a> {
             limit: u64::MAX,
             sites,
             watched,
-            hurry,
+            plan,
             is_stopped: false.into(),
         };
-        let trace = replayer.trace(replayer.run.clone(), replayer.machine.clone(), &mut spent)?;
+        let outcome = replayer.watch(replayer.run.clone(), replayer.machine.clone(), &mut spent)?;
         replayer.limit = spent.saturating_mul(CYCLE_FACTOR).saturating_add(CYCLE_ALLOWANCE);
-        Some((replayer, trace))
+        Some((replayer, outcome))
     }
 
     /// Runs a candidate. Gives it back with whatever had to be set to keep public data the same.
-    pub fn replay(&self, candidate: Inputs, reuse: Reuse, spent: &mut u64) -> Option<(Inputs, Trace)> {
+    pub fn replay(&self, candidate: Inputs, reuse: Reuse, spent: &mut u64) -> Option<(Inputs, Replay)> {
         let (plan, step) = (self.case.plan, self.case.step);
         let (run, mut machine) = self.case.run_up_to(&candidate, step, self.limit, reuse, spent)?;
         // What an earlier step published, such as a public key, is put back as it was.
@@ -166,12 +166,12 @@ impl<'a> Replayer<'a> {
                 (self.inputs.clone(), pins, self.run.clone(), machine)
             };
         inputs.extend(pins);
-        Some((inputs, self.trace(run, machine, spent)?))
+        Some((inputs, self.watch(run, machine, spent)?))
     }
 
     /// Tries a candidate on this step alone, if it changes only entries that the earlier steps left as
     /// they were. What those steps made of the old contents stays, so the outcome is only a hint.
-    pub fn screen(&self, candidate: &Inputs, spent: &mut u64) -> Option<Option<Trace>> {
+    pub fn screen(&self, candidate: &Inputs, spent: &mut u64) -> Option<Option<Replay>> {
         let (plan, mut machine) = (self.case.plan, self.machine.clone());
         for (key, bytes) in candidate.iter().filter(|&(key, bytes)| self.inputs.get(key) != Some(bytes)) {
             let Input::Entry(entry) = key.input else { return None };
@@ -184,7 +184,7 @@ impl<'a> Replayer<'a> {
             }
             machine.write(plan.entries[entry].space, plan.entries[entry].address, bytes);
         }
-        Some(self.trace(self.run.clone(), machine, spent))
+        Some(self.watch(self.run.clone(), machine, spent))
     }
 
     /// Breaks if no more replays are wanted, and then cuts short those that are under way.
@@ -248,16 +248,16 @@ impl<'a> Replayer<'a> {
     }
 
     /// `None` if the step faults or runs too long.
-    fn trace(&self, mut run: Run, mut machine: Chip, spent: &mut u64) -> Option<Trace> {
+    fn watch(&self, mut run: Run, mut machine: Chip, spent: &mut u64) -> Option<Replay> {
         let began = machine.cycle();
-        let trace = dispatch!(&mut machine, machine => {
-            run.call_with(machine, self.case.step, |run, machine| self.trace_step(run, machine).ok_or(Unfinished))
+        let outcome = dispatch!(&mut machine, machine => {
+            run.call_with(machine, self.case.step, |run, machine| self.watch_step(run, machine).ok_or(Unfinished))
         });
         *spent += machine.cycle() - began;
-        trace.ok().map(|(trace, _)| trace)
+        outcome.ok().map(|(outcome, _)| outcome)
     }
 
-    fn trace_step(&self, run: &mut Run, machine: &mut impl Probe) -> Option<Trace> {
+    fn watch_step(&self, run: &mut Run, machine: &mut impl Probe) -> Option<Replay> {
         let Case { plan, declassifiers, ref suspects, .. } = *self.case;
         let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
         let began = machine.cycle();
@@ -269,8 +269,8 @@ impl<'a> Replayer<'a> {
         let mut distance = 0;
         let limit = began.saturating_add(self.limit.min(plan.cycle_limit));
         loop {
-            let follower = Follower { functions, declassifiers, stack: &mut stack };
-            if let Some(retired) = machine.hurry(&self.hurry, &mut distance, follower, limit) {
+            let follower = StackFollower { functions, declassifiers, stack: &mut stack };
+            if let Some(retired) = machine.run_ahead(&self.plan, &mut distance, follower, limit) {
                 stack.follow(functions, &retired);
                 stopwatch.arrive(retired.next, retired.cycle);
                 continue;
@@ -295,7 +295,7 @@ impl<'a> Replayer<'a> {
             let mut decided = Decided::default();
             let retired = match machine.probe(&mut distance, is_watched.then_some(&mut decided)).ok()? {
                 ControlFlow::Break(Stop::Returned) => {
-                    return Some(Trace { cycles: stopwatch.read(cycle)?, releases, decisions });
+                    return Some(Replay { cycles: stopwatch.read(cycle)?, releases, decisions });
                 }
                 ControlFlow::Break(Stop::Trap) => run.call_stub(machine).ok()?.retired,
                 ControlFlow::Continue(retired) if !is_watched || retired.transfer == Transfer::Interrupt => {

@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use avrct_sim::avr::{Companion, Cpu, FastPlan, Instruction, Machine, Op, Upcoming};
+use avrct_sim::avr::{Cpu, FastHooks, FastPlan, Instruction, Machine, Op, Upcoming};
 use avrct_sim::{Chip, Fault, Retired, Stop, Target};
 
-use crate::engine::follower::Follower;
+use crate::engine::follower::StackFollower;
 
 /// What an instruction decided, beside where it went on and how long it took.
 #[derive(Clone, Copy, Default)]
@@ -29,19 +29,25 @@ pub(super) trait Probe: Target {
 
     /// Runs as far as the fast path goes, if there is one, and updates those bits likewise.
     /// See [`Machine::run_fast`].
-    fn hurry(&mut self, _: &Hurry, _distance: &mut u32, _: Follower, _limit: u64) -> Option<Retired> {
+    fn run_ahead(
+        &mut self,
+        _: &ReplayPlan,
+        _distance: &mut u32,
+        _: StackFollower,
+        _limit: u64,
+    ) -> Option<Retired> {
         None
     }
 }
 
-/// The fast path's companion, which measures comparisons.
+/// The fast path's hooks, which measure comparisons.
 pub(super) struct Comparisons;
 
-impl Companion for Comparisons {
-    type State<'a> = (&'a mut u32, Follower<'a>);
+impl FastHooks for Comparisons {
+    type State<'a> = (&'a mut u32, StackFollower<'a>);
     type Note = ();
 
-    const FUSES: bool = false;
+    const HAS_SUPERINSTRUCTIONS: bool = false;
 
     #[inline(always)]
     fn before<const LIVE: u8>(
@@ -70,9 +76,9 @@ impl Companion for Comparisons {
 }
 
 /// The fast path of a machine that has one.
-pub(super) struct Hurry(Option<FastPlan<Comparisons>>);
+pub(super) struct ReplayPlan(Option<FastPlan<Comparisons>>);
 
-impl Hurry {
+impl ReplayPlan {
     /// It will stop at each byte address for which `stops` holds.
     pub fn new(machine: &Chip, stops: impl Fn(u32) -> bool) -> Self {
         Self(machine.avr().map(|machine| FastPlan::new(machine, stops)))
@@ -81,7 +87,13 @@ impl Hurry {
 
 impl Probe for Machine {
     #[inline(always)]
-    fn hurry(&mut self, plan: &Hurry, distance: &mut u32, follower: Follower, limit: u64) -> Option<Retired> {
+    fn run_ahead(
+        &mut self,
+        plan: &ReplayPlan,
+        distance: &mut u32,
+        follower: StackFollower,
+        limit: u64,
+    ) -> Option<Retired> {
         let plan = plan.0.as_ref().filter(|plan| plan.starts_at(self.pc()))?;
         self.run_fast(plan, (distance, follower), limit)
     }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use avrct_sim::{Fault, Retired, Space, Target};
 
 use super::cell::{Cell, secrets};
-use super::distrust::passed_entries;
+use super::havoc::passed_entries;
 use super::memory::ShadowMemory;
-use super::tracker::{Analysis, Path, Shadowed, Tracker};
+use super::tracker::{Path, Shadowed, TaintArch, Tracker};
 use super::value::{Byte, Word};
 use super::{Scope, TaintContext};
 use crate::code::call_stack::CallStack;
@@ -16,7 +16,7 @@ use crate::engine::{Observation, Obstacle, Origin, Proof, Secrecy};
 use crate::model::Kind;
 use crate::plan::{Entry, Input, Inputs, Operand, Part, Passed, Plan, Step};
 
-impl<'a, A: Analysis> Tracker<'a, A> {
+impl<'a, A: TaintArch> Tracker<'a, A> {
     pub(super) fn start(plan: &'a Plan, taint: &'a TaintContext, inputs: &'a Inputs) -> (Self, A::State) {
         let (run, machine) = plan.start(inputs);
         let mut state = A::State::of(machine).expect("the analysis is chosen by the plan's architecture");
@@ -82,7 +82,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         A::leave(self, state, step);
         self.observation.ways = self.arms.take(self.plan.firmware.flash_start);
         if let Some(origin) = self.observation.doubt() {
-            self.distrust(state, step, origin);
+            self.havoc(state, step, origin);
         }
         for entry in 0..self.plan.entries.len() {
             let (space, start) = self.plan.address_of(&self.plan.whole(entry));
@@ -108,11 +108,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
             // New contents are as secret as the old, but nothing else that was known still holds.
             let Input::Entry(entry) = input else { continue };
             let widened = self.cells(state, &plan.whole(entry)).into_iter().map(|cell| {
-                if cell.is_secret() {
-                    state.numbers().cell(Byte::UNKNOWN, cell.origin)
-                } else {
-                    Cell::default()
-                }
+                if cell.is_secret() { state.ids().cell(Byte::UNKNOWN, cell.origin) } else { Cell::default() }
             });
             let widened = widened.collect();
             self.set_cells(state, &plan.whole(entry), widened);
@@ -176,7 +172,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
             };
             let mut cells = self.cells(state, &self.plan.whole(entry));
             let sign = cells.last().copied().filter(|top| top.secret & 0x80 != 0);
-            let extension = || sign.map(|top| state.numbers().cell(Byte::between(-1, 0), top.origin));
+            let extension = || sign.map(|top| state.ids().cell(Byte::between(-1, 0), top.origin));
             cells.resize_with(bytes.len(), || extension().unwrap_or_default());
             cells
         });
@@ -205,7 +201,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         let is_unknown = self.plan.stubs[call.stub].secret || self.scope == Scope::All;
         let value = if is_unknown { Byte::UNKNOWN } else { Byte::public(0) };
         for slot in call.filled.map(A::State::slot) {
-            let cell = state.numbers().cell(value, self.taint.origins.of(Input::Stub(call.stub)));
+            let cell = state.ids().cell(value, self.taint.origins.of(Input::Stub(call.stub)));
             self.observation.read |= cell.origin;
             self.written[slot as usize] = true;
             state.memory_mut().set(slot, cell);
@@ -247,8 +243,7 @@ impl<'a, A: Analysis> Tracker<'a, A> {
         let mut cells: Vec<Cell> = Vec::new();
         for offset in part.bytes.clone() {
             let shift = 8 * (offset % entry.element.size);
-            let cell =
-                state.numbers().cell(Byte::between(range.start() >> shift, range.end() >> shift), origin);
+            let cell = state.ids().cell(Byte::between(range.start() >> shift, range.end() >> shift), origin);
             cells.push(match cells.last() {
                 Some(&low) if shift % 16 == 8 => {
                     cell.above(low, Word::between(range.start() >> (shift - 8), range.end() >> (shift - 8)))

@@ -37,7 +37,7 @@ impl Link {
         self == other && self.has_number()
     }
 
-    /// That of the byte above this one in a 16-bit value, if it would say anything.
+    /// The link of the byte above this one in a 16-bit value, if it would say anything.
     #[inline(always)]
     fn high_half(self, word: Interval) -> Option<Self> {
         (self.has_number() && word.is_narrow())
@@ -126,11 +126,11 @@ impl<const N: usize> Cells<N> {
     }
 }
 
-/// Hands out the numbers of cells. Forked states share it.
+/// Value numbering: hands out the number that the copies of a computed byte share. Forked states share it.
 #[derive(Clone, Default)]
-pub(crate) struct Numbers(Rc<std::cell::Cell<u32>>);
+pub(crate) struct ValueIds(Rc<std::cell::Cell<u32>>);
 
-impl Numbers {
+impl ValueIds {
     /// When the numbers run out, cells go without, which costs only precision.
     #[inline(always)]
     fn next(&self) -> Link {
@@ -148,7 +148,7 @@ impl Numbers {
         self.packed(Packed::new(value), origin)
     }
 
-    /// The same for a packed value.
+    /// Like [`Self::cell`], for a packed value.
     #[inline(always)]
     pub fn packed(&self, value: Packed, origin: Origin) -> Cell {
         if value.0 as u8 == 0 {
@@ -157,7 +157,7 @@ impl Numbers {
         Cell::from_parts(value.0 & 0xff_ffff, origin, self.next())
     }
 
-    /// The same for the high half of a 16-bit value, given the link of its low half.
+    /// The shadow of the high half of a 16-bit value, given the link of its low half.
     #[inline(always)]
     pub fn above(&self, value: Packed, origin: Origin, low: Link, word: Interval) -> Cell {
         match low.high_half(word) {
@@ -222,19 +222,19 @@ impl Cell {
 
     /// See [`Self::pack`].
     #[inline(always)]
-    pub fn with(self, byte: u8) -> Operand {
-        Operand { cell: self, value: self.pack(byte).get() }
+    pub fn with(self, byte: u8) -> ShadowedByte {
+        ShadowedByte { cell: self, value: self.pack(byte).get() }
     }
 }
 
 /// A byte as the rules see it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Operand {
+pub(crate) struct ShadowedByte {
     pub cell: Cell,
     pub value: Byte,
 }
 
-impl Operand {
+impl ShadowedByte {
     /// The 16-bit number of which this is the low half.
     #[inline(always)]
     pub fn below(self, high: Self) -> Word {

@@ -19,7 +19,7 @@ pub(crate) struct TaintContext {
     /// Made by the first run that needs it.
     pub(super) avr_plan: OnceLock<FastPlan<super::avr::Shadow>>,
     pub(super) avr_footprints: super::avr::Footprints,
-    /// See [`super::distrust::constants`].
+    /// See [`super::havoc::constants`].
     pub(super) constants: OnceLock<Vec<Range<u32>>>,
 }
 

@@ -1,14 +1,14 @@
 //! The proof: which bits of the machine depend on secrets, and whether any of them costs time.
 //!
 //! One invariant carries it. At every instruction, for every secret, each byte of the machine is
-//! a member of its abstract [`value::Value`], and the cycle count is the same. TaintContext see abstract
+//! a member of its abstract [`value::AbstractValue`], and the cycle count is the same. TaintContext see abstract
 //! values only, in which the secret bits read as zero, so no rule can lean on this run's secret.
 
 mod avr;
 mod boundary;
 mod cell;
 mod context;
-mod distrust;
+mod havoc;
 mod memory;
 mod release;
 mod scope;
@@ -27,7 +27,7 @@ use avrct_sim::Architecture;
 use super::Observation;
 use crate::plan::{Inputs, Plan};
 use crate::{Error, Result};
-use tracker::{Analysis, Tracker};
+use tracker::{TaintArch, Tracker};
 
 pub(crate) use context::TaintContext;
 pub(crate) use scope::{Scope, has_varying_public_inputs};
@@ -48,7 +48,7 @@ pub(crate) fn analyze(
     }
 }
 
-fn analyze_as<A: Analysis>(
+fn analyze_as<A: TaintArch>(
     plan: &Plan,
     taint: &TaintContext,
     inputs: &Inputs,

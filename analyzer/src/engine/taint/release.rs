@@ -4,7 +4,7 @@ use avrct_sim::{Device, Retired, Target};
 
 use super::Scope;
 use super::cell::Cell;
-use super::tracker::{Analysis, Path, Shadowed, Tracker};
+use super::tracker::{Path, Shadowed, TaintArch, Tracker};
 use crate::engine::declassify::marker::{Length, Released};
 use crate::engine::{Origin, Releaser};
 
@@ -53,7 +53,7 @@ fn release<S: Shadowed>(state: &mut S, device: &Device, released: &Released) {
     }
 }
 
-impl<A: Analysis> Tracker<'_, A> {
+impl<A: TaintArch> Tracker<'_, A> {
     /// How an instruction has brought a path to an address that may have markers.
     pub(super) fn arrival(&self, path: &Path<A>, retired: &Retired) -> Arrival {
         let mut markers = self.taint.declassifiers.markers.iter().filter(|marker| marker.pc == retired.next);

@@ -3,7 +3,7 @@
 use avrct_sim::Space;
 
 use super::cell::Cell;
-use super::tracker::{Analysis, Shadowed, Tracker};
+use super::tracker::{Shadowed, TaintArch, Tracker};
 use crate::engine::Origin;
 use crate::plan::{Contents, Entry, Part, Plan, Step};
 
@@ -28,7 +28,7 @@ pub(crate) fn has_varying_public_inputs(plan: &Plan) -> bool {
         || plan.stubs.iter().any(|stub| !stub.secret)
 }
 
-impl<A: Analysis> Tracker<'_, A> {
+impl<A: TaintArch> Tracker<'_, A> {
     /// To be called before the first step.
     pub(super) fn set_scope(&mut self, state: &mut A::State, scope: Scope) {
         self.scope = scope;

@@ -8,7 +8,7 @@ use super::TaintContext;
 use super::avr::Avr;
 #[cfg(feature = "cortex-m")]
 use super::thumb::Thumb;
-use super::tracker::{Analysis, Path, Shadowed, Tracker};
+use super::tracker::{Path, Shadowed, TaintArch, Tracker};
 use crate::model::event::{Event, EventKind, Register};
 use crate::plan::{Inputs, Plan};
 
@@ -25,11 +25,11 @@ pub(crate) trait Tap {
 }
 
 /// One architecture's part of a trace.
-pub(super) trait Traced: Analysis {
+pub(super) trait Traced: TaintArch {
     /// The registers that its events name.
     fn registers() -> Vec<Register>;
 
-    /// Like [`Analysis::follow`], and gives each event to [`Tracer::emit`].
+    /// Like [`TaintArch::follow`], and gives each event to [`Tracer::emit`].
     fn trace(tracer: &mut Tracer, tracker: &mut Tracker<Self>, path: &mut Path<Self>) -> Result<(), Fault>;
 }
 
@@ -91,7 +91,7 @@ impl Tracer<'_> {
     }
 
     /// Hands over the event at `pc`, given the path after it.
-    pub fn emit<A: Analysis>(&mut self, tracker: &Tracker<A>, path: &Path<A>, pc: u32) {
+    pub fn emit<A: TaintArch>(&mut self, tracker: &Tracker<A>, path: &Path<A>, pc: u32) {
         let (event, observation) = (&mut self.event, &tracker.observation);
         event.steered = self.is_void || tracker.exploration.is_some();
         // Going through the findings takes time, so it is left out where none can have failed.
@@ -109,7 +109,7 @@ impl Tracer<'_> {
     }
 }
 
-impl<A: Analysis> Tracker<'_, A> {
+impl<A: TaintArch> Tracker<'_, A> {
     /// The addresses that the stub at which the machine stands is about to fill.
     pub(super) fn stub_output(&self, state: &A::State) -> Range<u32> {
         let machine = state.machine();

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use avrct_sim::{Chip, Fault, Target};
 
-use super::cell::{Cell, Numbers};
-use super::distrust::Stores;
+use super::cell::{Cell, ValueIds};
+use super::havoc::Stores;
 use super::memory::ShadowMemory;
 use super::release::Arrival;
 use super::{Scope, TaintContext};
 use crate::code::call_stack::CallStack;
 use crate::engine::declassify::allow::Allow;
-use crate::engine::observation::Sightings;
+use crate::engine::observation::SiteRecords;
 use crate::engine::ways::Arms;
-use crate::engine::{Observation, Obstacle, Origin, Proof, Releaser, Sighting, Site};
+use crate::engine::{Observation, Obstacle, Origin, Proof, Releaser, Site, SiteRecord};
 use crate::model::Kind;
 use crate::plan::{Plan, Step};
 use crate::run::{HasMachine, Run};
@@ -26,7 +26,7 @@ pub(super) trait Shadowed: Sized {
     fn of(chip: Chip) -> Option<Self>;
     fn machine(&self) -> &Self::Machine;
     fn machine_mut(&mut self) -> &mut Self::Machine;
-    fn numbers(&self) -> &Numbers;
+    fn ids(&self) -> &ValueIds;
 
     /// Where a data address lies in the shadow memory. Neighbours in one memory stay neighbours.
     fn slot(address: u32) -> u32;
@@ -45,7 +45,7 @@ pub(super) trait Shadowed: Sized {
 }
 
 /// One architecture's part of the proof, and what it keeps from step to step.
-pub(super) trait Analysis: Default {
+pub(super) trait TaintArch: Default {
     type State: Shadowed;
     /// What a path does that others must do alike to merge with it.
     type Shown;
@@ -61,11 +61,11 @@ pub(super) trait Analysis: Default {
 
     /// After a call that was not proved: makes secret all that it could change outside memory, and
     /// marks as written the addresses that its code spells out.
-    fn distrust(tracker: &mut Tracker<Self>, state: &mut Self::State, step: &Step, origin: Origin) -> Stores;
+    fn havoc(tracker: &mut Tracker<Self>, state: &mut Self::State, step: &Step, origin: Origin) -> Stores;
 }
 
 /// One way through the program.
-pub(super) struct Path<A: Analysis> {
+pub(super) struct Path<A: TaintArch> {
     pub state: A::State,
     pub stack: CallStack,
     pub arrival: Arrival,
@@ -73,7 +73,7 @@ pub(super) struct Path<A: Analysis> {
     pub shown: Vec<(u64, A::Shown)>,
 }
 
-impl<A: Analysis> HasMachine for Path<A> {
+impl<A: TaintArch> HasMachine for Path<A> {
     type Machine = <A::State as Shadowed>::Machine;
 
     fn machine_mut(&mut self) -> &mut Self::Machine {
@@ -84,7 +84,7 @@ impl<A: Analysis> HasMachine for Path<A> {
 /// What is held back while arms are apart, because it only counts if they merge.
 #[derive(Default)]
 pub(super) struct Exploration {
-    pub sightings: Sightings,
+    pub records: SiteRecords,
     pub obstacle: Option<Obstacle>,
 }
 
@@ -118,7 +118,7 @@ pub(super) struct Tracker<'a, A> {
     pub own: A,
 }
 
-impl<A: Analysis> Tracker<'_, A> {
+impl<A: TaintArch> Tracker<'_, A> {
     /// A path that starts where a machine stands.
     pub fn path_from(&self, state: A::State) -> Path<A> {
         let (functions, machine) = (&self.plan.firmware.functions, state.machine());
@@ -158,19 +158,19 @@ impl<A: Analysis> Tracker<'_, A> {
         self.observation.has_public_site |= !origin.has_secret();
         let is_known = self.observation.sites.contains_key(&site) && proof.is_uniform();
         let call_sites = if is_known { Vec::new() } else { path.stack.call_sites() };
-        let sighting = Sighting { proof, origin, count: 1, call_sites };
+        let site_record = SiteRecord { proof, origin, count: 1, call_sites };
         match &mut self.exploration {
             Some(exploration) if proof.is_uniform() => {
-                Sighting::add_to(&mut exploration.sightings, site, sighting)
+                SiteRecord::add_to(&mut exploration.records, site, site_record)
             }
             Some(exploration) => exploration.obstacle = Some(Obstacle::ArmUnprovable(site.pc)),
-            None => self.record(site, sighting),
+            None => self.record(site, site_record),
         }
         false
     }
 
-    pub fn record(&mut self, site: Site, sighting: Sighting) {
-        self.has_failed |= !sighting.proof.is_uniform();
-        Sighting::add_to(&mut self.observation.sites, site, sighting);
+    pub fn record(&mut self, site: Site, site_record: SiteRecord) {
+        self.has_failed |= !site_record.proof.is_uniform();
+        SiteRecord::add_to(&mut self.observation.sites, site, site_record);
     }
 }

@@ -36,18 +36,18 @@ impl Bit {
 
 /// The values that a `BITS`-bit number can have, over all secrets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Value<const BITS: u32> {
+pub(crate) struct AbstractValue<const BITS: u32> {
     /// The bits that are always 1.
     pub ones: u32,
     /// The bits that may vary.
     pub secret: u32,
-    /// Every value is `start` plus at most `span`, modulo 2^BITS. Wrapping suits signed numbers.
+    /// Every value is `start` plus at most `span`, modulo 2^BITS. Wrapping suits signed ids.
     pub start: u32,
     pub span: u32,
 }
 
-pub(crate) type Byte = Value<8>;
-pub(crate) type Word = Value<16>;
+pub(crate) type Byte = AbstractValue<8>;
+pub(crate) type Word = AbstractValue<16>;
 
 /// Every bit up to the highest one that is set.
 #[inline(always)]
@@ -55,7 +55,7 @@ fn bits_up_to(number: u32) -> u32 {
     u32::MAX.checked_shr(number.leading_zeros()).unwrap_or(0)
 }
 
-impl<const BITS: u32> Value<BITS> {
+impl<const BITS: u32> AbstractValue<BITS> {
     pub const MASK: u32 = u32::MAX >> (32 - BITS);
     pub const SIGN: u32 = 1 << (BITS - 1);
     pub const UNKNOWN: Self = Self { ones: 0, secret: Self::MASK, start: 0, span: Self::MASK };
@@ -176,7 +176,7 @@ impl<const BITS: u32> Value<BITS> {
         if self.secret >> index & 1 == 1 { Bit::Secret } else { Bit::Public(self.ones >> index & 1 == 1) }
     }
 
-    /// The same with one bit replaced.
+    /// This value with one bit replaced.
     #[inline(always)]
     pub fn with_bit(self, index: u32, bit: Bit) -> Self {
         let others = !(1 << index);
@@ -221,18 +221,18 @@ impl Word {
 
 /// Only a public 0 makes a bit of an AND public.
 #[inline(always)]
-pub(crate) fn and<const BITS: u32>(a: Value<BITS>, b: Value<BITS>) -> Value<BITS> {
+pub(crate) fn and<const BITS: u32>(a: AbstractValue<BITS>, b: AbstractValue<BITS>) -> AbstractValue<BITS> {
     let ones = a.ones & b.ones;
-    let bits = Value::from_bits(ones, (a.ones | a.secret) & (b.ones | b.secret) & !ones);
+    let bits = AbstractValue::from_bits(ones, (a.ones | a.secret) & (b.ones | b.secret) & !ones);
     bits.within(0, a.max().min(b.max()))
 }
 
 #[inline(always)]
-pub(crate) fn or<const BITS: u32>(a: Value<BITS>, b: Value<BITS>) -> Value<BITS> {
+pub(crate) fn or<const BITS: u32>(a: AbstractValue<BITS>, b: AbstractValue<BITS>) -> AbstractValue<BITS> {
     and(a.not(), b.not()).not()
 }
 
 #[inline(always)]
-pub(crate) fn xor<const BITS: u32>(a: Value<BITS>, b: Value<BITS>) -> Value<BITS> {
-    Value::from_bits(a.ones ^ b.ones, a.secret | b.secret)
+pub(crate) fn xor<const BITS: u32>(a: AbstractValue<BITS>, b: AbstractValue<BITS>) -> AbstractValue<BITS> {
+    AbstractValue::from_bits(a.ones ^ b.ones, a.secret | b.secret)
 }

@@ -10,7 +10,7 @@ use crate::engine::replay::{EARLY_STEPS, Reuse};
 use crate::plan::{Input, Inputs, Key, Part, Plan, generator, random_bytes};
 
 /// Secret bytes that the search may change.
-struct Knob {
+struct SecretInput {
     key: Key,
     /// The whole input in the analyzed run.
     base: Vec<u8>,
@@ -24,7 +24,7 @@ struct Knob {
 pub(super) enum Draw {
     /// The edge case with this index.
     Edge(usize),
-    /// New values for some knobs: one each, or `None` for a derived one, which takes it from this other run.
+    /// New values for some secret inputs: one each, or `None` for a derived one, which takes it from this other run.
     Random(Range<usize>, Vec<Option<Vec<u8>>>, u64),
     /// The best candidate so far, with the bit of this index flipped.
     Flip(usize),
@@ -34,28 +34,36 @@ pub(super) struct Candidates<'a> {
     case: &'a Case<'a>,
     plan: &'a Plan,
     base: &'a Inputs,
-    knobs: Vec<Knob>,
+    secret_inputs: Vec<SecretInput>,
     edges: Vec<Inputs>,
-    /// Every secret bit that can be flipped: its knob, byte and mask.
+    /// Every secret bit that can be flipped: its secret input, byte and mask.
     bits: Vec<(usize, usize, u8)>,
 }
 
 impl<'a> Candidates<'a> {
     /// `None` if there is nothing to change.
     pub fn new(case: &'a Case<'a>, base: &'a Inputs) -> Option<Self> {
-        let (plan, knobs) = (case.plan, find_knobs(case, base));
-        let flippable =
-            knobs.iter().enumerate().filter(|(_, knob)| knob.entry().is_some() && !knob.is_derived);
-        let bytes = flippable.flat_map(|(index, knob)| knob.secret.iter().map(move |&byte| (index, byte)));
-        let bits = bytes.flat_map(|(knob, byte)| (0..8).map(move |bit| (knob, byte, 1 << bit))).collect();
-        let candidates = Self { case, plan, base, knobs, edges: Vec::new(), bits };
-        (!candidates.knobs.is_empty()).then(|| Self { edges: candidates.edge_cases(case), ..candidates })
+        let (plan, secret_inputs) = (case.plan, find_secret_inputs(case, base));
+        let flippable = secret_inputs
+            .iter()
+            .enumerate()
+            .filter(|(_, secret_input)| secret_input.entry().is_some() && !secret_input.is_derived);
+        let bytes = flippable
+            .flat_map(|(index, secret_input)| secret_input.secret.iter().map(move |&byte| (index, byte)));
+        let bits = bytes
+            .flat_map(|(secret_input, byte)| (0..8).map(move |bit| (secret_input, byte, 1 << bit)))
+            .collect();
+        let candidates = Self { case, plan, base, secret_inputs, edges: Vec::new(), bits };
+        (!candidates.secret_inputs.is_empty())
+            .then(|| Self { edges: candidates.edge_cases(case), ..candidates })
     }
 
-    /// The knobs to turn together: all of them, and then each alone.
+    /// The secret inputs to turn together: all of them, and then each alone.
     fn groups(&self) -> Vec<Range<usize>> {
-        let singles = (0..self.knobs.len()).filter(|_| self.knobs.len() > 1).map(|index| index..index + 1);
-        std::iter::once(0..self.knobs.len()).chain(singles).collect()
+        let singles = (0..self.secret_inputs.len())
+            .filter(|_| self.secret_inputs.len() > 1)
+            .map(|index| index..index + 1);
+        std::iter::once(0..self.secret_inputs.len()).chain(singles).collect()
     }
 
     /// Zeros, the ends of each range, and secrets that are equal to another entry.
@@ -63,8 +71,8 @@ impl<'a> Candidates<'a> {
         let mut cases = Vec::new();
         for group in self.groups() {
             for pick in [0, i128::MAX, i128::MIN, -1] {
-                let edge = |knob: &Knob| {
-                    let entry = &self.plan.entries[knob.entry()?];
+                let edge = |secret_input: &SecretInput| {
+                    let entry = &self.plan.entries[secret_input.entry()?];
                     let range = entry.range.clone().unwrap_or_else(|| entry.element.range());
                     Some(
                         entry
@@ -73,17 +81,27 @@ impl<'a> Candidates<'a> {
                             .repeat(entry.size / entry.element.size),
                     )
                 };
-                let free = self.knobs[group.clone()].iter().filter(|knob| !knob.is_derived);
-                cases.push(free.fold(self.base.clone(), |inputs, knob| self.turn(inputs, knob, edge(knob))));
+                let free =
+                    self.secret_inputs[group.clone()].iter().filter(|secret_input| !secret_input.is_derived);
+                cases.push(free.fold(self.base.clone(), |inputs, secret_input| {
+                    self.turn(inputs, secret_input, edge(secret_input))
+                }));
             }
         }
         if let Some(machine) = case.contents_at(self.base, Some(case.step)) {
-            for knob in self.knobs.iter().filter(|knob| knob.entry().is_some() && !knob.is_derived) {
+            for secret_input in self
+                .secret_inputs
+                .iter()
+                .filter(|secret_input| secret_input.entry().is_some() && !secret_input.is_derived)
+            {
                 for other in (0..self.plan.entries.len())
                     .map(|entry| self.plan.read(&machine, &self.plan.whole(entry)))
                 {
-                    let copy = other.iter().chain(knob.base.iter().skip(other.len())).take(knob.base.len());
-                    cases.push(self.turn(self.base.clone(), knob, Some(copy.copied().collect())));
+                    let copy = other
+                        .iter()
+                        .chain(secret_input.base.iter().skip(other.len()))
+                        .take(secret_input.base.len());
+                    cases.push(self.turn(self.base.clone(), secret_input, Some(copy.copied().collect())));
                 }
             }
         }
@@ -96,16 +114,16 @@ impl<'a> Candidates<'a> {
         distinct
     }
 
-    /// Gives a knob's secret bytes those of `value`, if that is a change and a valid secret.
-    fn turn(&self, mut inputs: Inputs, knob: &Knob, value: Option<Vec<u8>>) -> Inputs {
+    /// Gives a secret input's secret bytes those of `value`, if that is a change and a valid secret.
+    fn turn(&self, mut inputs: Inputs, secret_input: &SecretInput, value: Option<Vec<u8>>) -> Inputs {
         let Some(value) = value else { return inputs };
-        let before = inputs.get(&knob.key).unwrap_or(&knob.base);
+        let before = inputs.get(&secret_input.key).unwrap_or(&secret_input.base);
         let mut bytes = before.clone();
-        knob.secret.iter().for_each(|&offset| bytes[offset] = value[offset]);
-        let is_valid =
-            knob.is_derived || knob.entry().is_none_or(|entry| self.plan.entries[entry].admits(&bytes));
+        secret_input.secret.iter().for_each(|&offset| bytes[offset] = value[offset]);
+        let is_valid = secret_input.is_derived
+            || secret_input.entry().is_none_or(|entry| self.plan.entries[entry].admits(&bytes));
         if is_valid && bytes != *before {
-            inputs.insert(knob.key, bytes);
+            inputs.insert(secret_input.key, bytes);
         }
         inputs
     }
@@ -131,18 +149,19 @@ impl<'a> Candidates<'a> {
         let (mut edges, mut generator) = ((0..self.edges.len()).map(Draw::Edge), self.generator());
         (1usize..).map(move |round| {
             let edge = if round.is_multiple_of(4) { edges.next() } else { None };
-            edge.unwrap_or_else(|| self.random(0..self.knobs.len(), &mut generator))
+            edge.unwrap_or_else(|| self.random(0..self.secret_inputs.len(), &mut generator))
         })
     }
 
     fn random(&self, group: Range<usize>, generator: &mut ChaCha8Rng) -> Draw {
         // One other run for all derived secrets, so that they belong together.
         let other_run = generator.next_u64();
-        let values = self.knobs[group.clone()].iter().map(|knob| match knob.entry() {
-            _ if knob.is_derived => None,
-            Some(entry) => Some(self.plan.entries[entry].random(generator)),
-            None => Some(random_bytes(generator, knob.base.len())),
-        });
+        let values =
+            self.secret_inputs[group.clone()].iter().map(|secret_input| match secret_input.entry() {
+                _ if secret_input.is_derived => None,
+                Some(entry) => Some(self.plan.entries[entry].random(generator)),
+                None => Some(random_bytes(generator, secret_input.base.len())),
+            });
         Draw::Random(group, values.collect(), other_run)
     }
 
@@ -151,54 +170,56 @@ impl<'a> Candidates<'a> {
         match draw {
             Draw::Edge(index) => self.edges[*index].clone(),
             Draw::Random(group, values, other_run) => {
-                let knobs = self.knobs[group.clone()].iter().zip(values);
-                knobs.fold(self.base.clone(), |inputs, (knob, value)| {
+                let secret_inputs = self.secret_inputs[group.clone()].iter().zip(values);
+                secret_inputs.fold(self.base.clone(), |inputs, (secret_input, value)| {
                     self.turn(
                         inputs,
-                        knob,
-                        value.clone().or_else(|| self.derive(knob, *other_run, reuse, spent)),
+                        secret_input,
+                        value.clone().or_else(|| self.derive(secret_input, *other_run, reuse, spent)),
                     )
                 })
             }
             Draw::Flip(index) => {
-                let (knob, byte, bit) = self.bits[*index];
-                let knob = &self.knobs[knob];
-                let mut value = best.get(&knob.key).unwrap_or(&knob.base).clone();
+                let (secret_input, byte, bit) = self.bits[*index];
+                let secret_input = &self.secret_inputs[secret_input];
+                let mut value = best.get(&secret_input.key).unwrap_or(&secret_input.base).clone();
                 value[byte] ^= bit;
-                self.turn(best.clone(), knob, Some(value))
+                self.turn(best.clone(), secret_input, Some(value))
             }
         }
     }
 
-    /// What the earlier steps of another run make of a derived knob.
-    fn derive(&self, knob: &Knob, run: u64, reuse: Reuse, spent: &mut u64) -> Option<Vec<u8>> {
-        let (plan, step, inputs) = (self.plan, knob.key.step?, self.plan.inputs(run));
+    /// What the earlier steps of another run make of a derived secret input.
+    fn derive(&self, secret_input: &SecretInput, run: u64, reuse: Reuse, spent: &mut u64) -> Option<Vec<u8>> {
+        let (plan, step, inputs) = (self.plan, secret_input.key.step?, self.plan.inputs(run));
         let (_, machine) =
             self.case.run_up_to(&inputs, step, plan.cycle_limit.saturating_mul(step as u64), reuse, spent)?;
-        Some(plan.read(&machine, &plan.whole(knob.entry()?)).to_vec())
+        Some(plan.read(&machine, &plan.whole(secret_input.entry()?)).to_vec())
     }
 }
 
-impl Knob {
+impl SecretInput {
     fn entry(&self) -> Option<usize> {
         if let Input::Entry(index) = self.key.input { Some(index) } else { None }
     }
 }
 
 /// Every way in which a secret enters the run up to the step. Those that reach a finding come first.
-fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
+fn find_secret_inputs(case: &Case, inputs: &Inputs) -> Vec<SecretInput> {
     let plan = case.plan;
     let (_, first) = plan.start(inputs);
-    let mut knobs = Vec::new();
+    let mut secret_inputs = Vec::new();
     let mut add = |step: Option<usize>, part: Part| {
         let Some(machine) = case.contents_at(inputs, step) else { return };
         let (key, whole) = (Key { step, input: Input::Entry(part.entry) }, plan.whole(part.entry));
         let is_derived = step.is_some()
             && !inputs.contains_key(&key)
             && plan.read(&machine, &part) != plan.read(&first, &part);
-        match knobs.iter_mut().find(|knob: &&mut Knob| (knob.key, knob.is_derived) == (key, is_derived)) {
-            Some(knob) => knob.secret.extend(part.bytes),
-            None => knobs.push(Knob {
+        match secret_inputs.iter_mut().find(|secret_input: &&mut SecretInput| {
+            (secret_input.key, secret_input.is_derived) == (key, is_derived)
+        }) {
+            Some(secret_input) => secret_input.secret.extend(part.bytes),
+            None => secret_inputs.push(SecretInput {
                 key,
                 base: plan.read(&machine, &whole).to_vec(),
                 secret: part.bytes.collect(),
@@ -213,7 +234,7 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
             declared.secret.iter().for_each(|bytes| add(step, Part { entry, bytes: bytes.clone() }));
         }
     }
-    // Each knob costs a run up to its step, so in a long scenario only the first and the latest count.
+    // Each secret input costs a run up to its step, so in a long scenario only the first and the latest count.
     let making_secrets: Vec<_> =
         plan.steps[..=case.step].iter().enumerate().filter(|(_, step)| !step.secret.is_empty()).collect();
     let latest = making_secrets.len().saturating_sub(EARLY_STEPS).max(EARLY_STEPS);
@@ -226,7 +247,7 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
         let is_secret =
             key.input == Input::Noise || matches!(key.input, Input::Stub(stub) if plan.stubs[stub].secret);
         if is_secret && key.step <= Some(case.step) {
-            knobs.push(Knob {
+            secret_inputs.push(SecretInput {
                 key,
                 base: seed.clone(),
                 secret: (0..seed.len()).collect(),
@@ -234,13 +255,13 @@ fn find_knobs(case: &Case, inputs: &Inputs) -> Vec<Knob> {
             });
         }
     }
-    let reaches_finding = |knob: &Knob| {
-        let origin = case.origins.of(knob.key.input);
+    let reaches_finding = |secret_input: &SecretInput| {
+        let origin = case.origins.of(secret_input.key.input);
         case.suspects
             .keys()
             .filter_map(|site| case.observation.sites.get(site))
-            .any(|sighting| sighting.origin.has(origin))
+            .any(|site_record| site_record.origin.has(origin))
     };
-    knobs.sort_by_key(|knob| !reaches_finding(knob));
-    knobs
+    secret_inputs.sort_by_key(|secret_input| !reaches_finding(secret_input));
+    secret_inputs
 }

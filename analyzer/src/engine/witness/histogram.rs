@@ -27,10 +27,11 @@ pub(crate) fn histogram(case: &Case) -> Option<Histogram> {
     _ = in_order((1..most).zip(candidates.typical()), replay, |(replayed, cycles)| {
         (tried, spent) = (tried + 1, spent + cycles);
         match replayed {
-            Some((used, trace)) => {
+            Some((used, outcome)) => {
                 any_differed |= used != *inputs;
-                *histogram.secrets.entry(trace.cycles).or_default() += 1;
-                histogram.after_release += u64::from(trace.cycles != base.cycles && !base.convicts(&trace));
+                *histogram.secrets.entry(outcome.cycles).or_default() += 1;
+                histogram.after_release +=
+                    u64::from(outcome.cycles != base.cycles && !base.shows_leak(&outcome));
             }
             None => histogram.unfinished += 1,
         }

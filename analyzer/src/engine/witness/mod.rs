@@ -5,7 +5,7 @@ mod histogram;
 
 use std::sync::{Arc, Mutex};
 
-use super::replay::{EARLY_STEPS, Replayer, Reuse, Trace};
+use super::replay::{EARLY_STEPS, Replay, Replayer, Reuse};
 use super::{Answer, Case, Engine, Evidence};
 use crate::base::parallel::{in_order, lock};
 use crate::plan::Inputs;
@@ -20,8 +20,8 @@ const MAX_CYCLES: u64 = 300_000_000;
 const MAX_CORTEX_M_CYCLES: u64 = 30_000_000;
 /// The most steps that the search of a step after the [`EARLY_STEPS`] runs.
 const MAX_LATE_STEP_RUNS: u64 = 2 * MAX_CANDIDATES;
-/// Once the step is convicted, the other findings get this fraction of all three.
-const SHARE_AFTER_CONVICTION: u64 = 4;
+/// Once the step has a witness, the other findings get this fraction of all three.
+const SHARE_AFTER_WITNESS: u64 = 4;
 
 /// One candidate, replayed.
 struct Trial {
@@ -34,7 +34,7 @@ struct Trial {
     best: Arc<Inputs>,
     candidate: Inputs,
     /// See [`Replayer::replay`].
-    replayed: Option<(Inputs, Trace)>,
+    replayed: Option<(Inputs, Replay)>,
     spent: u64,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Search<'a> {
     case: &'a Case<'a>,
     replayer: Replayer<'a>,
     /// The run's own replay.
-    base: Trace,
+    base: Replay,
     candidates: Candidates<'a>,
     /// The candidate that came nearest to turning a branch.
     best: Mutex<Arc<Inputs>>,
@@ -80,7 +80,7 @@ impl<'a> Search<'a> {
             (may_screen && !is_due).then(|| self.replayer.screen(&candidate, &mut spent)).flatten();
         let is_screened = screened.is_some();
         let replayed = match screened {
-            Some(trace) => trace.map(|trace| (candidate.clone(), trace)),
+            Some(outcome) => outcome.map(|outcome| (candidate.clone(), outcome)),
             None => self.replayer.replay(candidate.clone(), reuse, &mut spent),
         };
         Trial { number, draw, is_screened, best, candidate, replayed, spent }
@@ -94,34 +94,35 @@ impl<'a> Search<'a> {
             trial = self.try_out(trial.number, trial.draw, true);
         }
         let is_news =
-            |evidence: &Evidence, trace: &Trace| evidence.news(self.case, &self.base, trace).is_some();
-        if trial.is_screened && trial.replayed.as_ref().is_some_and(|(_, trace)| is_news(evidence, trace)) {
+            |evidence: &Evidence, outcome: &Replay| evidence.news(self.case, &self.base, outcome).is_some();
+        if trial.is_screened && trial.replayed.as_ref().is_some_and(|(_, outcome)| is_news(evidence, outcome))
+        {
             trial = self.try_out(trial.number, trial.draw, false);
         }
         effort.candidates += 1;
         effort.cycles += trial.spent;
         effort.step_runs += if trial.is_screened { 1 } else { self.case.step as u64 + 1 };
         evidence.tried += u64::from(!trial.is_screened);
-        let (used, trace) = trial.replayed?;
-        let distance = Some(self.distance(evidence, &trace));
+        let (used, outcome) = trial.replayed?;
+        let distance = Some(self.distance(evidence, &outcome));
         if is_flip && distance < effort.nearest {
             (*lock(&self.best), effort.nearest) = (Arc::new(trial.candidate), distance);
         }
-        evidence.compared += u64::from(!trial.is_screened && self.base.is_comparable(&trace));
-        (!trial.is_screened && is_news(evidence, &trace)).then_some(used)
+        evidence.compared += u64::from(!trial.is_screened && self.base.is_comparable(&outcome));
+        (!trial.is_screened && is_news(evidence, &outcome)).then_some(used)
     }
 
     fn is_spent(&self, effort: &Effort, evidence: &Evidence) -> bool {
         let max_cycles = if self.case.plan.device.avr().is_some() { MAX_CYCLES } else { MAX_CORTEX_M_CYCLES };
-        let share = if evidence.witness().is_some() { SHARE_AFTER_CONVICTION } else { 1 };
+        let share = if evidence.witness().is_some() { SHARE_AFTER_WITNESS } else { 1 };
         let is_long = effort.cycles >= max_cycles / share
             || self.case.step >= EARLY_STEPS && effort.step_runs >= MAX_LATE_STEP_RUNS / share;
         effort.candidates >= MAX_CANDIDATES / share || is_long && effort.candidates >= MIN_CANDIDATES / share
     }
 
     /// How far a run was from turning the branches that have no witness yet.
-    fn distance(&self, evidence: &Evidence, trace: &Trace) -> u64 {
-        let suspects = self.case.suspects.values().zip(&trace.decisions);
+    fn distance(&self, evidence: &Evidence, outcome: &Replay) -> u64 {
+        let suspects = self.case.suspects.values().zip(&outcome.decisions);
         let open = suspects.filter(|(finding, _)| evidence.witness_of(**finding).is_none());
         open.map(|(_, decisions)| u64::from(decisions.nearest)).sum()
     }

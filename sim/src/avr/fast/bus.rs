@@ -12,7 +12,7 @@ pub(super) struct SramBus<'a> {
 }
 
 /// The bus for one instruction, which remembers what that accessed last.
-pub(super) struct Noting<'b, 'a> {
+pub(super) struct TrackingBus<'b, 'a> {
     pub bus: &'b mut SramBus<'a>,
     pub pc_bytes: u32,
     pub accessed: Option<u32>,
@@ -21,7 +21,7 @@ pub(super) struct Noting<'b, 'a> {
 /// The instruction needs the plain path.
 pub(super) struct GiveUp;
 
-impl Noting<'_, '_> {
+impl TrackingBus<'_, '_> {
     #[inline(always)]
     fn cell(&mut self, address: u32) -> Result<&mut u8, GiveUp> {
         self.accessed = Some(address);
@@ -36,7 +36,7 @@ impl Noting<'_, '_> {
     }
 }
 
-impl Bus for Noting<'_, '_> {
+impl Bus for TrackingBus<'_, '_> {
     type Error = GiveUp;
 
     /// An address that would wrap around is past SRAM without that, and so is left to the plain path.

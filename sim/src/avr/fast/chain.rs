@@ -1,20 +1,20 @@
-//! Running a chain of routines.
+//! Running a chain of handlers.
 
-use super::bus::{Noting, SramBus};
-use super::{Companion, FastPlan};
+use super::bus::{SramBus, TrackingBus};
+use super::{FastHooks, FastPlan};
 use crate::avr::isa::execute::{Flow, execute};
 use crate::avr::isa::timing::TAKEN_BRANCH;
 use crate::avr::{Cpu, Flag, Instruction, Machine, Op};
 use crate::{Retired, Transfer};
 
-/// The most cycles in one chain of routines. It bounds the stack where a call stays a call.
+/// The most cycles in one chain of handlers. It bounds the stack where a call stays a call.
 pub(super) const CHAIN_CYCLES: u64 = 4096;
 
 /// Runs the first step, and goes on from there. It is handed a copy of C, because going through
 /// memory would make each addition wait for the one before it.
-pub(super) type Routine<C> = fn(&mut Context<C>, &[Step<C>], Carry);
+pub(super) type Handler<C> = fn(&mut Chain<C>, &[ThreadedOp<C>], Carry);
 
-/// As wide as a host register, or each routine would widen it.
+/// As wide as a host register, or each handler would widen it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
 pub(super) enum Carry {
@@ -35,7 +35,7 @@ pub(super) trait Operation {
     const D: Option<u8>;
     /// Or [`SAME`]. For a call or a return, the bytes of the return address.
     const R: Option<u8>;
-    /// Whether the companion must hear of it.
+    /// Whether the hooks must hear of it.
     const OBSERVED: bool;
 }
 
@@ -58,8 +58,8 @@ macro_rules! field {
 field!(R0 R1 R2 R3 R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15 R16 R17 R18 R19 R20 R21 R22 R23 R24 R25 R26 R27 R28 R29 R30 R31);
 
 /// The instruction at one word address, as the fast path runs it.
-pub(super) struct Step<C: Companion> {
-    pub routine: Routine<C>,
+pub(super) struct ThreadedOp<C: FastHooks> {
+    pub handler: Handler<C>,
     pub d: Field,
     pub r: Field,
     /// The operand `k`, above a byte for [`Self::code`]. For a skip, the words that it skips.
@@ -68,7 +68,7 @@ pub(super) struct Step<C: Companion> {
     pub cycles: u16,
 }
 
-impl<C: Companion> Step<C> {
+impl<C: FastHooks> ThreadedOp<C> {
     /// See [`super::unrolled`].
     #[inline(always)]
     pub fn code(&self) -> u8 {
@@ -76,26 +76,26 @@ impl<C: Companion> Step<C> {
     }
 }
 
-pub(super) struct Context<'a, 's, C: Companion> {
+pub(super) struct Chain<'a, 's, C: FastHooks> {
     pub cpu: Cpu,
     bus: SramBus<'a>,
-    companion: C::State<'s>,
-    steps: &'a [Step<C>],
+    hooks: C::State<'s>,
+    steps: &'a [ThreadedOp<C>],
     /// The cycles that the chain has left after the present run.
     budget: i64,
     /// When a chain has ended: the instruction that comes next, and whether it is for the plain path.
     next: u32,
     gave_up: bool,
-    /// The transfer with which it ended, if the companion declined that.
+    /// The transfer with which it ended, if the hooks declined that.
     declined: Option<Retired>,
     /// The cycle on which the budget would be zero.
     end: u64,
 }
 
-impl<C: Companion> Context<'_, '_, C> {
+impl<C: FastHooks> Chain<'_, '_, C> {
     /// The word address of the first of the remaining steps.
     #[inline(always)]
-    fn address(&self, steps: &[Step<C>]) -> u32 {
+    fn address(&self, steps: &[ThreadedOp<C>]) -> u32 {
         (self.steps.len() - steps.len()) as u32
     }
 
@@ -105,7 +105,7 @@ impl<C: Companion> Context<'_, '_, C> {
         let budget = self.budget - extra as i64;
         if O::OBSERVED {
             let retired = self.retired(pc, next, transfer, budget);
-            if !C::follow_usual(&mut self.companion, &retired) {
+            if !C::follow_usual(&mut self.hooks, &retired) {
                 self.budget = budget;
                 return self.follow_unusual(pc, next, transfer, carry);
             }
@@ -117,7 +117,7 @@ impl<C: Companion> Context<'_, '_, C> {
     #[inline(never)]
     fn follow_unusual(&mut self, pc: u32, next: u32, transfer: Transfer, carry: Carry) {
         let retired = self.retired(pc, next, transfer, self.budget);
-        if C::follow_unusual(&mut self.companion, &retired) {
+        if C::follow_unusual(&mut self.hooks, &retired) {
             self.start_run(next, self.budget, carry)
         } else {
             (self.next, self.declined) = (next, Some(retired));
@@ -146,35 +146,35 @@ impl<C: Companion> Context<'_, '_, C> {
 /// Leaves the first step to the plain path, and refunds the rest of its run.
 #[cold]
 #[inline(never)]
-pub(super) fn give_up<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], _carry: Carry) {
-    context.budget += steps.first().map_or(0, |step| i64::from(step.cycles));
-    (context.next, context.gave_up) = (context.address(steps), true);
+pub(super) fn give_up<C: FastHooks>(chain: &mut Chain<C>, steps: &[ThreadedOp<C>], _carry: Carry) {
+    chain.budget += steps.first().map_or(0, |step| i64::from(step.cycles));
+    (chain.next, chain.gave_up) = (chain.address(steps), true);
 }
 
-/// The same, after giving a pointer its old halves.
+/// Calls [`give_up`] after giving a pointer its old halves.
 #[cold]
 #[inline(never)]
-pub(super) fn take_back<C: Companion>(
-    context: &mut Context<C>,
-    steps: &[Step<C>],
+pub(super) fn take_back<C: FastHooks>(
+    chain: &mut Chain<C>,
+    steps: &[ThreadedOp<C>],
     pointer: u8,
     low: u8,
     high: u8,
 ) {
-    context.cpu.set_pair(pointer, u16::from_le_bytes([low, high]));
-    give_up(context, steps, Carry::Clear)
+    chain.cpu.set_pair(pointer, u16::from_le_bytes([low, high]));
+    give_up(chain, steps, Carry::Clear)
 }
 
-/// Goes on with the next step's own routine.
+/// Goes on with the next step's own handler.
 #[inline(always)]
-pub(super) fn go_on<C: Companion>(context: &mut Context<C>, steps: &[Step<C>], carry: Carry) {
-    (steps[0].routine)(context, steps, carry)
+pub(super) fn go_on<C: FastHooks>(chain: &mut Chain<C>, steps: &[ThreadedOp<C>], carry: Carry) {
+    (steps[0].handler)(chain, steps, carry)
 }
 
 /// What became of one operation.
-pub(super) enum Ran<'s, C: Companion> {
+pub(super) enum Ran<'s, C: FastHooks> {
     /// Its run goes on with these steps, and this C.
-    Next(&'s [Step<C>], Carry),
+    Next(&'s [ThreadedOp<C>], Carry),
     /// It needs the plain path, and has changed nothing.
     Not,
     /// It ended its run, and the rest of the chain has run too.
@@ -183,13 +183,13 @@ pub(super) enum Ran<'s, C: Companion> {
 
 /// Runs the first step as one operation, setting only the `LIVE` flags.
 #[inline(always)]
-pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
+pub(super) fn run<'s, O: Operation, C: FastHooks, const LIVE: u8>(
     _: O,
-    context: &mut Context<C>,
-    steps: &'s [Step<C>],
+    chain: &mut Chain<C>,
+    steps: &'s [ThreadedOp<C>],
     mut carry: Carry,
 ) -> Ran<'s, C> {
-    let (op, step, pc) = (O::OP, &steps[0], context.address(steps));
+    let (op, step, pc) = (O::OP, &steps[0], chain.address(steps));
     let d = O::D.unwrap_or(step.d as u8);
     let r = if O::R == Some(SAME) { d } else { O::R.unwrap_or(step.r as u8) };
     // The host loads a byte in one instruction, and the whole in two.
@@ -197,30 +197,30 @@ pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
     let k = (step.k_and_code >> 8) & if is_byte { 0xff } else { -1 };
     let instruction = Instruction { op, d, r, k };
     if op.reads_carry() {
-        context.cpu.set_flag(Flag::C, carry == Carry::Set);
+        chain.cpu.set_flag(Flag::C, carry == Carry::Set);
     }
-    let Some(note) = C::before::<LIVE>(&mut context.companion, op, instruction, &context.cpu, 2 * pc) else {
+    let Some(note) = C::before::<LIVE>(&mut chain.hooks, op, instruction, &chain.cpu, 2 * pc) else {
         return Ran::Not;
     };
-    let mut bus = Noting { bus: &mut context.bus, pc_bytes: r.into(), accessed: None };
-    let Ok(flow) = execute::<_, LIVE>(&mut context.cpu, &mut bus, op, instruction, pc) else {
+    let mut bus = TrackingBus { bus: &mut chain.bus, pc_bytes: r.into(), accessed: None };
+    let Ok(flow) = execute::<_, LIVE>(&mut chain.cpu, &mut bus, op, instruction, pc) else {
         return Ran::Not;
     };
     if let Some(address) = bus.accessed {
-        C::accessed(&mut context.companion, op, instruction, address, note);
+        C::accessed(&mut chain.hooks, op, instruction, address, note);
     }
     if op.may_write_carry() && LIVE & Flag::CARRY != 0 {
-        carry = Carry::of(&context.cpu);
+        carry = Carry::of(&chain.cpu);
     }
-    // Each way has its own jump to the next routine, which the host predicts apart from the others.
+    // Each way has its own jump to the next handler, which the host predicts apart from the others.
     match flow {
         Flow::Next if !O::OBSERVED => return Ran::Next(&steps[op.words() as usize..], carry),
-        Flow::Next | Flow::Stay => context.leave::<O>(pc, pc + op.words(), Transfer::Next, 0, carry),
-        Flow::Skip => context.leave::<O>(pc, pc + 1 + k as u32, Transfer::Jump, k as u64, carry),
-        Flow::Branch(target) => context.leave::<O>(pc, target, Transfer::Jump, TAKEN_BRANCH, carry),
-        Flow::Jump(target) => context.leave::<O>(pc, target, Transfer::Jump, 0, carry),
-        Flow::Call(target) => context.leave::<O>(pc, target, Transfer::Call, 0, carry),
-        Flow::Return(target) => context.leave::<O>(pc, target, Transfer::Return, 0, carry),
+        Flow::Next | Flow::Stay => chain.leave::<O>(pc, pc + op.words(), Transfer::Next, 0, carry),
+        Flow::Skip => chain.leave::<O>(pc, pc + 1 + k as u32, Transfer::Jump, k as u64, carry),
+        Flow::Branch(target) => chain.leave::<O>(pc, target, Transfer::Jump, TAKEN_BRANCH, carry),
+        Flow::Jump(target) => chain.leave::<O>(pc, target, Transfer::Jump, 0, carry),
+        Flow::Call(target) => chain.leave::<O>(pc, target, Transfer::Call, 0, carry),
+        Flow::Return(target) => chain.leave::<O>(pc, target, Transfer::Return, 0, carry),
     }
     Ran::Last
 }
@@ -228,12 +228,12 @@ pub(super) fn run<'s, O: Operation, C: Companion, const LIVE: u8>(
 impl Machine {
     /// Runs as many instructions as the fast path can, which all start before cycle `limit`. It may
     /// run none. `plan` must have been made for this machine's program. Gives the transfer with
-    /// which it stopped, if the companion declined that.
+    /// which it stopped, if the hooks declined that.
     #[inline(never)]
-    pub fn run_fast<C: Companion>(
+    pub fn run_fast<C: FastHooks>(
         &mut self,
         plan: &FastPlan<C>,
-        companion: C::State<'_>,
+        hooks: C::State<'_>,
         limit: u64,
     ) -> Option<Retired> {
         if self.asleep || self.interrupts_held() || self.system.peripherals.redirects_lpm {
@@ -248,10 +248,10 @@ impl Machine {
             flash_page_mask: self.device.flash_page_mask(),
             stack_floor: self.system.stack.fast_floor(),
         };
-        let mut context = Context {
+        let mut chain = Chain {
             cpu: self.cpu.clone(),
             bus,
-            companion,
+            hooks,
             steps: &plan.steps,
             budget: 0,
             next: self.pc,
@@ -261,14 +261,14 @@ impl Machine {
         };
         loop {
             let (began, granted) = (self.cycle, deadline.saturating_sub(self.cycle).min(CHAIN_CYCLES) as i64);
-            context.end = began + granted as u64;
-            context.start_run(context.next, granted, Carry::of(&context.cpu));
-            self.cycle = context.end.wrapping_sub(context.budget as u64);
-            if context.gave_up || context.declined.is_some() || self.cycle == began {
+            chain.end = began + granted as u64;
+            chain.start_run(chain.next, granted, Carry::of(&chain.cpu));
+            self.cycle = chain.end.wrapping_sub(chain.budget as u64);
+            if chain.gave_up || chain.declined.is_some() || self.cycle == began {
                 break;
             }
         }
-        (self.cpu, self.pc) = (context.cpu, context.next);
-        context.declined
+        (self.cpu, self.pc) = (chain.cpu, chain.next);
+        chain.declined
     }
 }

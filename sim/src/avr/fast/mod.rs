@@ -1,18 +1,18 @@
-//! The fast path: straight runs of instructions, paid for in advance, on a bus that is only SRAM.
+//! The fast path: threaded code, on a bus that is only SRAM. Each straight run of instructions is paid for in advance.
 //!
-//! Each word of the program has a routine: [`super::execute`], specialised for one operation or a
-//! few, and for the flags that anything will read. A routine ends by calling the next, which the
-//! compiler turns into a jump. Whatever needs more (I/O, a new stack depth, a fault, an event that
-//! is due) ends the fast path just before the instruction, and the plain path runs it.
+//! Each word of the program has a handler: [`super::isa::execute`], specialised for one operation or for a
+//! superinstruction of a few, and for the flags that are live. A handler ends with a tail call of the next.
+//! Whatever needs more (I/O, a new stack depth, a fault, an event that is due) ends the fast path just before
+//! the instruction, and the plain path, which is an ordinary interpreter, runs it.
 
 #[macro_use]
 mod specialise;
 
 mod bus;
 mod chain;
+mod handlers;
 mod liveness;
 mod plan;
-mod routines;
 #[cfg(test)]
 mod tests;
 mod unrolled;
@@ -21,18 +21,18 @@ use super::{Cpu, Instruction, Op};
 use crate::{Retired, Routes};
 pub use plan::FastPlan;
 
-/// Keeps a state of its own in step with the fast path.
+/// Hooks by which an analysis keeps a state of its own in step with the fast path.
 ///
 /// `op` repeats the instruction's, and is a constant wherever these are inlined.
-pub trait Companion: Sized {
-    /// That state.
+pub trait FastHooks: Sized {
+    /// The analysis's state.
     type State<'a>;
 
     /// What [`Self::before`] tells [`Self::accessed`].
     type Note;
 
-    /// Whether common sequences get routines of their own. Each is a copy of these functions.
-    const FUSES: bool;
+    /// Whether common sequences get superinstructions, each of which holds a copy of the hooks.
+    const HAS_SUPERINSTRUCTIONS: bool;
 
     /// Called before the instruction at byte address `pc`. `None`, with nothing changed, leaves it to the plain path.
     /// One that only touches registers must be accepted, and is then sure to run. Of the flags that
@@ -62,12 +62,12 @@ pub trait Companion: Sized {
     fn follow_unusual(state: &mut Self::State<'_>, retired: &Retired) -> bool;
 }
 
-/// The companion of a mere run.
-impl Companion for Routes {
+/// The hooks of a run with no analysis.
+impl FastHooks for Routes {
     type State<'a> = &'a mut Routes;
     type Note = ();
 
-    const FUSES: bool = true;
+    const HAS_SUPERINSTRUCTIONS: bool = true;
 
     #[inline(always)]
     fn before<const LIVE: u8>(_: &mut &mut Routes, _: Op, _: Instruction, _: &Cpu, _: u32) -> Option<()> {

@@ -1,10 +1,10 @@
-//! Cutting a program into straight runs, and choosing each instruction's routine.
+//! Cutting a program into straight runs, and choosing each instruction's handler.
 
-use super::chain::{CHAIN_CYCLES, Field, Routine, SAME, Step, give_up};
+use super::chain::{CHAIN_CYCLES, Field, Handler, SAME, ThreadedOp, give_up};
+use super::handlers::{observed, single, superinstruction};
 use super::liveness::live_before;
-use super::routines::{fused, observed, single};
-use super::specialise::Form;
-use super::{Companion, unrolled};
+use super::specialise::Pattern;
+use super::{FastHooks, unrolled};
 use crate::avr::program::Program;
 use crate::avr::{Device, Flag, Instruction, Machine, Op};
 
@@ -14,34 +14,34 @@ const MAX_RUN_CYCLES: u16 = CHAIN_CYCLES as u16;
 /// For fewer instructions, getting onto the fast path and off again costs more than it saves.
 const MIN_INSTRUCTIONS: u8 = 3;
 
-/// A program's routines, for running with one kind of companion.
-pub struct FastPlan<C: Companion> {
+/// A program's handlers, for running with one kind of hooks.
+pub struct FastPlan<C: FastHooks> {
     /// One for each word, and some to spare.
-    pub(super) steps: Vec<Step<C>>,
-    /// For each word: how many instructions follow until one has no routine, or 255 if a jump comes first.
+    pub(super) steps: Vec<ThreadedOp<C>>,
+    /// For each word: how many instructions follow until one has no handler, or 255 if a jump comes first.
     ahead: Vec<u8>,
 }
 
-pub(super) fn form(Instruction { op, d, r, .. }: Instruction) -> Form {
+pub(super) fn form(Instruction { op, d, r, .. }: Instruction) -> Pattern {
     (op, d, if d == r && matches!(op, Op::Add | Op::Adc | Op::Sbc | Op::Eor) { SAME } else { r })
 }
 
-/// The routine and the code of an instruction in a function of so many words.
-fn choose<C: Companion>(forms: &[Form], live: &[u8], function_words: usize) -> Option<(Routine<C>, u8)> {
-    if C::FUSES {
+/// The handler and the code of an instruction in a function of so many words.
+fn choose<C: FastHooks>(forms: &[Pattern], live: &[u8], function_words: usize) -> Option<(Handler<C>, u8)> {
+    if C::HAS_SUPERINSTRUCTIONS {
         if function_words >= unrolled::MIN_WORDS
             && let Some(code) = unrolled::code(forms, live)
         {
             return Some((unrolled::by_codes, code));
         }
-        if let Some(routine) = fused(forms, live) {
-            return Some((routine, 0));
+        if let Some(handler) = superinstruction(forms, live) {
+            return Some((handler, 0));
         }
     }
     Some((single(forms, live)?, 0))
 }
 
-impl<C: Companion> FastPlan<C> {
+impl<C: FastHooks> FastPlan<C> {
     /// For a machine's program as it is now, with its traps and watched addresses. The fast path
     /// will stop at each byte address for which `stops` holds, and the observer will see it get there.
     pub fn new(machine: &Machine, stops: impl Fn(u32) -> bool) -> Self {
@@ -56,14 +56,14 @@ impl<C: Companion> FastPlan<C> {
 
     /// It works backwards, since what an instruction must do depends on those after it.
     pub(in crate::avr) fn of(device: &Device, program: &Program, stops: impl Fn(u32) -> bool) -> Self {
-        // Without optimization the routines are slower than the plain path, and their calls overflow the stack.
+        // Without optimization the handlers are slower than the plain path, and their calls overflow the stack.
         if cfg!(unoptimized) {
             return Self { steps: Vec::new(), ahead: Vec::new() };
         }
         let words = program.slots.len() + 2;
-        let plain = |_| Step { routine: give_up, d: Field::R0, r: Field::R0, k_and_code: 0, cycles: 0 };
-        let mut steps: Vec<Step<C>> = (0..words).map(plain).collect();
-        // For each word: the flags live before it, and its form if it can be fused with the one before.
+        let plain = |_| ThreadedOp { handler: give_up, d: Field::R0, r: Field::R0, k_and_code: 0, cycles: 0 };
+        let mut steps: Vec<ThreadedOp<C>> = (0..words).map(plain).collect();
+        // For each word: the flags live before it, and its form if it can be in a superinstruction with the one before.
         let (mut live, mut forms) = (vec![Flag::ARITHMETIC; words], vec![(Op::Illegal, 0, 0); words]);
         let (mut ahead, mut region) = (vec![0u8; words], 0..0);
         let stops = |pc: usize| stops(2 * pc as u32);
@@ -99,15 +99,16 @@ impl<C: Companion> FastPlan<C> {
             let ends_run = is_observed || transfer.is_some();
             let cycles = u16::from(slot.cycles) + if ends_run { 0 } else { steps[next].cycles };
             let choice = if is_observed {
-                transfer.map(|routine| (routine, 0))
+                transfer.map(|handler| (handler, 0))
             } else {
                 forms[pc] = form(instruction);
                 choose(&forms[pc..], &live[next..], region.len())
             };
             match choice.filter(|_| cycles <= MAX_RUN_CYCLES) {
-                Some((routine, code)) => {
+                Some((handler, code)) => {
                     let k_and_code = k << 8 | i32::from(code);
-                    steps[pc] = Step { routine, d: Field::new(d), r: Field::new(r), k_and_code, cycles };
+                    steps[pc] =
+                        ThreadedOp { handler, d: Field::new(d), r: Field::new(r), k_and_code, cycles };
                     ahead[pc] = if ends_run { u8::MAX } else { ahead[next].saturating_add(1) };
                     live[pc] = live_before(&[op], live[next], true);
                 }

@@ -1,11 +1,11 @@
-//! Making a routine from a sequence of operations.
+//! Making a handler from a sequence of operations.
 //!
 //! A sequence is written as `Op` or `Op(d, r)` for each, with `_` for an operand that may be anything.
 
 use crate::avr::{Op, X, Y, Z};
 
 /// An operation with its operands `d` and `r`, as sequences match it. See [`super::chain::SAME`].
-pub(super) type Form = (Op, u8, u8);
+pub(super) type Pattern = (Op, u8, u8);
 
 pub(super) const XH: u8 = X + 1;
 pub(super) const YH: u8 = Y + 1;
@@ -35,7 +35,7 @@ pub(super) const fn taken_back(sequence: &[Known]) -> Option<u8> {
     if rest.is_empty() { pointer } else { None }
 }
 
-/// The pattern for a [`Form`].
+/// The pattern for a [`Pattern`].
 macro_rules! form {
     ($op:ident) => {
         (Op::$op, _, _)
@@ -45,7 +45,7 @@ macro_rules! form {
     };
 }
 
-/// The same as a value of a type of its own, or with `@known_in` as a [`Known`].
+/// An operation as a value of a type of its own, or with `@known_in` as a [`Known`].
 macro_rules! operation {
     (@known _) => {
         None
@@ -74,35 +74,35 @@ macro_rules! operation {
     }};
 }
 
-/// The routine for a sequence and the companion `T`. It sets the flags in the constant `$live`, and
+/// The handler for a sequence and the hooks `T`. It sets the flags in the constant `$live`, and
 /// hands the rest of its run to `$then`.
-macro_rules! routine {
+macro_rules! handler {
     ($then:path, $observed:literal, $live:expr, $($op:ident $(($d:tt, $r:tt))?)+) => {
-        |context: &mut Context<T>, steps: &[Step<T>], carry| {
+        |chain: &mut Chain<T>, steps: &[ThreadedOp<T>], carry| {
             use super::chain::{Ran, give_up, run, take_back};
             // The program ends in spare steps, so this only tells the compiler that they exist.
             if steps.len() <= 0 $(+ Op::$op.words() as usize)+ {
-                return give_up(context, steps, carry);
+                return give_up(chain, steps, carry);
             }
             const TAKEN_BACK: Option<u8> =
                 super::specialise::taken_back(&[$(operation!(@known_in $op $(($d, $r))?)),+]);
-            let start = (steps, TAKEN_BACK.map(|low| (low, context.cpu.get(low), context.cpu.get(low + 1))));
-            routine!(@run context steps carry start, $then, $observed, $live, $($op $(($d, $r))?)+)
+            let start = (steps, TAKEN_BACK.map(|low| (low, chain.cpu.get(low), chain.cpu.get(low + 1))));
+            handler!(@run chain steps carry start, $then, $observed, $live, $($op $(($d, $r))?)+)
         }
     };
-    (@run $context:ident $steps:ident $carry:ident $start:ident, $then:path, $observed:literal, $live:expr,) => {
-        $then($context, $steps, $carry)
+    (@run $chain:ident $steps:ident $carry:ident $start:ident, $then:path, $observed:literal, $live:expr,) => {
+        $then($chain, $steps, $carry)
     };
-    (@run $context:ident $steps:ident $carry:ident $start:ident, $then:path, $observed:literal, $live:expr,
+    (@run $chain:ident $steps:ident $carry:ident $start:ident, $then:path, $observed:literal, $live:expr,
         $op:ident $(($d:tt, $r:tt))? $($rest:ident $(($rest_d:tt, $rest_r:tt))?)*) => {{
         const LIVE: u8 = super::liveness::live_before(&[$(Op::$rest),*], $live, TAKEN_BACK.is_none());
-        match run::<_, T, LIVE>(operation!($observed, $op $(($d, $r))?), $context, $steps, $carry) {
+        match run::<_, T, LIVE>(operation!($observed, $op $(($d, $r))?), $chain, $steps, $carry) {
             Ran::Next(steps, carry) => {
-                routine!(@run $context steps carry $start, $then, $observed, $live, $($rest $(($rest_d, $rest_r))?)*)
+                handler!(@run $chain steps carry $start, $then, $observed, $live, $($rest $(($rest_d, $rest_r))?)*)
             }
             Ran::Not => match $start {
-                (steps, Some((pointer, low, high))) => take_back($context, steps, pointer, low, high),
-                _ => give_up($context, $steps, $carry),
+                (steps, Some((pointer, low, high))) => take_back($chain, steps, pointer, low, high),
+                _ => give_up($chain, $steps, $carry),
             },
             Ran::Last => {}
         }

@@ -1,17 +1,17 @@
-//! Every routine of the tables against the plain path.
+//! Every handler of the tables against the plain path.
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
+use super::handlers::{SINGLE, SUPERINSTRUCTIONS};
 use super::plan::form;
-use super::routines::{FUSED, SINGLE};
 use crate::avr::{Device, Machine, X, Y, Z, decode};
 use crate::{Observer, Retired, Space, Target};
 
 const CASES: usize = 300;
 const RET: u16 = 0x9508;
 
-/// These leave no flag live, only C, and all: `cp r2, r3`; `adc r2, r3`; nothing.
+/// Endings that leave no flag live, only C, and all: `cp r2, r3`; `adc r2, r3`; nothing.
 const ENDINGS: [&[u16]; 3] = [&[0x1423, RET], &[0x1c23, RET], &[RET]];
 
 struct Plain;
@@ -58,7 +58,7 @@ fn each_routine_does_what_the_plain_path_does() {
         .map(|name| Device { sram_bytes: 0x800, ..Device::named(name).unwrap() });
     let forms: Vec<_> = (0..=u16::MAX).map(|word| (word, decode(word, 0))).collect();
     let (mut returned, mut faulted) = (0, 0);
-    for sequence in SINGLE.iter().chain(FUSED) {
+    for sequence in SINGLE.iter().chain(SUPERINSTRUCTIONS) {
         // Large constants would take a pointer out of SRAM nearly every time.
         let words = sequence.iter().map(|fits| {
             let all = forms.iter().filter(|&&(_, instruction)| fits(form(instruction)));

@@ -1,11 +1,11 @@
-//! One routine for the stack-frame traffic of very long functions.
+//! One handler for the stack-frame traffic of very long functions.
 //!
 //! A host predicts only a thousand or two indirect jumps, and many times more branches. So here a
-//! tree of branches on each step's code takes the place of the jump from routine to routine.
+//! tree of branches on each step's code takes the place of the jump from handler to handler.
 
-use super::Companion;
-use super::chain::{Carry, Context, Step, go_on};
-use super::specialise::{Form, YH};
+use super::FastHooks;
+use super::chain::{Carry, Chain, ThreadedOp, go_on};
+use super::specialise::{Pattern, YH};
 use crate::avr::isa::execute::ALL_FLAGS;
 use crate::avr::{Flag, Op, Y, Z};
 
@@ -13,7 +13,7 @@ use crate::avr::{Flag, Op, Y, Z};
 pub(super) const MIN_WORDS: usize = 2048;
 
 /// Each bit of a code, from the lowest, picks the left or right half of a tree. One more says
-/// whether any flag is live. The empty leaf, whose code is 0, stands for every other routine.
+/// whether any flag is live. The empty leaf, whose code is 0, stands for every other handler.
 macro_rules! tree {
     ($visit:ident!($($arguments:tt)*)) => {
         $visit!($($arguments)*,
@@ -41,9 +41,9 @@ macro_rules! descend {
     ($arguments:tt, $code:expr, []) => { go_on $arguments };
     ($arguments:tt, $code:expr, [$($op:ident $(($d:tt, $r:tt))?)+]) => {
         if ($(Op::$op.written())|+) != Flag::NONE && $code & 1 == 0 {
-            (routine!(by_codes, false, Flag::NONE, $($op $(($d, $r))?)+)) $arguments
+            (handler!(by_codes, false, Flag::NONE, $($op $(($d, $r))?)+)) $arguments
         } else {
-            (routine!(by_codes, false, ALL_FLAGS, $($op $(($d, $r))?)+)) $arguments
+            (handler!(by_codes, false, ALL_FLAGS, $($op $(($d, $r))?)+)) $arguments
         }
     };
     ($arguments:tt, $code:expr, ($left:tt $right:tt)) => {
@@ -51,14 +51,14 @@ macro_rules! descend {
     };
 }
 
-/// The code of the longest sequence that `forms` starts with. `live` is as for the other routines.
-pub(super) fn code(forms: &[Form], live: &[u8]) -> Option<u8> {
+/// The code of the longest sequence that `forms` starts with. `live` is as for the other handlers.
+pub(super) fn code(forms: &[Pattern], live: &[u8]) -> Option<u8> {
     tree!(find!(forms, live)).map(|(_, code)| code)
 }
 
 /// Runs steps for as long as they have codes.
 #[inline(never)]
-pub(super) fn by_codes<T: Companion>(context: &mut Context<T>, steps: &[Step<T>], carry: Carry) {
+pub(super) fn by_codes<T: FastHooks>(chain: &mut Chain<T>, steps: &[ThreadedOp<T>], carry: Carry) {
     let code = steps[0].code();
-    tree!(descend!((context, steps, carry), code))
+    tree!(descend!((chain, steps, carry), code))
 }

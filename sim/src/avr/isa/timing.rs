@@ -17,7 +17,7 @@ impl Device {
         let is_sp =
             |port: i32| matches!(self.locate(self.io_base() + port as u32), Location::Io(Register::Stack(_)));
         let (mega, xmega) = match instruction.op {
-            // The manual gives 1. Power traces of an ATxmega128D4 show 2: see docs/timing.md.
+            // The manual gives 1. Power traces of an ATxmega128D4 show 2: see docs/reference/timing.md.
             Out if is_sp(instruction.k) => (1, 2),
             Add | Adc | Sub | Subi | Sbc | Sbci | And | Andi | Or | Ori | Eor | Com | Neg | Inc | Dec
             | Cp | Cpc | Cpi | Lsr | Ror | Asr | Swap | Bst | Bld | Bset | Bclr | Mov | Movw | Ldi | In

@@ -3,7 +3,7 @@
 use aes::Aes128;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 
-use super::{Access, Interrupt, NEVER, Peripheral};
+use super::{Interrupt, IoAccess, NEVER, Peripheral};
 use crate::Approximation;
 use crate::avr::{Device, PeripheralKind, Unit};
 
@@ -88,7 +88,7 @@ impl Adc {
         }
     }
 
-    fn start(&mut self, number: usize, noise: &mut Noise, access: &mut Access) {
+    fn start(&mut self, number: usize, noise: &mut Noise, access: &mut IoAccess) {
         if !self.is_enabled || number >= self.vectors.len() {
             return;
         }
@@ -114,7 +114,7 @@ impl Adc {
         low
     }
 
-    pub fn read(&mut self, offset: u8, access: &mut Access) -> u8 {
+    pub fn read(&mut self, offset: u8, access: &mut IoAccess) -> u8 {
         self.catch_up(access.now);
         let number = usize::from(offset / 8 % 4);
         match (offset, offset % 8) {
@@ -132,7 +132,7 @@ impl Adc {
         }
     }
 
-    pub fn write(&mut self, offset: u8, value: u8, noise: &mut Noise, access: &mut Access) {
+    pub fn write(&mut self, offset: u8, value: u8, noise: &mut Noise, access: &mut IoAccess) {
         self.catch_up(access.now);
         let number = usize::from(offset / 8 % 4);
         let chosen = |bits: u8| (0..4).filter(move |number| bits >> number & 1 == 1);
@@ -184,11 +184,11 @@ impl Adcs {
 }
 
 impl Peripheral for Adcs {
-    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
         self.adcs[unit.number()].read(offset, access)
     }
 
-    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
         self.adcs[unit.number()].write(offset, value, &mut self.noise, access);
     }
 

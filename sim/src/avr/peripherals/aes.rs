@@ -77,7 +77,7 @@ pub struct Effect {
 
 /// The engine. A run works out its result when something first looks after its last cycle.
 #[derive(Clone, Default)]
-pub struct Engine {
+pub struct AesEngine {
     /// The block.
     pub state: Window,
     /// The key, which an encryption replaces with its last round key.
@@ -95,7 +95,7 @@ pub struct Engine {
     vector: u8,
 }
 
-impl Engine {
+impl AesEngine {
     pub(super) fn new(device: &Device) -> Self {
         Self { vector: first_vector(device, PeripheralKind::Aes), ..Self::default() }
     }

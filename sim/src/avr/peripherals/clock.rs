@@ -1,6 +1,6 @@
 //! The XMEGA's oscillators and clock selection. Only the watchdog can tell their frequency.
 
-use super::Access;
+use super::IoAccess;
 use crate::Approximation;
 
 // Offsets from CLK.CTRL.
@@ -42,7 +42,7 @@ impl Clock {
         (source >> halvings).max(1)
     }
 
-    pub fn read(&self, offset: u8, access: &mut Access) -> u8 {
+    pub fn read(&self, offset: u8, access: &mut IoAccess) -> u8 {
         match offset {
             SELECT => self.source,
             PRESCALE => self.prescale,
@@ -57,7 +57,7 @@ impl Clock {
         }
     }
 
-    pub fn write(&mut self, offset: u8, value: u8, access: &mut Access) {
+    pub fn write(&mut self, offset: u8, value: u8, access: &mut IoAccess) {
         match offset {
             SELECT | PRESCALE | LOCK if !access.unlocked || self.is_locked => {}
             SELECT if self.enabled >> (value & 7) & 1 == 1 => self.source = value & 7,

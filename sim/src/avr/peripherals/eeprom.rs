@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Access, Interrupt, first_vector};
+use super::{Interrupt, IoAccess, first_vector};
 use crate::Approximation;
 use crate::avr::{Device, PeripheralKind};
 
@@ -50,14 +50,14 @@ impl Eeprom {
     }
 
     /// Erasing sets every bit, and writing can only clear bits.
-    pub fn change(&mut self, address: usize, erases: bool, written: Option<u8>, access: &mut Access) {
+    pub fn change(&mut self, address: usize, erases: bool, written: Option<u8>, access: &mut IoAccess) {
         let byte = if erases { 0xff } else { self.get(address) } & written.unwrap_or(0xff);
         let index = address % self.bytes.len();
         Arc::make_mut(&mut self.bytes)[index] = byte;
         access.approximation = Some(Approximation::EepromWrite);
     }
 
-    pub fn read(&self, offset: u8, access: &Access) -> u8 {
+    pub fn read(&self, offset: u8, access: &IoAccess) -> u8 {
         match offset {
             CONTROL => self.control | if self.armed_through >= Some(access.now) { ARM } else { 0 },
             DATA => self.data,
@@ -65,7 +65,7 @@ impl Eeprom {
         }
     }
 
-    pub fn write(&mut self, offset: u8, value: u8, access: &mut Access) {
+    pub fn write(&mut self, offset: u8, value: u8, access: &mut IoAccess) {
         let address = usize::from(u16::from_le_bytes(self.address));
         match offset {
             CONTROL => {

@@ -2,7 +2,7 @@
 
 use super::counter::Prescaler;
 use super::timer::{INTFLAGS, SOURCES, Timer};
-use super::{Access, Interrupt, NEVER, Peripheral};
+use super::{Interrupt, IoAccess, NEVER, Peripheral};
 use crate::avr::{Device, PeripheralKind, Unit};
 
 const TIMERS: usize = 8;
@@ -11,7 +11,7 @@ const STROBE: u8 = 0x10;
 
 /// What makes a timer tick.
 #[derive(Clone, Copy)]
-enum Source {
+enum TickSource {
     Nothing,
     Clock(Prescaler),
     /// The overflows of this timer, each a cycle later.
@@ -19,11 +19,11 @@ enum Source {
 }
 
 /// What a channel's multiplexer selects, if the model has it.
-fn selected(mux: u8) -> Option<Source> {
+fn selected(mux: u8) -> Option<TickSource> {
     match mux {
-        0 => Some(Source::Nothing),
-        0x80..=0x8f => Some(Source::Clock(Prescaler(1 << (mux & 0x0f)))),
-        0xc0.. if mux.is_multiple_of(8) => Some(Source::Overflow(usize::from(mux - 0xc0) / 8)),
+        0 => Some(TickSource::Nothing),
+        0x80..=0x8f => Some(TickSource::Clock(Prescaler(1 << (mux & 0x0f)))),
+        0xc0.. if mux.is_multiple_of(8) => Some(TickSource::Overflow(usize::from(mux - 0xc0) / 8)),
         _ => None,
     }
 }
@@ -59,12 +59,12 @@ impl Timers {
     }
 
     /// `depth` counts the links so far: a chain with more links than timers is a ring, and stands still.
-    fn source(&self, number: usize, depth: usize) -> Source {
+    fn source(&self, number: usize, depth: usize) -> TickSource {
         match self.timers[number].clock {
-            _ if depth > TIMERS => Source::Nothing,
-            0 => Source::Nothing,
-            clock @ 1..=7 => Source::Clock(Prescaler(DIVIDERS[usize::from(clock) - 1])),
-            clock => selected(self.muxes[usize::from(clock & 7)]).unwrap_or(Source::Nothing),
+            _ if depth > TIMERS => TickSource::Nothing,
+            0 => TickSource::Nothing,
+            clock @ 1..=7 => TickSource::Clock(Prescaler(DIVIDERS[usize::from(clock) - 1])),
+            clock => selected(self.muxes[usize::from(clock & 7)]).unwrap_or(TickSource::Nothing),
         }
     }
 
@@ -72,9 +72,9 @@ impl Timers {
     fn ticks(&self, number: usize, cycle: u64, depth: usize) -> u64 {
         match self.source(number, depth) {
             _ if cycle <= self.as_of => 0,
-            Source::Nothing => 0,
-            Source::Clock(prescaler) => prescaler.ticks(self.as_of, cycle),
-            Source::Overflow(lower) => {
+            TickSource::Nothing => 0,
+            TickSource::Clock(prescaler) => prescaler.ticks(self.as_of, cycle),
+            TickSource::Overflow(lower) => {
                 u64::from(self.in_flight[lower])
                     + self.timers[lower].overflows_in(self.ticks(lower, cycle - 1, depth + 1))
             }
@@ -84,9 +84,9 @@ impl Timers {
     fn cycle_of_tick(&self, number: usize, tick: u64, depth: usize) -> u64 {
         match self.source(number, depth) {
             _ if tick == 0 => self.as_of,
-            Source::Nothing => NEVER,
-            Source::Clock(prescaler) => prescaler.cycle_of(self.as_of, tick),
-            Source::Overflow(lower) => match tick - u64::from(self.in_flight[lower]) {
+            TickSource::Nothing => NEVER,
+            TickSource::Clock(prescaler) => prescaler.cycle_of(self.as_of, tick),
+            TickSource::Overflow(lower) => match tick - u64::from(self.in_flight[lower]) {
                 0 => self.as_of + 1,
                 nth => self
                     .cycle_of_tick(lower, self.timers[lower].tick_of_overflow(nth), depth + 1)
@@ -115,7 +115,7 @@ impl Timers {
         self.timers.into_iter().flat_map(channels).any(|channel| self.muxes[channel] != 0)
     }
 
-    fn read_events(&self, offset: u8, access: &mut Access) -> u8 {
+    fn read_events(&self, offset: u8, access: &mut IoAccess) -> u8 {
         match offset {
             0..8 => self.muxes[usize::from(offset)],
             STROBE => 0,
@@ -123,7 +123,7 @@ impl Timers {
         }
     }
 
-    fn write_events(&mut self, offset: u8, value: u8, access: &mut Access) {
+    fn write_events(&mut self, offset: u8, value: u8, access: &mut IoAccess) {
         self.catch_up(access.now);
         match offset {
             0..8 => {
@@ -158,7 +158,7 @@ impl Timers {
 }
 
 impl Peripheral for Timers {
-    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
         if unit == Unit::Events {
             return self.read_events(offset, access);
         }
@@ -166,7 +166,7 @@ impl Peripheral for Timers {
         self.timers[unit.number()].read(offset, channels(unit.number()), access)
     }
 
-    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
         if unit == Unit::Events {
             return self.write_events(offset, value, access);
         }

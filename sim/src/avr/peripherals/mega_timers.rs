@@ -1,7 +1,7 @@
 //! The ATmega's Timer0 and Timer1, and the prescaler that they share.
 
 use super::counter::{Counter, Prescaler};
-use super::{Access, Interrupt, NEVER, Peripheral};
+use super::{Interrupt, IoAccess, NEVER, Peripheral};
 use crate::Approximation;
 use crate::avr::{Device, PeripheralKind, Unit};
 
@@ -31,7 +31,7 @@ pub const REGISTERS: &[(&str, u8)] = &[
 
 /// The flag and mask bits of overflow, compare A, compare B and capture.
 const BITS: [u8; 4] = [0x01, 0x02, 0x04, 0x20];
-/// The same on the ATmega128, for each timer.
+/// Where the ATmega128 has [`BITS`], for each timer.
 const CLASSIC_BITS: [[u8; 4]; 2] = [[0x01, 0x02, 0, 0], [0x04, 0x10, 0x08, 0x20]];
 
 const DIVIDERS: &[u64] = &[1, 8, 64, 256, 1024];
@@ -53,7 +53,7 @@ enum Top {
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
-struct Timer {
+struct MegaTimer {
     max: u16,
     dividers: &'static [u64],
     vectors: &'static [u8],
@@ -69,7 +69,7 @@ struct Timer {
     temp: u8,
 }
 
-impl Timer {
+impl MegaTimer {
     fn mode(&self) -> (Waveform, Top) {
         use {Top::*, Waveform::*};
         match (self.max, self.control[1] >> 1 & 0x0c | self.control[0] & 3) {
@@ -140,7 +140,7 @@ fn translate(value: u8, from: [u8; 4], to: [u8; 4]) -> u8 {
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(in crate::avr) struct MegaTimers {
-    timers: [Timer; 2],
+    timers: [MegaTimer; 2],
     as_of: u64,
     /// The cycle on which the prescaler was last reset.
     origin: u64,
@@ -150,11 +150,11 @@ impl MegaTimers {
     pub(super) fn new(device: &Device) -> Self {
         let mut all = Self::default();
         for record in device.peripherals(PeripheralKind::MegaTimer) {
-            all.timers[usize::from(record.number)] = Timer {
+            all.timers[usize::from(record.number)] = MegaTimer {
                 max: if record.at.contains_key("TCNTH") { 0xffff } else { 0xff },
                 dividers: if record.legacy { CLASSIC_TIMER0_DIVIDERS } else { DIVIDERS },
                 vectors: &record.vectors,
-                ..Timer::default()
+                ..MegaTimer::default()
             };
         }
         all
@@ -170,14 +170,14 @@ impl MegaTimers {
         self.as_of = cycle;
     }
 
-    fn classic_bits(&self, bits: impl Fn(&Timer) -> u8) -> u8 {
+    fn classic_bits(&self, bits: impl Fn(&MegaTimer) -> u8) -> u8 {
         self.timers
             .iter()
             .zip(CLASSIC_BITS)
             .fold(0, |all, (timer, to)| all | translate(bits(timer), BITS, to))
     }
 
-    fn cycle_of_flag(&self, timer: &Timer, source: usize) -> u64 {
+    fn cycle_of_flag(&self, timer: &MegaTimer, source: usize) -> u64 {
         match (timer.tick_of_flag(source), timer.prescaler()) {
             (Some(0), _) => self.as_of,
             (Some(tick), Some(prescaler)) => self.origin + prescaler.cycle_of(self.as_of - self.origin, tick),
@@ -187,7 +187,7 @@ impl MegaTimers {
 }
 
 impl Peripheral for MegaTimers {
-    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
         self.catch_up(access.sampled());
         let timer = &mut self.timers[unit.number()];
         match offset {
@@ -208,7 +208,7 @@ impl Peripheral for MegaTimers {
         }
     }
 
-    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
         self.catch_up(access.now);
         let timer = &mut self.timers[unit.number()];
         match offset {
@@ -247,7 +247,7 @@ impl Peripheral for MegaTimers {
         }
     }
 
-    /// Those of both timers, which a classic part has in one register.
+    /// The flags of both timers, which a classic part has in one register.
     fn flag_cycles(&self, _: Unit, offset: u8) -> Option<Vec<u64>> {
         let cycles =
             self.timers.iter().flat_map(|timer| (0..4).map(|source| self.cycle_of_flag(timer, source)));

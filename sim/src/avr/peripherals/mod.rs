@@ -42,7 +42,7 @@ fn first_vector(device: &Device, kind: PeripheralKind) -> u8 {
 }
 
 /// One read or write of a peripheral's register, and what the peripheral has to say about it.
-pub(super) struct Access<'a> {
+pub(super) struct IoAccess<'a> {
     pub device: &'a Device,
     /// The cycle on which the instruction ends. A peripheral that halts the CPU adds to it.
     pub now: u64,
@@ -60,7 +60,7 @@ pub(super) struct Access<'a> {
     pub resets: bool,
 }
 
-impl Access<'_> {
+impl IoAccess<'_> {
     /// Marks the register as one that the model lacks, and gives what it holds.
     fn unmodelled(&mut self) -> u8 {
         self.is_modelled = false;
@@ -77,7 +77,7 @@ impl Access<'_> {
 #[derive(Clone)]
 pub struct Peripherals {
     /// The AES engine.
-    pub aes: aes::Engine,
+    pub aes: aes::AesEngine,
     pub(super) pmic: pmic::Pmic,
     /// SLEEP.CTRL or SMCR: the enable bit, and the mode above it.
     pub(super) sleep_control: u8,
@@ -94,7 +94,7 @@ pub struct Peripherals {
 impl Peripherals {
     pub(super) fn new(device: &Device) -> Self {
         Self {
-            aes: aes::Engine::new(device),
+            aes: aes::AesEngine::new(device),
             pmic: if device.controller == Controller::Flag {
                 pmic::Pmic::always_open()
             } else {
@@ -137,11 +137,11 @@ impl Peripherals {
             accepted.fold(self.watchdog_deadline(), |earliest, (_, cycle)| earliest.min(cycle));
     }
 
-    pub(super) fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+    pub(super) fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
         self.change(|units| units.model_mut(unit).read(unit, offset, access))
     }
 
-    pub(super) fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+    pub(super) fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
         self.change(|units| units.model_mut(unit).write(unit, offset, value, access));
     }
 
@@ -159,7 +159,7 @@ impl Peripherals {
         }
     }
 
-    pub(super) fn read_signature_row(&self, access: &mut Access) -> u8 {
+    pub(super) fn read_signature_row(&self, access: &mut IoAccess) -> u8 {
         self.units.memories.nvm.read_row(access)
     }
 

@@ -1,7 +1,7 @@
 //! The XMEGA's NVM controller: the EEPROM and the signature rows. It is never busy.
 
 use super::eeprom::{self, Eeprom};
-use super::{Access, Interrupt, Peripheral, first_vector};
+use super::{Interrupt, IoAccess, Peripheral, first_vector};
 use crate::Approximation;
 use crate::avr::{Device, PeripheralKind, Unit};
 
@@ -50,18 +50,18 @@ impl Nvm {
         matches!(self.command, READ_USER_ROW | READ_PRODUCTION_ROW)
     }
 
-    pub fn read_row(&self, access: &mut Access) -> u8 {
+    pub fn read_row(&self, access: &mut IoAccess) -> u8 {
         access.approximation = Some(Approximation::SignatureRow);
         let serial = SERIAL_NUMBER.get(access.address.wrapping_sub(8) as usize);
         serial.filter(|_| self.command == READ_PRODUCTION_ROW).copied().unwrap_or(0xff)
     }
 
-    pub fn read_mapped(&self, eeprom: &Eeprom, access: &mut Access) -> u8 {
+    pub fn read_mapped(&self, eeprom: &Eeprom, access: &mut IoAccess) -> u8 {
         access.approximation = Some(Approximation::MappedEeprom);
         if self.is_mapped { eeprom.get(access.address as usize) } else { access.unmodelled() }
     }
 
-    pub fn write_mapped(&mut self, value: u8, access: &mut Access) {
+    pub fn write_mapped(&mut self, value: u8, access: &mut IoAccess) {
         access.is_modelled = self.is_mapped;
         if self.is_mapped {
             self.load(access.address as usize, value);
@@ -72,7 +72,7 @@ impl Nvm {
         *self.buffer[address % PAGE_BYTES].get_or_insert(value) &= value;
     }
 
-    pub fn read(&self, offset: u8, access: &mut Access) -> u8 {
+    pub fn read(&self, offset: u8, access: &mut IoAccess) -> u8 {
         match offset {
             DATA0 => self.data,
             CTRLA => 0,
@@ -83,7 +83,7 @@ impl Nvm {
         }
     }
 
-    pub fn write(&mut self, offset: u8, value: u8, eeprom: &mut Eeprom, access: &mut Access) {
+    pub fn write(&mut self, offset: u8, value: u8, eeprom: &mut Eeprom, access: &mut IoAccess) {
         let address = usize::from(u16::from_le_bytes(self.address));
         match offset {
             ADDR0 | ADDR1 => self.address[usize::from(offset)] = value,
@@ -105,7 +105,7 @@ impl Nvm {
         }
     }
 
-    fn execute(&mut self, address: usize, eeprom: &mut Eeprom, access: &mut Access) {
+    fn execute(&mut self, address: usize, eeprom: &mut Eeprom, access: &mut IoAccess) {
         let page = address / PAGE_BYTES * PAGE_BYTES;
         let (addresses, erases, writes) = match self.command {
             READ_EEPROM => return self.data = eeprom.get(address),
@@ -148,7 +148,7 @@ impl NonVolatile {
 }
 
 impl Peripheral for NonVolatile {
-    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
         match unit {
             Unit::Nvm => self.nvm.read(offset, access),
             Unit::MappedEeprom => self.nvm.read_mapped(&self.eeprom, access),
@@ -156,7 +156,7 @@ impl Peripheral for NonVolatile {
         }
     }
 
-    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
         match unit {
             Unit::Nvm => self.nvm.write(offset, value, &mut self.eeprom, access),
             Unit::MappedEeprom => self.nvm.write_mapped(value, access),

@@ -1,6 +1,6 @@
 //! The I/O ports. Nothing is wired to them, so a pin reads as it is driven or pulled.
 
-use super::{Access, Peripheral};
+use super::{IoAccess, Peripheral};
 use crate::Approximation;
 use crate::avr::{Device, PeripheralKind, Unit};
 
@@ -54,7 +54,7 @@ impl Ports {
         }
     }
 
-    fn read_port(&self, number: u8, offset: u8, access: &mut Access) -> u8 {
+    fn read_port(&self, number: u8, offset: u8, access: &mut IoAccess) -> u8 {
         let Port { direction, output, pulled_up } = self.ports[usize::from(number)];
         match offset {
             DIR..OUT => direction,
@@ -71,7 +71,7 @@ impl Ports {
         }
     }
 
-    fn write_port(&mut self, number: u8, offset: u8, value: u8, access: &mut Access) {
+    fn write_port(&mut self, number: u8, offset: u8, value: u8, access: &mut IoAccess) {
         let port = &mut self.ports[usize::from(number)];
         let combined = |old: u8| [value, old | value, old & !value, old ^ value][usize::from(offset % 4)];
         match offset {
@@ -99,7 +99,7 @@ impl Ports {
 }
 
 impl Peripheral for Ports {
-    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
         let (number, offset) = match unit {
             Unit::Port(number) => (number, offset),
             _ if offset >= VIRTUAL_MAP => return access.stored,
@@ -108,7 +108,7 @@ impl Peripheral for Ports {
         self.read_port(number, offset, access)
     }
 
-    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
         let (number, offset) = match unit {
             Unit::Port(number) => (number, offset),
             _ if offset >= VIRTUAL_MAP => return self.virtual_map[usize::from(offset - VIRTUAL_MAP)] = value,

@@ -1,7 +1,7 @@
 //! The XMEGA's reset controller and watchdog, with the clock that the watchdog is measured in.
 
 use super::clock::Clock;
-use super::{Access, NEVER, Peripheral};
+use super::{IoAccess, NEVER, Peripheral};
 use crate::Approximation;
 use crate::avr::{Device, Unit};
 
@@ -57,7 +57,7 @@ impl Reset {
         }
     }
 
-    pub fn read(&self, offset: u8, access: &mut Access) -> u8 {
+    pub fn read(&self, offset: u8, access: &mut IoAccess) -> u8 {
         match offset {
             CAUSES => self.causes,
             WATCHDOG => self.watchdog,
@@ -67,7 +67,7 @@ impl Reset {
         }
     }
 
-    pub fn write(&mut self, offset: u8, value: u8, cpu_hz: u64, access: &mut Access) {
+    pub fn write(&mut self, offset: u8, value: u8, cpu_hz: u64, access: &mut IoAccess) {
         match offset {
             CAUSES => self.causes &= !value,
             REQUEST => access.resets = access.unlocked && value & 1 == 1,
@@ -99,7 +99,7 @@ impl SystemControl {
 }
 
 impl Peripheral for SystemControl {
-    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
         match unit {
             Unit::Clock => self.clock.read(offset, access),
             Unit::Reset => self.reset.read(offset, access),
@@ -107,7 +107,7 @@ impl Peripheral for SystemControl {
         }
     }
 
-    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
         let old_hz = self.clock.hz();
         match unit {
             Unit::Clock => {

@@ -1,6 +1,6 @@
 //! One of the XMEGA's 16-bit timers, in ticks. The event system turns those into cycles.
 
-use super::Access;
+use super::IoAccess;
 use super::counter::Counter;
 
 const CTRLA: u8 = 0x00;
@@ -165,7 +165,7 @@ impl Timer {
     }
 
     /// A timer of type 1 has only two `channels`.
-    pub fn read(&mut self, offset: u8, channels: u8, access: &mut Access) -> u8 {
+    pub fn read(&mut self, offset: u8, channels: u8, access: &mut IoAccess) -> u8 {
         let source = |base: u8| usize::from(offset - base) / 2;
         match offset {
             CTRLA => self.clock,
@@ -193,7 +193,7 @@ impl Timer {
         }
     }
 
-    pub fn write(&mut self, offset: u8, value: u8, access: &mut Access) {
+    pub fn write(&mut self, offset: u8, value: u8, access: &mut IoAccess) {
         let wide = u16::from_le_bytes([self.temp, value]);
         match offset {
             CTRLA => self.clock = value & 0x0f,

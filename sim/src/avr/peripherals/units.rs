@@ -7,14 +7,14 @@ use super::nvm::NonVolatile;
 use super::ports::Ports;
 use super::reset::SystemControl;
 use super::usart::Serial;
-use super::{Access, Interrupt};
+use super::{Interrupt, IoAccess};
 use crate::avr::{Device, Unit};
 
 /// The model of one or more units. Those that share state, as chained timers do, have one model.
 pub(super) trait Peripheral {
-    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8;
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8;
 
-    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access);
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess);
 
     /// For a register of flags that reading leaves as they are: the cycle from which each is set.
     fn flag_cycles(&self, _: Unit, _offset: u8) -> Option<Vec<u64>> {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Access, Interrupt, NEVER, Peripheral};
+use super::{Interrupt, IoAccess, NEVER, Peripheral};
 use crate::Approximation;
 use crate::avr::{Device, PeripheralKind, Unit};
 
@@ -171,7 +171,7 @@ impl Serial {
 }
 
 impl Peripheral for Serial {
-    fn read(&mut self, unit: Unit, offset: u8, access: &mut Access) -> u8 {
+    fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
         match offset {
             DATA if self.received_at(unit.number()) <= access.now => {
                 // The next byte may have come in meanwhile, but no more than that.
@@ -190,7 +190,7 @@ impl Peripheral for Serial {
         }
     }
 
-    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut Access) {
+    fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
         let receiver = self.receiver();
         let usart = &mut self.usarts[unit.number()];
         match offset {

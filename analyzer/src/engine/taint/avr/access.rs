@@ -6,9 +6,9 @@ use avrct_sim::{Space, Target};
 
 use super::look_ups::{Table, is_unwritten};
 use super::state::State;
-use super::{Path, Tracker, Visible, rules};
-use crate::engine::taint::cell::{Cell, Operand, Packed};
-use crate::engine::taint::distrust::object_at;
+use super::{Path, Tracker, Visible, transfer};
+use crate::engine::taint::cell::{Cell, Packed, ShadowedByte};
+use crate::engine::taint::havoc::object_at;
 use crate::engine::taint::value::{Bit, Byte, Word};
 use crate::engine::{Obstacle, Origin, Proof};
 use crate::model::Kind;
@@ -50,10 +50,10 @@ enum Address {
 }
 
 /// The join of every byte that a load can give.
-fn gather(operands: impl Iterator<Item = Operand>) -> (Byte, Origin) {
+fn gather(operands: impl Iterator<Item = ShadowedByte>) -> (Byte, Origin) {
     let (mut always, mut ever, mut origin) = (Byte::MASK, 0, Origin::NONE);
     let mut hulls = [(i32::MAX, i32::MIN); 2];
-    for Operand { cell, value } in operands {
+    for ShadowedByte { cell, value } in operands {
         origin |= cell.origin;
         // An unknown public input must not hide a secret beside it.
         if value.is_unknown() && origin != Origin::PUBLIC_INPUT {
@@ -110,7 +110,7 @@ impl Tracker<'_> {
                 if matches!(op, Sbi | Cbi) {
                     let value = old.value.with_bit(r.into(), Bit::Public(op == Sbi));
                     self.write_storage(&mut path.state, actual, |state| {
-                        state.numbers.cell(value, old.cell.origin)
+                        state.ids.cell(value, old.cell.origin)
                     });
                 }
             }
@@ -140,12 +140,15 @@ impl Tracker<'_> {
         match access {
             AesAccess::Read { offset, register } => {
                 let cell = state.aes.read(offset, effect);
-                let cell =
-                    self.own.doubts.of_aes().map_or(cell, |origin| Cell::unknown(origin | cell.origin));
+                let cell = self
+                    .own
+                    .peripheral_taint
+                    .of_aes()
+                    .map_or(cell, |origin| Cell::unknown(origin | cell.origin));
                 self.observation.read |= cell.origin;
                 state.registers.set_cell(register, cell);
             }
-            AesAccess::Write { offset, cell } => state.aes.write(offset, cell, effect, &state.numbers),
+            AesAccess::Write { offset, cell } => state.aes.write(offset, cell, effect, &state.ids),
         }
         self.note_aes_access(state);
     }
@@ -243,9 +246,9 @@ impl Tracker<'_> {
             (Address::Public, Location::Sram | Location::Io(Register::Scratch)) => state.memory.get(actual),
             (Address::Bounded(reach), _) => {
                 let (value, origin) = self.look_up(path, instruction, reach);
-                state.numbers.cell(value, origin | reach.origin)
+                state.ids.cell(value, origin | reach.origin)
             }
-            (Address::Lost(origin, _), _) => state.numbers.cell(Byte::UNKNOWN, origin),
+            (Address::Lost(origin, _), _) => state.ids.cell(Byte::UNKNOWN, origin),
             (_, Location::Working(source)) => state.registers.cell(source),
             (_, Location::Io(Register::Status)) => state.status(),
             (_, Location::Io(Register::Extension(index))) => state.extensions[usize::from(index)],
@@ -292,7 +295,7 @@ impl Tracker<'_> {
         path: &mut Path,
         address: Address,
         actual: u32,
-        stored: Operand,
+        stored: ShadowedByte,
     ) -> Option<AesAccess> {
         let state = &mut path.state;
         match (address, state.machine.device().locate(actual)) {
@@ -305,7 +308,7 @@ impl Tracker<'_> {
             }
             (Address::Lost(origin, _), Location::Sram) => {
                 self.write_storage(state, actual, |state| {
-                    state.numbers.cell(Byte::UNKNOWN, origin | stored.cell.origin)
+                    state.ids.cell(Byte::UNKNOWN, origin | stored.cell.origin)
                 });
             }
             (_, Location::Sram | Location::Io(Register::Scratch)) => {
@@ -323,16 +326,16 @@ impl Tracker<'_> {
         path: &mut Path,
         register: Register,
         address: u32,
-        stored: Operand,
+        stored: ShadowedByte,
     ) -> Option<AesAccess> {
-        let Operand { cell, value } = stored;
+        let ShadowedByte { cell, value } = stored;
         // The secret bits that set how the hardware behaves, and not only what it holds.
         let (mut kind, mut obstacle, mut settings) =
             (Kind::Latency, Obstacle::Setting(address), value.secret);
         match register {
             Register::Status => {
                 // Once the peripherals are in doubt, any interrupt that is enabled voids the proof.
-                settings &= u32::from(rules::mask(Flag::I, !self.own.doubts.exist()));
+                settings &= u32::from(transfer::mask(Flag::I, !self.own.peripheral_taint.exist()));
                 path.state.registers.set_flags(u8::MAX, cell.secret, cell.origin);
             }
             Register::Extension(index) => {
@@ -349,7 +352,7 @@ impl Tracker<'_> {
         if settings != 0
             && self.report(path, kind, Proof::Stopped(obstacle), cell.origin, settings.count_ones())
         {
-            self.own.doubts.hold(register, address, cell.origin);
+            self.own.peripheral_taint.hold(register, address, cell.origin);
         }
         let Register::Aes(offset) = register else { return None };
         Some(AesAccess::Write { offset, cell })
@@ -367,13 +370,13 @@ impl Tracker<'_> {
         // With a secret address, what was loaded stands for every byte in reach.
         let old = loaded.with(state.machine.read(Space::Data, actual, 1)[0]);
         let value = match instruction.op {
-            Op::Las => rules::or(old.value, register.value),
-            Op::Lac => rules::and(old.value, register.value.not()),
-            Op::Lat => rules::xor(old.value, register.value),
+            Op::Las => transfer::or(old.value, register.value),
+            Op::Lac => transfer::and(old.value, register.value.not()),
+            Op::Lat => transfer::xor(old.value, register.value),
             _ => register.value,
         };
         let stored =
-            Operand { cell: state.numbers.cell(value, old.cell.origin | register.cell.origin), value };
+            ShadowedByte { cell: state.ids.cell(value, old.cell.origin | register.cell.origin), value };
         self.store(path, address, actual, stored);
         path.state.registers.set_cell(instruction.d, loaded);
     }
@@ -383,7 +386,7 @@ impl Tracker<'_> {
         let device = state.machine.device();
         let ramp = state.extensions[Cpu::RAMPZ].with(state.machine.cpu.extensions[Cpu::RAMPZ]);
         let is_extended = matches!(instruction.op, Op::Elpm | Op::ElpmInc);
-        let page = rules::and(
+        let page = transfer::and(
             ramp.value,
             Byte::public(if is_extended { device.flash_page_mask().into() } else { 0 }),
         );
@@ -419,7 +422,7 @@ impl Tracker<'_> {
                     Table { value: Packed::new(value), origin: table_origin, sram: 0..0 },
                 );
             }
-            state.numbers.cell(value, origin | table_origin)
+            state.ids.cell(value, origin | table_origin)
         };
         let cell = match path.state.machine.peripherals().redirects_lpm {
             true => {
@@ -432,11 +435,11 @@ impl Tracker<'_> {
 
         let state = &mut path.state;
         if instruction.op == Op::ElpmInc {
-            let (_, flags) = rules::add(pointer, Word::public(1), Bit::ZERO);
+            let (_, flags) = transfer::add(pointer, Word::public(1), Bit::ZERO);
             let carry =
                 if flags & Flag::CARRY != 0 { Bit::Secret } else { Bit::Public(pointer.min() == Word::MASK) };
-            let (page, _) = rules::add(ramp.value, Byte::public(0), carry);
-            state.extensions[Cpu::RAMPZ] = state.numbers.cell(page, origin | ramp.cell.origin);
+            let (page, _) = transfer::add(ramp.value, Byte::public(0), carry);
+            state.extensions[Cpu::RAMPZ] = state.ids.cell(page, origin | ramp.cell.origin);
         }
         state.move_pointer(instruction);
         state.registers.set_cell(instruction.d, cell);
@@ -493,7 +496,7 @@ impl State {
         };
         let (pointer, origin) =
             self.registers.is_pair_secret(instruction.r).then(|| self.pair(instruction.r))?;
-        Some((rules::add(pointer, Word::public(step), Bit::ZERO).0, origin))
+        Some((transfer::add(pointer, Word::public(step), Bit::ZERO).0, origin))
     }
 
     #[inline(always)]

@@ -4,13 +4,13 @@ use avrct_sim::avr::abi::{Place, ZERO_REGISTER, place_arguments, return_register
 use avrct_sim::avr::{Cpu, Flag, Machine};
 use avrct_sim::{Chip, Fault, Target};
 
-use super::footprint::{INTERRUPT_FLAG, Unrest};
+use super::footprint::{Dirty, INTERRUPT_FLAG};
 use super::state::State;
 use super::{Avr, Path, Tracker, Visible};
-use crate::engine::taint::cell::{Cell, Numbers, secrets};
-use crate::engine::taint::distrust::Stores;
+use crate::engine::taint::cell::{Cell, ValueIds, secrets};
+use crate::engine::taint::havoc::Stores;
 use crate::engine::taint::memory::ShadowMemory;
-use crate::engine::taint::tracker::{Analysis, Shadowed};
+use crate::engine::taint::tracker::{Shadowed, TaintArch};
 use crate::engine::taint::value::{Bit, Byte};
 use crate::engine::{Obstacle, Origin, Proof};
 use crate::model::Kind;
@@ -40,8 +40,8 @@ impl Shadowed for State {
         &mut self.machine
     }
 
-    fn numbers(&self) -> &Numbers {
-        &self.numbers
+    fn ids(&self) -> &ValueIds {
+        &self.ids
     }
 
     fn slot(address: u32) -> u32 {
@@ -77,16 +77,16 @@ impl Shadowed for State {
     }
 }
 
-impl Analysis for Avr {
+impl TaintArch for Avr {
     type State = State;
     type Shown = Visible;
 
     fn enter(tracker: &mut Tracker, state: &mut State, step: &Step, arguments: Vec<Vec<Cell>>) {
-        let is_astir =
+        let is_dirty =
             |index: usize| state.extensions[index].is_secret() || state.machine.cpu.extensions[index] != 0;
         tracker.own.began = Beginning {
             interrupts_on: state.flag_at(Flag::I as u8).0 != Bit::ZERO,
-            extensions: (0..=Cpu::EIND).fold(0, |bits, index| bits | u8::from(is_astir(index)) << index),
+            extensions: (0..=Cpu::EIND).fold(0, |bits, index| bits | u8::from(is_dirty(index)) << index),
         };
         tracker.watch_aes(state);
         tracker.watch_interrupt_flag(state);
@@ -111,20 +111,20 @@ impl Analysis for Avr {
     }
 
     fn leave(tracker: &mut Tracker, state: &mut State, step: &Step) {
-        tracker.judge_schedule(state, step);
+        tracker.check_schedule(state, step);
     }
 
-    fn distrust(tracker: &mut Tracker, state: &mut State, step: &Step, origin: Origin) -> Stores {
+    fn havoc(tracker: &mut Tracker, state: &mut State, step: &Step, origin: Origin) -> Stores {
         let interrupts_on = tracker.own.began.interrupts_on;
         let footprint = tracker.taint.avr_footprints.of(tracker.plan, &state.machine, step, interrupts_on);
         // Any register that a call keeps may be a global variable.
         let registers = (0..32).filter(|&register| register != ZERO_REGISTER);
         registers.for_each(|register| state.registers.set(register, Byte::UNKNOWN, origin));
         state.registers.set_flags(!Flag::I.mask(), u8::MAX, origin);
-        let Unrest { caused, inherited } = footprint.at_return;
-        let was_astir = tracker.own.began.extensions | if interrupts_on { INTERRUPT_FLAG } else { 0 };
+        let Dirty { caused, inherited } = footprint.at_return;
+        let was_dirty = tracker.own.began.extensions | if interrupts_on { INTERRUPT_FLAG } else { 0 };
         // Code may leave what it has found out of rest on some paths alone.
-        let mut doubtful = caused | inherited & was_astir & footprint.touched;
+        let mut doubtful = caused | inherited & was_dirty & footprint.touched;
         if footprint.is_unbounded && !state.machine.device().wide_data {
             doubtful |= 1 << Cpu::RAMPZ;
         }
@@ -140,7 +140,7 @@ impl Analysis for Avr {
         if footprint.is_unbounded {
             tracker.written[..state.machine.device().io_end() as usize].fill(true);
         }
-        tracker.distrust_peripherals(state, &footprint, origin);
+        tracker.havoc_peripherals(state, &footprint, origin);
         if footprint.is_unbounded { Stores::Anywhere } else { Stores::InArguments }
     }
 }

@@ -2,10 +2,10 @@
 
 use avrct_sim::avr::{Cpu, Flag, Instruction, Op};
 
-use super::questions::{Both, Operation, Outcome};
 use super::registers::{Carried, LowHalf, Registers};
-use super::rules;
-use super::rules::mask;
+use super::rule_cache::{OperandPair, Operation, RuleResult};
+use super::transfer;
+use super::transfer::mask;
 use crate::engine::Origin;
 use crate::engine::taint::cell::{Cell, Link, Packed, secrets};
 use crate::engine::taint::value::{Bit, Byte, Word};
@@ -26,7 +26,7 @@ const CP: Form = Form { keeps_result: false, ..SUB };
 const CPC: Form = Form { with_carry: true, ..CP };
 
 /// A byte's shadow, and its value as the rules see it.
-type Input = (Cell, Packed);
+type ByteInput = (Cell, Packed);
 
 /// A result with its secret flags. Most operands are wholly public or wholly secret, and need no rule.
 type Computed = (Packed, u8);
@@ -34,8 +34,8 @@ type Computed = (Packed, u8);
 const PUBLIC: Computed = (Packed(0), Flag::NONE);
 const UNKNOWN: Computed = (Packed::UNKNOWN, Flag::ARITHMETIC);
 
-/// One instruction's step, which leaves out the flags that are not in `LIVE`.
-pub(super) struct Step<'a, const LIVE: u8> {
+/// One instruction's transfer function, which leaves out the flags that are not in `LIVE`.
+pub(super) struct AluTransfer<'a, const LIVE: u8> {
     registers: &'a mut Registers,
     /// Before the instruction.
     cpu: &'a Cpu,
@@ -52,11 +52,11 @@ pub(super) fn compute<const LIVE: u8>(
     op: Op,
     instruction: Instruction,
 ) -> bool {
-    Step::<LIVE> { registers, cpu, written: Instruction { op, ..instruction }.flags_written() }
+    AluTransfer::<LIVE> { registers, cpu, written: Instruction { op, ..instruction }.flags_written() }
         .apply(op, instruction)
 }
 
-impl<const LIVE: u8> Step<'_, LIVE> {
+impl<const LIVE: u8> AluTransfer<'_, LIVE> {
     #[inline(always)]
     fn apply(&mut self, op: Op, instruction: Instruction) -> bool {
         use Op::*;
@@ -77,7 +77,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
             Dec => self.arithmetic(SUB, d, [self.input(d), constant(1)], false),
             And | Or if self.registers.are_equal(d, r) => {
                 let (cell, value) = self.input(d);
-                self.set_flags(self.written, rules::logic_flags(value.get()), cell.origin);
+                self.set_flags(self.written, transfer::logic_flags(value.get()), cell.origin);
             }
             Eor if self.registers.are_equal(d, r) => self.finish(d, PUBLIC, Origin::NONE),
             And | Or | Eor => self.logic(op, d, self.input(r)),
@@ -90,7 +90,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
             Lsr => self.shift_right(d, (Bit::ZERO, Origin::NONE)),
             Ror => self.shift_right(d, self.flag(Flag::C)),
             Asr => self.shift_right(d, (self.value(d).bit(7), Origin::NONE)),
-            Swap => self.registers.set(d, rules::swap(self.value(d)), self.origin(d)),
+            Swap => self.registers.set(d, transfer::swap(self.value(d)), self.origin(d)),
             Adiw | Sbiw => self.add_to_pair(d, k as u32, op == Sbiw),
             Mul | Muls | Mulsu | Fmul | Fmuls | Fmulsu => self.multiply(op, d, r),
             Mov => self.copy(d, r),
@@ -115,7 +115,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
     }
 
     #[inline(always)]
-    fn input(&self, register: u8) -> Input {
+    fn input(&self, register: u8) -> ByteInput {
         let cell = self.registers.cell(register);
         (cell, cell.pack(self.cpu.get(register)))
     }
@@ -147,26 +147,26 @@ impl<const LIVE: u8> Step<'_, LIVE> {
 
     #[inline(always)]
     fn finish(&mut self, d: u8, (result, secret): Computed, origin: Origin) {
-        self.registers.set_cell(d, self.registers.numbers.packed(result, origin));
+        self.registers.set_cell(d, self.registers.ids.packed(result, origin));
         self.set_flags(self.written, secret, origin);
     }
 
     #[inline(always)]
-    fn ask(&self, op: Op, a: Packed, b: Packed, carry: Bit) -> Outcome {
+    fn ask(&self, op: Op, a: Packed, b: Packed, carry: Bit) -> RuleResult {
         let operation = Operation { op, equal: false, carry, zero: Bit::Public(true) };
-        self.registers.answers.on_bytes(operation, Both::new(a.0, b.0))
+        self.registers.rule_cache.byte_op(operation, OperandPair::new(a.0, b.0))
     }
 
     #[inline(always)]
-    fn logic(&mut self, op: Op, d: u8, (b_cell, b): Input) {
+    fn logic(&mut self, op: Op, d: u8, (b_cell, b): ByteInput) {
         let (a_cell, a) = self.input(d);
         let origin = a_cell.origin | b_cell.origin;
         if a_cell.secret | b_cell.secret == 0 {
             self.finish(d, PUBLIC, origin);
         } else if a_cell.is_unknown() && b_cell.is_unknown() {
-            self.finish(d, (Packed::UNKNOWN, rules::logic_flags(Byte::UNKNOWN)), origin);
+            self.finish(d, (Packed::UNKNOWN, transfer::logic_flags(Byte::UNKNOWN)), origin);
         } else {
-            let Outcome { result, flags, .. } = self.ask(op, a, b, Bit::ZERO);
+            let RuleResult { result, flags, .. } = self.ask(op, a, b, Bit::ZERO);
             self.finish(d, (result, flags), origin);
         }
     }
@@ -180,7 +180,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
         } else if !cell.is_secret() && !top.is_secret() {
             self.finish(d, PUBLIC, origin);
         } else {
-            let Outcome { result, flags, .. } = self.ask(Op::Lsr, value, Packed(0), top);
+            let RuleResult { result, flags, .. } = self.ask(Op::Lsr, value, Packed(0), top);
             self.finish(d, (result, flags), origin);
         }
     }
@@ -204,10 +204,10 @@ impl<const LIVE: u8> Step<'_, LIVE> {
             self.registers.set_cell(0, Cell::public(origin));
             return self.finish(1, PUBLIC, origin);
         }
-        let Outcome { low, result, word, flags } = self.ask(op, a, b, Bit::ZERO);
-        let low = self.registers.numbers.packed(low, origin);
+        let RuleResult { low, result, word, flags } = self.ask(op, a, b, Bit::ZERO);
+        let low = self.registers.ids.packed(low, origin);
         self.registers.set_cell(0, low);
-        self.registers.set_cell(1, self.registers.numbers.above(result, origin, low.link, word));
+        self.registers.set_cell(1, self.registers.ids.above(result, origin, low.link, word));
         self.set_flags(self.written, flags, origin);
     }
 
@@ -222,7 +222,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
     }
 
     #[inline(always)]
-    fn arithmetic(&mut self, form: Form, d: u8, [(a, a_value), (b, b_value)]: [Input; 2], equal: bool) {
+    fn arithmetic(&mut self, form: Form, d: u8, [(a, a_value), (b, b_value)]: [ByteInput; 2], equal: bool) {
         let chains_zero = form.subtract && form.with_carry && LIVE & Flag::ZERO != 0;
         let (carry, carry_origin) =
             if form.with_carry { self.flag(Flag::C) } else { (Bit::ZERO, Origin::NONE) };
@@ -233,23 +233,27 @@ impl<const LIVE: u8> Step<'_, LIVE> {
         if a.secret | b.secret == 0 && !carry.is_secret() && !zero.is_secret() {
             return self.finish_arithmetic(form, d, Cell::public(origin), Flag::NONE, [origin, zero_origin]);
         }
-        let operands = Both::new(a_value.0, b_value.0);
+        let operands = OperandPair::new(a_value.0, b_value.0);
         let operation = Operation { op: if form.subtract { Op::Sub } else { Op::Add }, equal, carry, zero };
-        let Registers { numbers, answers, .. } = &*self.registers;
+        let Registers { ids, rule_cache, .. } = &*self.registers;
         let has_unknown = !cancels && (a.is_unknown() || b.is_unknown());
-        let (result, flags) = if has_unknown
-            && (carry.is_secret() || !equal && a.is_secret() && b.is_secret())
-        {
-            (numbers.packed(Packed::UNKNOWN, origin), !mask(Flag::Z, zero == Bit::ZERO))
-        } else if let Some((low, words)) = self.low_half(form, equal, [a, b]).filter(|_| !has_unknown) {
-            let through_both = chains_zero && self.registers.carried == Carried::SubtractionWithZero;
-            let outcome =
-                answers.on_words(operation, operands, self.registers.low_half.operands, words, through_both);
-            (numbers.above(outcome.result, origin, low, outcome.word), outcome.flags)
-        } else {
-            let outcome = answers.on_bytes(operation, operands);
-            (numbers.packed(outcome.result, origin), outcome.flags)
-        };
+        let (result, flags) =
+            if has_unknown && (carry.is_secret() || !equal && a.is_secret() && b.is_secret()) {
+                (ids.packed(Packed::UNKNOWN, origin), !mask(Flag::Z, zero == Bit::ZERO))
+            } else if let Some((low, words)) = self.low_half(form, equal, [a, b]).filter(|_| !has_unknown) {
+                let through_both = chains_zero && self.registers.carried == Carried::SubtractionWithZero;
+                let outcome = rule_cache.word_op(
+                    operation,
+                    operands,
+                    self.registers.low_half.operands,
+                    words,
+                    through_both,
+                );
+                (ids.above(outcome.result, origin, low, outcome.word), outcome.flags)
+            } else {
+                let outcome = rule_cache.byte_op(operation, operands);
+                (ids.packed(outcome.result, origin), outcome.flags)
+            };
         self.finish_arithmetic(form, d, result, flags, [origin, zero_origin]);
         if !cancels && !form.with_carry && self.written & LIVE & Flag::CARRY != 0 {
             self.registers.carried =
@@ -279,17 +283,17 @@ impl<const LIVE: u8> Step<'_, LIVE> {
     /// If this is the high half of an operation on 16 bits: the link of the low byte of its result,
     /// and the intervals of its operands.
     #[inline(always)]
-    fn low_half(&self, form: Form, equal: bool, [a, b]: [Cell; 2]) -> Option<(Link, Both)> {
+    fn low_half(&self, form: Form, equal: bool, [a, b]: [Cell; 2]) -> Option<(Link, OperandPair)> {
         let (carried, LowHalf { links, result, .. }) = (self.registers.carried, &self.registers.low_half);
         if !form.with_carry || carried == Carried::Other {
             None
         } else if equal && form.subtract {
             (carried == Carried::Addition && links[0].is_copy_of(links[1]))
-                .then_some((links[0], Both::default()))
+                .then_some((links[0], OperandPair::default()))
         } else if (carried == Carried::Addition) == form.subtract {
             None
         } else {
-            Some((*result, Both::new(links[0].below(a.link).0, links[1].below(b.link).0)))
+            Some((*result, OperandPair::new(links[0].below(a.link).0, links[1].below(b.link).0)))
         }
     }
 
@@ -301,7 +305,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
             let inputs: Vec<_> = inputs.map(|register| self.registers.cell(register)).collect();
             let origin = secrets(&inputs).into_iter().chain(direction).reduce(|a, b| a | b);
             for register in outputs {
-                let cell = origin.map(|origin| self.registers.numbers.cell(Byte::UNKNOWN, origin));
+                let cell = origin.map(|origin| self.registers.ids.cell(Byte::UNKNOWN, origin));
                 self.registers.set_cell(register, cell.unwrap_or_default());
             }
         }
@@ -312,7 +316,7 @@ impl<const LIVE: u8> Step<'_, LIVE> {
 #[inline(never)]
 fn add_to_secret_pair(registers: &mut Registers, cpu: &Cpu, d: u8, amount: u32, subtract: bool) -> u8 {
     let (word, origin) = registers.pair(cpu, d);
-    let (result, flags) = rules::add_or_subtract(word, Word::public(amount), Bit::ZERO, subtract);
+    let (result, flags) = transfer::add_or_subtract(word, Word::public(amount), Bit::ZERO, subtract);
     registers.set_pair(d, result, origin);
     flags
 }

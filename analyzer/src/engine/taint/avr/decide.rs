@@ -3,10 +3,10 @@
 use avrct_sim::Target;
 use avrct_sim::avr::{Cpu, Flag, Instruction, Location, Op, Register, Z};
 
-use super::rules;
 use super::state::State;
+use super::transfer;
 use crate::engine::Origin;
-use crate::engine::taint::cell::{Cell, Operand};
+use crate::engine::taint::cell::{Cell, ShadowedByte};
 use crate::engine::taint::value::{Bit, Byte, Word};
 
 /// The most targets of an indirect jump that are followed.
@@ -37,7 +37,7 @@ impl State {
             .then_some(Tested::Scratch(address))
     }
 
-    fn operand(&self, tested: Tested) -> Operand {
+    fn operand(&self, tested: Tested) -> ShadowedByte {
         match tested {
             Tested::Register(register) => self.register(register),
             Tested::Scratch(address) => self.stored(address),
@@ -58,9 +58,9 @@ impl State {
             Cpse if self.registers.are_equal(d, r) => return None,
             Cpse => {
                 let (a, b) = (self.register(d), self.register(r));
-                let (_, flags) = rules::add_or_subtract(a.value, b.value, Bit::ZERO, true);
+                let (_, flags) = transfer::add_or_subtract(a.value, b.value, Bit::ZERO, true);
                 (
-                    flags & Flag::ZERO != 0 && rules::xor(a.value, b.value).ones == 0,
+                    flags & Flag::ZERO != 0 && transfer::xor(a.value, b.value).ones == 0,
                     a.cell.origin | b.cell.origin,
                 )
             }
@@ -138,7 +138,7 @@ impl State {
     /// Gives a byte another value and shadow. The new shadow has a new number, so that nothing
     /// that was known of the old byte and its copies is taken to hold for it.
     fn replace(&mut self, tested: Tested, byte: u32, value: Byte) {
-        let cell = self.numbers.cell(value, self.operand(tested).cell.origin);
+        let cell = self.ids.cell(value, self.operand(tested).cell.origin);
         match tested {
             Tested::Register(register) => {
                 self.machine.cpu.set(register, byte as u8);

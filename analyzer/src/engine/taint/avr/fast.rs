@@ -1,6 +1,6 @@
 //! The proof on the simulator's fast path, which it takes until a secret decides something.
 
-use avrct_sim::avr::{Companion, Cpu, FastPlan, Instruction, Op, Round, Z};
+use avrct_sim::avr::{Cpu, FastHooks, FastPlan, Instruction, Op, Round, Z};
 use avrct_sim::{Fault, Retired, Target};
 
 use super::compute::compute;
@@ -8,13 +8,13 @@ use super::look_ups::LookUps;
 use super::registers::Registers;
 use super::{Path, Tracker};
 use crate::engine::Origin;
-use crate::engine::follower::Follower;
-use crate::engine::observation::Sightings;
+use crate::engine::follower::StackFollower;
+use crate::engine::observation::SiteRecords;
 use crate::engine::taint::cell::Cell;
 use crate::engine::taint::memory::ShadowMemory;
 use crate::engine::ways::Arms;
 
-/// The fast path's companion.
+/// The fast path's hooks.
 pub(in crate::engine::taint) struct Shadow;
 
 /// The parts of a path and its tracker that the fast path changes.
@@ -26,18 +26,18 @@ pub(in crate::engine::taint) struct Parts<'a> {
     arms: &'a mut Arms,
     read: &'a mut Origin,
     look_ups: &'a LookUps,
-    sightings: &'a mut Sightings,
+    records: &'a mut SiteRecords,
     pc_bytes: u32,
-    follower: Follower<'a>,
+    follower: StackFollower<'a>,
 }
 
-impl Companion for Shadow {
+impl FastHooks for Shadow {
     type State<'a> = Parts<'a>;
 
     /// The look-up that a load from a secret address repeats.
     type Note = Option<usize>;
 
-    const FUSES: bool = false;
+    const HAS_SUPERINSTRUCTIONS: bool = false;
 
     /// A decision that a secret or a released value might take part in is left to the plain path.
     #[inline(always)]
@@ -92,7 +92,7 @@ impl Companion for Shadow {
     ) {
         use Op::*;
         if let Some(index) = look_up {
-            return *parts.read |= parts.look_ups.repeat(index, d, r, parts.registers, parts.sightings);
+            return *parts.read |= parts.look_ups.repeat(index, d, r, parts.registers, parts.records);
         }
         match op {
             Ld | LdInc | LdDec | Lds | Lpm | LpmInc => {
@@ -150,9 +150,9 @@ impl Tracker<'_> {
             arms: &mut self.arms,
             read: &mut self.observation.read,
             look_ups: &self.own.look_ups,
-            sightings: &mut self.observation.sites,
+            records: &mut self.observation.sites,
             pc_bytes: machine.device().pc_bytes(),
-            follower: Follower {
+            follower: StackFollower {
                 functions: &self.plan.firmware.functions,
                 declassifiers: &taint.declassifiers,
                 stack: &mut path.stack,
@@ -168,8 +168,8 @@ impl Tracker<'_> {
         while let Some(instruction) = round.next(&mut path.state.machine) {
             let state = &path.state;
             let is_eventful = self.taint.declassifiers.is_marked(state.machine.pc())
-                || self.own.doubts.exist()
-                || self.own.doubts.hold_secrets()
+                || self.own.peripheral_taint.exist()
+                || self.own.peripheral_taint.hold_secrets()
                 || state.extensions.iter().any(|cell| cell.is_secret())
                 || instruction.op == Op::Ld && state.registers.is_pair_secret(instruction.r)
                 || state

@@ -24,14 +24,14 @@ pub(super) const AES_ENGINE: u8 = 1 << 6;
 
 /// How some code leaves that state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Unrest {
+pub(super) struct Dirty {
     /// What it may have taken out of rest.
     pub caused: u8,
     /// What may still be as it was before.
     pub inherited: u8,
 }
 
-impl Unrest {
+impl Dirty {
     const UNTOUCHED: Self = Self { caused: 0, inherited: u8::MAX };
 
     fn join(self, other: Self) -> Self {
@@ -58,10 +58,10 @@ pub(super) struct Footprint {
     pub addresses: BTreeSet<u32>,
     /// Whether it stores through a pointer that is neither constant, nor an argument, nor in the stack.
     pub is_unbounded: bool,
-    /// The state of [`Unrest`] that it writes at all, and that it takes out of rest at any time.
+    /// The state of [`Dirty`] that it writes at all, and that it takes out of rest at any time.
     pub touched: u8,
     disturbed: u8,
-    pub at_return: Unrest,
+    pub at_return: Dirty,
 }
 
 /// What is known of a register.
@@ -71,26 +71,26 @@ enum Known {
     /// Half of a pointer into the stack, or into what an argument of the step points to.
     Pointer,
     /// SREG, as it was with this state.
-    Status(Unrest),
+    Status(Dirty),
     Popped,
     Nothing,
 }
 
-type Registers = [Known; 32];
+type KnownRegisters = [Known; 32];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Facts {
-    registers: Registers,
+struct AbstractState {
+    registers: KnownRegisters,
     /// Since the function was entered.
-    unrest: Unrest,
+    dirty: Dirty,
 }
 
-impl Facts {
+impl AbstractState {
     fn join(mut self, other: Self) -> Self {
         let differing =
             self.registers.iter_mut().zip(other.registers).filter(|(ours, theirs)| *ours != theirs);
         differing.for_each(|(ours, _)| *ours = Known::Nothing);
-        Self { unrest: self.unrest.join(other.unrest), ..self }
+        Self { dirty: self.dirty.join(other.dirty), ..self }
     }
 
     fn pair(&self, low: u8) -> [Known; 2] {
@@ -110,7 +110,7 @@ struct Unknown;
 
 /// The footprints found so far: by function, registers, and whether interrupts were on.
 #[derive(Default)]
-pub(in crate::engine::taint) struct Footprints(Mutex<HashMap<(u32, Registers, bool), Arc<Footprint>>>);
+pub(in crate::engine::taint) struct Footprints(Mutex<HashMap<(u32, KnownRegisters, bool), Arc<Footprint>>>);
 
 impl Footprints {
     pub(super) fn of(
@@ -153,18 +153,18 @@ struct Scan<'a> {
     machine: &'a Machine,
     footprint: Footprint,
     /// What each function returns with, by its address and registers. `None` if it never returns.
-    summaries: HashMap<(u32, Registers), Option<Facts>>,
+    summaries: HashMap<(u32, KnownRegisters), Option<AbstractState>>,
     instructions: usize,
 }
 
 impl<'a> Scan<'a> {
     fn new(plan: &'a Plan, machine: &'a Machine) -> Self {
-        let (addresses, at_return) = (BTreeSet::new(), Unrest::UNTOUCHED);
+        let (addresses, at_return) = (BTreeSet::new(), Dirty::UNTOUCHED);
         let footprint = Footprint { addresses, is_unbounded: false, touched: 0, disturbed: 0, at_return };
         Self { plan, machine, footprint, summaries: HashMap::new(), instructions: 0 }
     }
 
-    fn run(mut self, entry: u32, registers: Registers, interrupts_on: bool) -> Footprint {
+    fn run(mut self, entry: u32, registers: KnownRegisters, interrupts_on: bool) -> Footprint {
         if self.step(entry, registers, interrupts_on).is_err() {
             // Compiled code keeps RAMPD to EIND at rest between functions.
             let Footprint { is_unbounded, touched, at_return, .. } = &mut self.footprint;
@@ -174,9 +174,9 @@ impl<'a> Scan<'a> {
         self.footprint
     }
 
-    fn step(&mut self, entry: u32, registers: Registers, interrupts_on: bool) -> Result<(), Unknown> {
+    fn step(&mut self, entry: u32, registers: KnownRegisters, interrupts_on: bool) -> Result<(), Unknown> {
         self.footprint.at_return =
-            self.function(entry, registers, 0)?.map_or(Unrest::UNTOUCHED, |exit| exit.unrest);
+            self.function(entry, registers, 0)?.map_or(Dirty::UNTOUCHED, |exit| exit.dirty);
         if interrupts_on || self.footprint.disturbed & INTERRUPT_FLAG != 0 {
             // A handler restores the CPU's registers.
             let touched = std::mem::take(&mut self.footprint.touched);
@@ -189,28 +189,33 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    fn function(&mut self, entry: u32, registers: Registers, depth: usize) -> Result<Option<Facts>, Unknown> {
+    fn function(
+        &mut self,
+        entry: u32,
+        registers: KnownRegisters,
+        depth: usize,
+    ) -> Result<Option<AbstractState>, Unknown> {
         if let Some(&summary) = self.summaries.get(&(entry, registers)) {
             return Ok(summary);
         }
         if depth == MAX_CALL_DEPTH {
             return Err(Unknown);
         }
-        let mut known = HashMap::from([(entry, Facts { registers, unrest: Unrest::UNTOUCHED })]);
-        let (mut pending, mut exit) = (BTreeSet::from([entry]), None::<Facts>);
+        let mut known = HashMap::from([(entry, AbstractState { registers, dirty: Dirty::UNTOUCHED })]);
+        let (mut pending, mut exit) = (BTreeSet::from([entry]), None::<AbstractState>);
         while let Some(pc) = pending.pop_first() {
             self.instructions += 1;
             let instruction =
                 self.machine.instruction_at(pc).filter(|_| self.instructions <= MAX_INSTRUCTIONS);
-            let (instruction, mut facts) = (instruction.ok_or(Unknown)?, known[&pc]);
+            let (instruction, mut state) = (instruction.ok_or(Unknown)?, known[&pc]);
             let is_stub = self.plan.stubs.iter().any(|stub| stub.address == pc);
             if is_stub || matches!(instruction.op, Op::Ret | Op::Reti) {
-                self.leave(pc, is_stub, instruction, &mut facts, &registers)?;
-                exit = Some(exit.map_or(facts, |exit| exit.join(facts)));
+                self.leave(pc, is_stub, instruction, &mut state, &registers)?;
+                exit = Some(exit.map_or(state, |exit| exit.join(state)));
                 continue;
             }
-            for next in self.execute(pc, instruction, &mut facts, depth)?.into_iter().flatten() {
-                let joined = known.get(&next).map_or(facts, |old| old.join(facts));
+            for next in self.execute(pc, instruction, &mut state, depth)?.into_iter().flatten() {
+                let joined = known.get(&next).map_or(state, |old| old.join(state));
                 if known.insert(next, joined) != Some(joined) {
                     pending.insert(next);
                 }
@@ -225,19 +230,19 @@ impl<'a> Scan<'a> {
         pc: u32,
         is_stub: bool,
         last: Instruction,
-        facts: &mut Facts,
-        entry: &Registers,
+        state: &mut AbstractState,
+        entry: &KnownRegisters,
     ) -> Result<(), Unknown> {
         if is_stub {
-            self.footprint.is_unbounded |= facts.pair(24) != [Known::Pointer; 2];
-            facts.registers[18..26].fill(Known::Constant(0));
+            self.footprint.is_unbounded |= state.pair(24) != [Known::Pointer; 2];
+            state.registers[18..26].fill(Known::Constant(0));
         } else if self.machine.instruction_at(pc.wrapping_sub(2)).is_some_and(|before| before.op == Op::Push)
         {
             return Err(Unknown);
         } else if last.op == Op::Reti {
-            self.put(facts, INTERRUPT_FLAG, false);
+            self.put(state, INTERRUPT_FLAG, false);
         }
-        let restored = facts.registers.iter_mut().zip(entry).enumerate();
+        let restored = state.registers.iter_mut().zip(entry).enumerate();
         for (number, (register, &given)) in restored.filter(|(_, (register, _))| **register == Known::Popped)
         {
             *register = if matches!(number, 1..=17 | 28 | 29) { given } else { Known::Nothing };
@@ -250,7 +255,7 @@ impl<'a> Scan<'a> {
         &mut self,
         pc: u32,
         instruction: Instruction,
-        facts: &mut Facts,
+        state: &mut AbstractState,
         depth: usize,
     ) -> Result<[Option<u32>; 2], Unknown> {
         use Op::*;
@@ -259,62 +264,62 @@ impl<'a> Scan<'a> {
         let has_pages = self.machine.device().has(Eijmp) && self.plan.firmware.image_end() > 0x2_0000;
         let callee = match instruction.op {
             Eijmp | Eicall if has_pages => return Err(Unknown),
-            Ijmp | Eijmp => return Ok([Some(facts.code_pointer()?), None]),
-            Icall | Eicall => facts.code_pointer()?,
+            Ijmp | Eijmp => return Ok([Some(state.code_pointer()?), None]),
+            Icall | Eicall => state.code_pointer()?,
             // Compilers make room on the stack by calling the next instruction.
             Rcall if target == Some(next) => return Ok([Some(next), None]),
             Rcall | Call => target.ok_or(Unknown)?,
             Rjmp | Jmp => return Ok([target, None]),
             Illegal => return Ok([None, None]),
             _ => {
-                self.transfer(instruction, facts);
+                self.transfer(instruction, state);
                 let skipped = || self.machine.instruction_at(next).map(|skipped| next + 2 * skipped.words());
                 return Ok([Some(next), if instruction.is_skip() { skipped() } else { target }]);
             }
         };
         let is_relative = |known: &Known| matches!(known, Known::Status(_) | Known::Popped);
-        let given = facts.registers.map(|known| if is_relative(&known) { Known::Nothing } else { known });
+        let given = state.registers.map(|known| if is_relative(&known) { Known::Nothing } else { known });
         let Some(exit) = self.function(callee, given, depth + 1)? else { return Ok([None, None]) };
-        for (number, (register, after)) in facts.registers.iter_mut().zip(exit.registers).enumerate() {
+        for (number, (register, after)) in state.registers.iter_mut().zip(exit.registers).enumerate() {
             let is_kept =
                 is_relative(register) && matches!(number, 2..=17 | 28 | 29) && after == Known::Nothing;
             if !is_kept {
                 *register = if is_relative(&after) { Known::Nothing } else { after };
             }
         }
-        facts.unrest = facts.unrest.then(exit.unrest);
+        state.dirty = state.dirty.then(exit.dirty);
         Ok([Some(next), None])
     }
 
-    fn transfer(&mut self, instruction: Instruction, facts: &mut Facts) {
+    fn transfer(&mut self, instruction: Instruction, state: &mut AbstractState) {
         use Known::{Constant, Nothing, Pointer};
         use Op::*;
-        let (Instruction { op, d, r, k }, before) = (instruction, *facts);
+        let (Instruction { op, d, r, k }, before) = (instruction, *state);
         let (first, second) = (before.registers[usize::from(d)], before.registers[usize::from(r)]);
         let fixed = self.machine.device().fixed_address(instruction);
         match (op, fixed) {
-            (Sts | Out, Some(address)) => self.store(facts, address, first),
-            (Sbi | Cbi, Some(address)) => self.store(facts, address, Nothing),
+            (Sts | Out, Some(address)) => self.store(state, address, first),
+            (Sbi | Cbi, Some(address)) => self.store(state, address, Nothing),
             (St | StInc | StDec | Xch | Las | Lac | Lat, _) => match before.pair(r) {
                 [Pointer, Pointer] => {}
                 [Constant(low), Constant(high)] => {
                     let offset = if op == StDec { -1 } else { k as i16 };
                     self.store(
-                        facts,
+                        state,
                         u16::from_le_bytes([low, high]).wrapping_add_signed(offset).into(),
                         first,
                     );
                 }
                 _ => self.footprint.is_unbounded = true,
             },
-            (Bset | Bclr, _) if r == Flag::I as u8 => self.put(facts, INTERRUPT_FLAG, op == Bclr),
+            (Bset | Bclr, _) if r == Flag::I as u8 => self.put(state, INTERRUPT_FLAG, op == Bclr),
             _ => {}
         }
         let written = instruction.registers_written();
         (0..32)
             .filter(|number| written >> number & 1 == 1)
-            .for_each(|number| facts.registers[number] = Nothing);
-        let mut set = |register: u8, known| facts.registers[usize::from(register)] = known;
+            .for_each(|number| state.registers[number] = Nothing);
+        let mut set = |register: u8, known| state.registers[usize::from(register)] = known;
         match (op, fixed.map(|address| self.machine.device().locate(address))) {
             (Ldi, _) => set(d, Constant(k as u8)),
             (Eor | Sub, _) if d == r => set(d, Constant(0)),
@@ -322,7 +327,7 @@ impl<'a> Scan<'a> {
             (Movw, _) => (d..).zip(before.pair(r)).for_each(|(register, known)| set(register, known)),
             (Pop, _) => set(d, Known::Popped),
             (In | Lds, Some(Location::Io(Register::Stack(_)))) => set(d, Pointer),
-            (In | Lds, Some(Location::Io(Register::Status))) => set(d, Known::Status(before.unrest)),
+            (In | Lds, Some(Location::Io(Register::Status))) => set(d, Known::Status(before.dirty)),
             (Add | Adc, _) if (first == Pointer) != (second == Pointer) => set(d, Pointer),
             (Sub | Sbc, _) if first == Pointer && second != Pointer => set(d, Pointer),
             (Subi | Sbci | Inc | Dec, _) if first == Pointer => set(d, Pointer),
@@ -339,35 +344,35 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn store(&mut self, facts: &mut Facts, address: u32, value: Known) {
+    fn store(&mut self, state: &mut AbstractState, address: u32, value: Known) {
         self.footprint.addresses.insert(address);
         match (self.machine.device().locate(address), value) {
-            (Location::Working(register), _) => facts.registers[usize::from(register)] = Known::Nothing,
+            (Location::Working(register), _) => state.registers[usize::from(register)] = Known::Nothing,
             (Location::Io(Register::Status), Known::Status(saved)) => {
-                facts.unrest.replace(INTERRUPT_FLAG, saved)
+                state.dirty.replace(INTERRUPT_FLAG, saved)
             }
             (Location::Io(Register::Status), _) => self.put(
-                facts,
+                state,
                 INTERRUPT_FLAG,
                 matches!(value, Known::Constant(byte) if byte & Flag::I.mask() == 0),
             ),
             (Location::Io(Register::Extension(index)), _) => {
-                self.put(facts, 1 << index, value == Known::Constant(0))
+                self.put(state, 1 << index, value == Known::Constant(0))
             }
             (Location::Io(Register::Aes(offset)), _) => self.put(
-                facts,
+                state,
                 AES_ENGINE,
                 matches!(value, Known::Constant(byte) if aes::resets(offset, byte)),
             ),
-            (Location::Io(Register::Power), _) => self.put(facts, AES_ENGINE, false),
+            (Location::Io(Register::Power), _) => self.put(state, AES_ENGINE, false),
             _ => {}
         }
     }
 
-    fn put(&mut self, facts: &mut Facts, bit: u8, is_at_rest: bool) {
+    fn put(&mut self, state: &mut AbstractState, bit: u8, is_at_rest: bool) {
         let caused = if is_at_rest { 0 } else { bit };
         self.footprint.touched |= bit;
         self.footprint.disturbed |= caused;
-        facts.unrest.replace(bit, Unrest { caused, inherited: 0 });
+        state.dirty.replace(bit, Dirty { caused, inherited: 0 });
     }
 }

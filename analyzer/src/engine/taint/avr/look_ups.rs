@@ -11,15 +11,15 @@ use super::registers::Registers;
 use super::state::State;
 use super::{Path, Tracker};
 use crate::engine::Origin;
-use crate::engine::observation::Sightings;
+use crate::engine::observation::SiteRecords;
 use crate::engine::taint::cell::Packed;
 use crate::engine::taint::value::Word;
 use crate::model::Kind;
 
 /// An instruction's byte address, and all that is known of its pointer: both halves and the interval.
-type Key = [u32; 4];
+type LookUpKey = [u32; 4];
 
-fn key(pc: u32, registers: &Registers, cpu: &Cpu, pointer: u8) -> Key {
+fn key(pc: u32, registers: &Registers, cpu: &Cpu, pointer: u8) -> LookUpKey {
     let [low, high] = [pointer, pointer + 1].map(|register| registers.cell(register));
     [pc, low.pack(cpu.get(pointer)).0, high.pack(cpu.get(pointer + 1)).0, low.link.below(high.link).0]
 }
@@ -41,13 +41,13 @@ struct LookUp {
     table: Table,
     /// The pointer afterwards, if the instruction moves it.
     moved: Option<Word>,
-    /// An index into the step's sightings.
-    sighting: usize,
+    /// An index into the step's records.
+    site_record: usize,
 }
 
-/// Those of one step.
+/// The proved look-ups of one step.
 #[derive(Default)]
-pub(super) struct LookUps(IndexMap<Key, LookUp, FxBuildHasher>);
+pub(super) struct LookUps(IndexMap<LookUpKey, LookUp, FxBuildHasher>);
 
 impl LookUps {
     /// Bounds the memory where a pointer's public part keeps changing.
@@ -79,14 +79,14 @@ impl LookUps {
         d: u8,
         pointer: u8,
         registers: &mut Registers,
-        sightings: &mut Sightings,
+        records: &mut SiteRecords,
     ) -> Origin {
         let look_up = &self.0[index];
         let origin = registers.cell(pointer).origin | registers.cell(pointer + 1).origin;
-        let sighting = &mut sightings[look_up.sighting];
-        sighting.count += 1;
-        sighting.origin |= origin;
-        let cell = registers.numbers.packed(look_up.table.value, origin | look_up.table.origin);
+        let site_record = &mut records[look_up.site_record];
+        site_record.count += 1;
+        site_record.origin |= origin;
+        let cell = registers.ids.packed(look_up.table.value, origin | look_up.table.origin);
         if let Some(moved) = look_up.moved {
             registers.set_pair(pointer, moved, origin);
         }
@@ -108,9 +108,9 @@ impl Tracker<'_> {
         {
             return;
         }
-        let Some(sighting) = self.observation.sites.get_index_of(&site) else { return };
+        let Some(site_record) = self.observation.sites.get_index_of(&site) else { return };
         let moved = path.state.moved_pointer(instruction).map(|(pointer, _)| pointer);
-        let look_up = LookUp { table, moved, sighting };
+        let look_up = LookUp { table, moved, site_record };
         self.own.look_ups.0.insert(key(machine.pc(), registers, &machine.cpu, instruction.r), look_up);
     }
 }

@@ -28,7 +28,7 @@ struct Arm {
 }
 
 /// An arm's place: its address, its stack pointer and its innermost call.
-type Place = (u32, u32, Option<u32>);
+type ProgramPoint = (u32, u32, Option<u32>);
 
 struct Explorer<'t, 'a> {
     tracker: &'t mut Tracker<'a>,
@@ -37,7 +37,7 @@ struct Explorer<'t, 'a> {
     /// The secrets of every branch met so far.
     cause: Origin,
     /// The first places that arms got to, with the way and the cycle.
-    trail: Vec<(Place, usize, u64)>,
+    trail: Vec<(ProgramPoint, usize, u64)>,
 }
 
 impl Tracker<'_> {
@@ -59,7 +59,7 @@ impl Tracker<'_> {
             });
         let exploration = self.exploration.take().unwrap_or_default();
         if outcome.is_ok() {
-            exploration.sightings.into_iter().for_each(|(site, sighting)| self.record(site, sighting));
+            exploration.records.into_iter().for_each(|(site, site_record)| self.record(site, site_record));
         }
         outcome
     }

@@ -12,13 +12,13 @@ mod look_ups;
 mod memo;
 mod merge;
 mod peripherals;
-mod questions;
 mod registers;
-mod rules;
+mod rule_cache;
 mod state;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod transfer;
 
 use avrct_sim::avr::{Instruction, Op, Upcoming};
 use avrct_sim::{Effects, Fault, Retired, Stop, Target, Transfer};
@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 
 use super::release::Arrival;
 use super::value::{Byte, Word};
-use crate::engine::{Origin, Proof, Sighting, Site};
+use crate::engine::{Origin, Proof, Site, SiteRecord};
 use crate::model::Kind;
 pub(super) use fast::Shadow;
 pub(super) use footprint::Footprints;
@@ -58,11 +58,11 @@ type Tracker<'a> = super::tracker::Tracker<'a, Avr>;
 pub(super) struct Avr {
     /// What a load can give from each set of flash addresses, by page and pointer.
     tables: FxHashMap<(Byte, Word), (Byte, Origin)>,
-    /// The same for public tables in SRAM, by offset and pointer, until this step writes to one.
+    /// What a load can give from each public table in SRAM, by offset and pointer, until this step writes to one.
     sram_tables: FxHashMap<(u32, Word), (Byte, Origin)>,
     look_ups: look_ups::LookUps,
     began: boundary::Beginning,
-    doubts: peripherals::Doubts,
+    peripheral_taint: peripherals::PeripheralTaint,
     /// The last traced instruction's, whose room the next one takes over.
     effects: Effects,
 }
@@ -119,15 +119,15 @@ impl Tracker<'_> {
     /// Records a secret branch, and gives the path on which its arms meet if they do so in step.
     fn merge_arms(&mut self, path: &Path, site: Site, branch: Instruction, origin: Origin) -> Option<Path> {
         // One failure voids the proof, so trying again would only cost time.
-        if let Some(sighting) =
-            self.observation.sites.get_mut(&site).filter(|sighting| !sighting.proof.is_uniform())
+        if let Some(site_record) =
+            self.observation.sites.get_mut(&site).filter(|site_record| !site_record.proof.is_uniform())
         {
-            sighting.count += 1;
-            sighting.origin |= origin;
+            site_record.count += 1;
+            site_record.origin |= origin;
             return None;
         }
         self.report(path, Kind::Branch, Proof::Balanced, origin, 1);
-        let stopped = |obstacle| Sighting {
+        let stopped = |obstacle| SiteRecord {
             proof: Proof::Stopped(obstacle),
             origin,
             count: 0,
@@ -157,7 +157,7 @@ impl Tracker<'_> {
             op if matches!(op, Op::Brbs | Op::Brbc) || instruction.is_skip() => {
                 self.arms.note_branch(retired.pc as usize / 2, retired.transfer != Transfer::Next)
             }
-            Op::Sleep => self.own.doubts.note_sleep(),
+            Op::Sleep => self.own.peripheral_taint.note_sleep(),
             _ => {}
         }
         self.watch_interrupt_flag(&path.state);

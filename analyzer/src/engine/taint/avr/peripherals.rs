@@ -10,15 +10,15 @@ use rustc_hash::FxHashMap;
 use super::footprint::{AES_ENGINE, Footprint, handlers};
 use super::state::State;
 use super::{Path, Tracker, Visible};
-use crate::engine::taint::cell::{Cell, Operand};
+use crate::engine::taint::cell::{Cell, ShadowedByte};
 use crate::engine::taint::value::{Bit, Byte};
-use crate::engine::{Obstacle, Origin, Proof, Sighting, Site};
+use crate::engine::{Obstacle, Origin, Proof, Site, SiteRecord};
 use crate::model::Kind;
 use crate::plan::Step;
 
 /// The secrets that the peripherals may hold.
 #[derive(Default)]
-pub(super) struct Doubts {
+pub(super) struct PeripheralTaint {
     /// After a step that was not proved: its length has shifted every clock, and other secrets may
     /// have led it to any register.
     origin: Option<Origin>,
@@ -27,10 +27,10 @@ pub(super) struct Doubts {
     may_watch: bool,
     /// Whether an interrupt or the watchdog was enabled at any time in this step.
     was_armed: bool,
-    /// Those that decide the state of the AES engine, until it is reset.
+    /// The secrets that decide the state of the AES engine, until it is reset.
     aes: Option<Origin>,
     /// Whether the engine has been out of its reset state in this step, and has not come back.
-    is_aes_astir: bool,
+    is_aes_dirty: bool,
     /// What allowed writes have put into each family of units, and into each register.
     units: Vec<(Unit, Origin)>,
     registers: FxHashMap<u32, Origin>,
@@ -47,7 +47,7 @@ fn family(unit: Unit) -> Unit {
     }
 }
 
-impl Doubts {
+impl PeripheralTaint {
     pub fn exist(&self) -> bool {
         self.origin.is_some()
     }
@@ -85,7 +85,7 @@ impl Doubts {
 impl Tracker<'_> {
     /// The secrets that allowed writes have left in a register.
     fn held(&self, state: &State, register: Register, address: u32) -> Option<Origin> {
-        let Doubts { units, registers, .. } = &self.own.doubts;
+        let PeripheralTaint { units, registers, .. } = &self.own.peripheral_taint;
         match register {
             Register::Unit(unit, offset) => {
                 let (_, origin) = units.iter().find(|(known, _)| *known == family(unit))?;
@@ -122,7 +122,7 @@ impl Tracker<'_> {
         if held.is_some() && is_test {
             self.observation.read |= cell.origin;
             self.report(path, Kind::Branch, Proof::Stopped(Obstacle::SecretRegister), cell.origin, 1);
-        } else if cell.is_secret() && (held.is_none() || self.own.doubts.exist()) {
+        } else if cell.is_secret() && (held.is_none() || self.own.peripheral_taint.exist()) {
             self.report(path, Kind::Latency, Proof::Stopped(Obstacle::DoubtfulPeripheral), cell.origin, 1);
         }
     }
@@ -133,9 +133,9 @@ impl Tracker<'_> {
         path: &mut Path,
         register: Register,
         address: u32,
-        stored: Operand,
+        stored: ShadowedByte,
     ) -> u32 {
-        let Operand { cell, value } = stored;
+        let ShadowedByte { cell, value } = stored;
         let is_sent = matches!(register, Register::Unit(Unit::Usart(_), usart::DATA));
         self.show(path, Visible::Write { address, value: (!is_sent).then_some(value.ones as u8) });
         match register {
@@ -151,7 +151,7 @@ impl Tracker<'_> {
                 // Some of these read back only in part, so nothing of the value's range holds.
                 let kept = if cell.is_secret() { Byte::UNKNOWN } else { value };
                 self.written[address as usize] = true;
-                path.state.memory.set(address, path.state.numbers.cell(kept, cell.origin));
+                path.state.memory.set(address, path.state.ids.cell(kept, cell.origin));
             }
             _ => {}
         }
@@ -160,53 +160,55 @@ impl Tracker<'_> {
 
     /// The shadow of a byte from a unit, which is public unless it has secrets of its `own` or is in doubt.
     pub(super) fn doubtful_cell(&self, state: &State, own: Option<Origin>) -> Cell {
-        let origin = own.into_iter().chain(self.own.doubts.origin).reduce(|a, b| a | b);
-        origin.map(|origin| state.numbers.cell(Byte::UNKNOWN, origin)).unwrap_or_default()
+        let origin = own.into_iter().chain(self.own.peripheral_taint.origin).reduce(|a, b| a | b);
+        origin.map(|origin| state.ids.cell(Byte::UNKNOWN, origin)).unwrap_or_default()
     }
 
     /// Called before each access to a unit and at the end of a step, so it sees every setting.
     fn watch_schedule(&mut self, state: &State) {
-        if self.own.doubts.exist() {
-            self.own.doubts.was_armed |= state.machine.peripherals().may_interrupt();
+        if self.own.peripheral_taint.exist() {
+            self.own.peripheral_taint.was_armed |= state.machine.peripherals().may_interrupt();
         }
     }
 
     /// Called at the start of a step and after each instruction on the plain path, which alone can set I.
     #[inline(always)]
     pub(super) fn watch_interrupt_flag(&mut self, state: &State) {
-        let doubts = &mut self.own.doubts;
-        doubts.was_armed |= doubts.may_be_armed && state.flag_at(Flag::I as u8).0 != Bit::ZERO;
+        let peripheral_taint = &mut self.own.peripheral_taint;
+        peripheral_taint.was_armed |=
+            peripheral_taint.may_be_armed && state.flag_at(Flag::I as u8).0 != Bit::ZERO;
     }
 
     /// Called at the start of a step.
     pub(super) fn watch_aes(&mut self, state: &State) {
-        self.own.doubts.is_aes_astir = state.machine.peripherals().aes.is_running();
+        self.own.peripheral_taint.is_aes_dirty = state.machine.peripherals().aes.is_running();
         self.watch_schedule(state);
     }
 
     pub(super) fn note_aes_access(&mut self, state: &State) {
         let is_reset = state.machine.peripherals().aes.effect.reset;
-        self.own.doubts.is_aes_astir = !is_reset;
-        // Arms that are apart share these doubts, and one of them may not have got this far.
-        self.own.doubts.aes.take_if(|_| is_reset && self.exploration.is_none());
+        self.own.peripheral_taint.is_aes_dirty = !is_reset;
+        // Arms that are apart share these peripheral_taint, and one of them may not have got this far.
+        self.own.peripheral_taint.aes.take_if(|_| is_reset && self.exploration.is_none());
         self.watch_schedule(state);
     }
 
     /// After a step: it is not proved if interrupts could come on a schedule that secrets have shifted.
-    pub(super) fn judge_schedule(&mut self, state: &State, step: &Step) {
+    pub(super) fn check_schedule(&mut self, state: &State, step: &Step) {
         self.watch_schedule(state);
-        self.own.doubts.was_armed |= self.own.doubts.may_watch;
-        if let (Some(origin), true) = (self.own.doubts.origin, std::mem::take(&mut self.own.doubts.was_armed))
+        self.own.peripheral_taint.was_armed |= self.own.peripheral_taint.may_watch;
+        if let (Some(origin), true) =
+            (self.own.peripheral_taint.origin, std::mem::take(&mut self.own.peripheral_taint.was_armed))
         {
             let proof = Proof::Stopped(Obstacle::DoubtfulPeripheral);
             let site = Site { kind: Kind::Latency, pc: step.address, caller: None };
-            self.record(site, Sighting { proof, origin, count: 1, call_sites: Vec::new() });
+            self.record(site, SiteRecord { proof, origin, count: 1, call_sites: Vec::new() });
         }
     }
 
-    pub(super) fn distrust_peripherals(&mut self, state: &mut State, footprint: &Footprint, origin: Origin) {
-        let (device, doubts) = (state.machine.device(), &mut self.own.doubts);
-        *doubts.origin.get_or_insert_default() |= origin;
+    pub(super) fn havoc_peripherals(&mut self, state: &mut State, footprint: &Footprint, origin: Origin) {
+        let (device, peripheral_taint) = (state.machine.device(), &mut self.own.peripheral_taint);
+        *peripheral_taint.origin.get_or_insert_default() |= origin;
         let mut written = footprint.addresses.iter().map(|&address| device.locate(address));
         let sets_any = written.clone().any(|location| {
             matches!(
@@ -216,20 +218,20 @@ impl Tracker<'_> {
                 )
             )
         });
-        doubts.may_be_armed |= (sets_any || footprint.is_unbounded)
+        peripheral_taint.may_be_armed |= (sets_any || footprint.is_unbounded)
             && handlers(self.plan).is_none_or(|handlers| !handlers.is_empty());
-        doubts.may_watch |=
+        peripheral_taint.may_watch |=
             written.any(|location| matches!(location, Location::Io(Register::Unit(Unit::Reset, _))));
 
         let is = |bits: u8| bits & AES_ENGINE != 0;
         if is(footprint.at_return.caused)
             || is(footprint.at_return.inherited & footprint.touched)
-            || doubts.is_aes_astir && is(footprint.at_return.inherited)
+            || peripheral_taint.is_aes_dirty && is(footprint.at_return.inherited)
         {
-            *doubts.aes.get_or_insert_default() |= origin;
+            *peripheral_taint.aes.get_or_insert_default() |= origin;
         } else if !is(footprint.at_return.inherited) {
             // Every path ends with a reset.
-            (doubts.aes, state.aes) = (None, Default::default());
+            (peripheral_taint.aes, state.aes) = (None, Default::default());
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use avrct_sim::avr::{Cpu, Flag};
 
-use super::questions::{Answers, Both};
+use super::rule_cache::{OperandPair, RuleCache};
 use crate::engine::Origin;
-use crate::engine::taint::cell::{Cell, Cells, Link, Numbers, Operand};
+use crate::engine::taint::cell::{Cell, Cells, Link, ShadowedByte, ValueIds};
 use crate::engine::taint::value::{Bit, Byte, Word};
 
 /// The operation whose carry C holds, if it may be the low half of one on 16 bits.
@@ -20,7 +20,7 @@ pub(super) enum Carried {
 /// The operands and the result of that operation. A comparison puts its result nowhere else.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct LowHalf {
-    pub operands: Both,
+    pub operands: OperandPair,
     pub links: [Link; 2],
     pub result: Link,
 }
@@ -33,8 +33,8 @@ pub(super) struct Registers {
     flag_origins: [Origin; 8],
     pub carried: Carried,
     pub low_half: LowHalf,
-    pub numbers: Numbers,
-    pub answers: Answers,
+    pub ids: ValueIds,
+    pub rule_cache: RuleCache,
 }
 
 impl PartialEq for Registers {
@@ -48,15 +48,15 @@ impl PartialEq for Registers {
 
 impl Registers {
     /// Public throughout.
-    pub fn new(numbers: Numbers) -> Self {
+    pub fn new(ids: ValueIds) -> Self {
         Self {
             cells: Cells::new(),
             secret_flags: 0,
             flag_origins: Default::default(),
             carried: Carried::Other,
             low_half: LowHalf::default(),
-            numbers,
-            answers: Answers::shared(),
+            ids,
+            rule_cache: RuleCache::shared(),
         }
     }
 
@@ -71,13 +71,13 @@ impl Registers {
     }
 
     #[inline(always)]
-    pub fn get(&self, cpu: &Cpu, register: u8) -> Operand {
+    pub fn get(&self, cpu: &Cpu, register: u8) -> ShadowedByte {
         self.cell(register).with(cpu.get(register))
     }
 
     #[inline(always)]
     pub fn set(&mut self, register: u8, value: Byte, origin: Origin) {
-        self.set_cell(register, self.numbers.cell(value, origin));
+        self.set_cell(register, self.ids.cell(value, origin));
     }
 
     #[inline(always)]
@@ -93,7 +93,7 @@ impl Registers {
 
     #[inline(always)]
     pub fn set_pair(&mut self, low: u8, word: Word, origin: Origin) {
-        let [first, second] = self.numbers.pair(word, origin);
+        let [first, second] = self.ids.pair(word, origin);
         self.set_cell(low, first);
         self.set_cell(low + 1, second);
     }

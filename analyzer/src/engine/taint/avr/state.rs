@@ -6,7 +6,7 @@ use super::aes::AesShadow;
 use super::compute::compute;
 use super::registers::Registers;
 use crate::engine::Origin;
-use crate::engine::taint::cell::{Cell, Numbers, Operand};
+use crate::engine::taint::cell::{Cell, ShadowedByte, ValueIds};
 use crate::engine::taint::memory::{PAGE_BYTES, ShadowMemory};
 use crate::engine::taint::value::{Bit, Byte, Word};
 
@@ -19,19 +19,19 @@ pub(in crate::engine::taint) struct State {
     /// SRAM and the scratch I/O registers, by data address.
     pub memory: ShadowMemory,
     pub(super) aes: AesShadow,
-    pub numbers: Numbers,
+    pub ids: ValueIds,
 }
 
 impl State {
     /// Public throughout.
     pub fn new(machine: Machine) -> Self {
-        let numbers = Numbers::default();
+        let ids = ValueIds::default();
         Self {
-            registers: Registers::new(numbers.clone()),
+            registers: Registers::new(ids.clone()),
             extensions: Default::default(),
             memory: ShadowMemory::new(machine.device().sram_end()),
             aes: AesShadow::default(),
-            numbers,
+            ids,
             machine,
         }
     }
@@ -42,7 +42,7 @@ impl State {
     }
 
     #[inline(always)]
-    pub fn register(&self, register: u8) -> Operand {
+    pub fn register(&self, register: u8) -> ShadowedByte {
         self.registers.get(&self.machine.cpu, register)
     }
 
@@ -61,12 +61,12 @@ impl State {
     pub fn status(&self) -> Cell {
         let origin = (0..8).fold(Origin::NONE, |origin, index| origin | self.flag_at(index).1);
         let value = Byte::from_bits(self.machine.cpu.sreg().into(), self.registers.secret_flags.into());
-        self.numbers.cell(value, origin)
+        self.ids.cell(value, origin)
     }
 
     /// A byte of SRAM or a scratch register.
     #[inline(always)]
-    pub fn stored(&self, address: u32) -> Operand {
+    pub fn stored(&self, address: u32) -> ShadowedByte {
         let byte = match address.checked_sub(self.machine.device().sram_start) {
             Some(offset) => self.machine.sram()[offset as usize],
             None => self.machine.latches()[address as usize],
@@ -76,11 +76,11 @@ impl State {
 
     /// The shadow of a byte that is `ours` for some secrets and `theirs` for the others.
     #[inline]
-    pub fn either(&self, ours: Operand, theirs: Operand, cause: Origin) -> Cell {
+    pub fn either(&self, ours: ShadowedByte, theirs: ShadowedByte, cause: Origin) -> Cell {
         if ours.cell == theirs.cell && ours.value == theirs.value {
             return ours.cell;
         }
-        self.numbers.cell(ours.value.join(theirs.value), ours.cell.origin | theirs.cell.origin | cause)
+        self.ids.cell(ours.value.join(theirs.value), ours.cell.origin | theirs.cell.origin | cause)
     }
 
     /// Widens the shadow to cover another state at the same point. Whatever differs becomes secret.
@@ -114,7 +114,7 @@ impl State {
             self.extensions[index] = self.either(extension(self), extension(other), cause);
         }
         self.join_memory(other, cause);
-        self.aes.join(&other.aes, [&self.machine, &other.machine], &self.numbers, cause);
+        self.aes.join(&other.aes, [&self.machine, &other.machine], &self.ids, cause);
     }
 
     fn join_memory(&mut self, other: &Self, cause: Origin) {

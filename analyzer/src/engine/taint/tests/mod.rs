@@ -15,7 +15,7 @@ use crate::check::{Options, evaluate};
 use crate::model::Covers;
 use crate::plan::{Input, Inputs, Key, Overrides, Plan, load_firmware};
 use crate::scenario::Scenario;
-use programs::{LIKELY_BYTES, PRELUDE, STEPS, Writer};
+use programs::{Generator, LIKELY_BYTES, PRELUDE, STEPS};
 
 const PROGRAMS: usize = 40;
 const BASE_RUNS: usize = 3;
@@ -39,7 +39,7 @@ const RELEASED: usize = 3;
 
 /// How many steps were seen of each kind.
 #[derive(Clone, Copy, Debug, Default)]
-struct Tally {
+struct StepCounts {
     steps: usize,
     proved: usize,
     after_unproved: usize,
@@ -49,7 +49,7 @@ struct Tally {
     pairs: usize,
 }
 
-impl Tally {
+impl StepCounts {
     fn plus(self, other: Self) -> Self {
         Self {
             steps: self.steps + other.steps,
@@ -86,8 +86,8 @@ fn run(plan: &Plan, inputs: &Inputs) -> Vec<(u64, Vec<u8>)> {
     steps.collect()
 }
 
-fn check_program(plan: &Plan, dice: &mut Dice, context: &str) -> Tally {
-    let (taint, mut tally) = (TaintContext::new(plan).unwrap(), Tally::default());
+fn check_program(plan: &Plan, dice: &mut Dice, context: &str) -> StepCounts {
+    let (taint, mut tally) = (TaintContext::new(plan).unwrap(), StepCounts::default());
     let general = analyze(plan, &taint, &plan.inputs(0), Scope::All).unwrap();
     let mut is_general: Vec<_> = general.iter().map(|step| step.is_proved()).collect();
     // A report spends long on a step that is not proved.
@@ -129,7 +129,7 @@ fn check_program(plan: &Plan, dice: &mut Dice, context: &str) -> Tally {
 }
 
 /// The seed picks the optimization level, whether to link with LTO, and whether there is a handler.
-fn check_firmware(device: &str, toolchain: &str, seed: u64) -> Tally {
+fn check_firmware(device: &str, toolchain: &str, seed: u64) -> StepCounts {
     let mut flags = vec![["-Os", "-O2", "-O0", "-O1", "-O3"][seed as usize % 5]];
     flags.extend((seed % 2 == 1).then_some("-flto"));
     flags.extend((seed % 3 == 1).then_some("-DWITH_HANDLER"));
@@ -138,7 +138,7 @@ fn check_firmware(device: &str, toolchain: &str, seed: u64) -> Tally {
     } else {
         "-mcall-prologues"
     }));
-    let mut writer = Writer::new(seed);
+    let mut writer = Generator::new(seed);
     let programs: Vec<_> = (0..PROGRAMS).map(|number| writer.program(&format!("p{number}"))).collect();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("programs.c"), PRELUDE.to_owned() + &programs.concat()).unwrap();
@@ -158,14 +158,14 @@ fn check_firmware(device: &str, toolchain: &str, seed: u64) -> Tally {
             Plan::new(&scenario, &Overrides::default()).unwrap_or_else(|error| panic!("{build}: {error}"));
         check_program(&plan, &mut dice, &format!("seed {seed}\n{build}\n{program}"))
     });
-    tallies.fold(Tally::default(), Tally::plus)
+    tallies.fold(StepCounts::default(), StepCounts::plus)
 }
 
 fn check(device: &str, toolchain: &str, seeds: Range<u64>) {
     let tallies = seeds.into_par_iter().map(|seed| check_firmware(device, toolchain, seed));
-    let tally = tallies.reduce(Tally::default, Tally::plus);
+    let tally = tallies.reduce(StepCounts::default, StepCounts::plus);
     println!("{device}, {toolchain}: {tally:?}");
-    let Tally { steps, proved, after_unproved, releasing, for_all_inputs, pairs } = tally;
+    let StepCounts { steps, proved, after_unproved, releasing, for_all_inputs, pairs } = tally;
     assert!(proved > steps / 5 && proved < steps * 9 / 10 && pairs > 10 * proved);
     assert!(after_unproved > steps / 20 && releasing > steps / 40 && for_all_inputs > steps / 20);
 }

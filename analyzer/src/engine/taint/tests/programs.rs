@@ -10,7 +10,7 @@ pub const LIKELY_BYTES: [u8; 6] = [0, 1, 2, 3, 8, 0x5a];
 /// The size of `released` in the prelude.
 const MAX_SITES: u32 = 32;
 
-pub struct Writer {
+pub struct Generator {
     dice: Dice,
     sites: u32,
     /// What this program's steps tend to write and read, so that one step's writes matter to the next.
@@ -35,7 +35,7 @@ const STATE: [(&str, &str); 14] = [
     ("START_CLOCK(); WAIT(V)", "WAIT(CLOCK)"),
 ];
 
-impl Writer {
+impl Generator {
     pub fn new(seed: u64) -> Self {
         Self { dice: Dice::new(seed), sites: 0, theme: 0 }
     }

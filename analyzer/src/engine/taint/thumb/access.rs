@@ -4,9 +4,10 @@ use avrct_sim::cortex_m::{Access, CYCLE_COUNTER, PC, RNG_DATA, Region, SP, slot}
 use avrct_sim::{Space, Target};
 
 use super::state::{Long, Shade, State, word_of};
-use super::{Path, Tracker, rules};
-use crate::engine::taint::cell::{Cell, Operand};
-use crate::engine::taint::distrust::object_at;
+use super::{Path, Tracker, transfer};
+use crate::engine::taint::cell::Cell;
+use crate::engine::taint::cell::ShadowedByte;
+use crate::engine::taint::havoc::object_at;
 use crate::engine::taint::value::Bit;
 use crate::engine::{Obstacle, Origin, Proof};
 use crate::model::Kind;
@@ -26,7 +27,7 @@ struct Reach {
 impl State {
     fn reach(&self, access: &Access) -> Option<(Reach, Proof)> {
         let registers = Some(self.gather(access.address_registers())).filter(|shade| shade.is_secret())?;
-        let (start, _) = rules::add(self.value(access.base), self.shifted(access.offset).0, Bit::ZERO);
+        let (start, _) = transfer::add(self.value(access.base), self.shifted(access.offset).0, Bit::ZERO);
         let (low, high) =
             (start.min(), start.max().saturating_add(u32::from(access.width) * access.count() - 1));
         let region = self.machine.region(low).filter(|&region| Some(region) == self.machine.region(high));
@@ -41,7 +42,7 @@ impl State {
 
     /// A byte of RAM.
     #[inline]
-    pub(super) fn stored(&self, address: u32) -> Operand {
+    pub(super) fn stored(&self, address: u32) -> ShadowedByte {
         let slot = slot(address);
         self.memory.get(slot).with(self.machine.ram()[slot as usize])
     }
@@ -65,13 +66,16 @@ impl Tracker<'_> {
         }
         let base = path.state.shade(access.base);
         let stepped = access.step.filter(|_| base.is_secret()).map(|step| {
-            Shade::of(rules::add(path.state.value(access.base), Long::public(step), Bit::ZERO).0, base.origin)
+            Shade::of(
+                transfer::add(path.state.value(access.base), Long::public(step), Bit::ZERO).0,
+                base.origin,
+            )
         });
         let mut target = None;
         for (offset, register) in (0..).step_by(4).zip(access.registers()) {
             let address = actual.wrapping_add(offset);
             let reach = reach.map(|(reach, _)| Reach {
-                start: rules::add(reach.start, Long::public(offset), Bit::ZERO).0,
+                start: transfer::add(reach.start, Long::public(offset), Bit::ZERO).0,
                 ..reach
             });
             if !access.load {
@@ -135,7 +139,7 @@ impl Tracker<'_> {
             }
         }
         Shade::of(
-            if access.signed { rules::extend(value, 8 * u32::from(access.width), true) } else { value },
+            if access.signed { transfer::extend(value, 8 * u32::from(access.width), true) } else { value },
             origin,
         )
     }
@@ -170,8 +174,7 @@ impl Tracker<'_> {
             let places = reach.start.members().flat_map(|start| bytes(start, width).zip(stored.clone()));
             for (address, new) in places {
                 let old = state.stored(address);
-                let cell =
-                    state.numbers.cell(old.value.join(new.value), old.cell.origin | origin | reach.origin);
+                let cell = state.ids.cell(old.value.join(new.value), old.cell.origin | origin | reach.origin);
                 state.memory.set(slot(address), cell);
                 self.written[slot(address) as usize] = true;
             }

@@ -6,10 +6,10 @@ use avrct_sim::{Chip, Fault, Retired, Target};
 use super::state::{Shade, State, word_of};
 use super::{Path, Thumb, Tracker};
 use crate::engine::Origin;
-use crate::engine::taint::cell::{Cell, Numbers};
-use crate::engine::taint::distrust::Stores;
+use crate::engine::taint::cell::{Cell, ValueIds};
+use crate::engine::taint::havoc::Stores;
 use crate::engine::taint::memory::ShadowMemory;
-use crate::engine::taint::tracker::{Analysis, Shadowed};
+use crate::engine::taint::tracker::{Shadowed, TaintArch};
 use crate::plan::Step;
 
 impl Shadowed for State {
@@ -27,8 +27,8 @@ impl Shadowed for State {
         &mut self.machine
     }
 
-    fn numbers(&self) -> &Numbers {
-        &self.numbers
+    fn ids(&self) -> &ValueIds {
+        &self.ids
     }
 
     fn slot(address: u32) -> u32 {
@@ -65,7 +65,7 @@ impl Shadowed for State {
     }
 }
 
-impl Analysis for Thumb {
+impl TaintArch for Thumb {
     type State = State;
     type Shown = ();
 
@@ -88,7 +88,7 @@ impl Analysis for Thumb {
     }
 
     /// Thumb code stores through pointers alone, so it is taken to reach all memory and every peripheral.
-    fn distrust(tracker: &mut Tracker, state: &mut State, _: &Step, origin: Origin) -> Stores {
+    fn havoc(tracker: &mut Tracker, state: &mut State, _: &Step, origin: Origin) -> Stores {
         let registers = (0..REGISTERS as u8).filter(|&register| register != SP && register != PC);
         registers.for_each(|register| state.set_shade(register, Shade::of_bits(u32::MAX, origin)));
         state.set_flags(flag::ALL, flag::ALL, origin);

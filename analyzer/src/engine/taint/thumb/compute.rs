@@ -3,7 +3,7 @@
 use avrct_sim::cortex_m::{Alu, Instruction, Lanes, Op, Operand, SP, flag, members};
 
 use super::state::{Long, Shade, State};
-use super::{Path, Tracker, rules};
+use super::{Path, Tracker, transfer};
 use crate::engine::taint::value::Bit;
 use crate::engine::{Obstacle, Proof};
 use crate::model::Kind;
@@ -11,7 +11,7 @@ use crate::model::Kind;
 /// What a rule says of an instruction's results.
 enum Outcome {
     /// Their possible values, and the secret flags.
-    Value(Long, u32),
+    AbstractValue(Long, u32),
     /// Only their secret bits, and the secret flags.
     Bits(u32, u32),
 }
@@ -23,10 +23,10 @@ impl State {
             // Where a constant sets C, it does so from its top bit.
             Operand::Constant(value) => (Long::public(value), Bit::Public(value >> 31 == 1)),
             Operand::Shifted(m, kind, amount) => {
-                rules::shift(self.value(m), kind, amount.into(), self.carry())
+                transfer::shift(self.value(m), kind, amount.into(), self.carry())
             }
             Operand::ShiftedBy(m, kind, by) => {
-                rules::shift_by(self.value(m), kind, self.value(by), self.carry())
+                transfer::shift_by(self.value(m), kind, self.value(by), self.carry())
             }
         }
     }
@@ -39,25 +39,25 @@ impl State {
                 let cancels = m == Operand::plain(n) && matches!(function, Eor | Bic | Orn | Sub | Sbc | Rsb);
                 let (b, shifter_carry) = self.shifted(m);
                 let (a, b) = if cancels { (Long::public(0), Long::public(0)) } else { (self.value(n), b) };
-                let (result, flags) = rules::alu(function, a, b, self.carry(), shifter_carry);
-                return Outcome::Value(result, flags);
+                let (result, flags) = transfer::alu(function, a, b, self.carry(), shifter_carry);
+                return Outcome::AbstractValue(result, flags);
             }
-            Op::Merge { n, m, mask } => rules::merge(self.value(n), shifted(m), mask),
+            Op::Merge { n, m, mask } => transfer::merge(self.value(n), shifted(m), mask),
             Op::Extend { n, m, bits, signed } => {
-                let extended = rules::extend(shifted(m), bits.into(), signed);
-                n.map_or(extended, |n| rules::add(self.value(n), extended, Bit::ZERO).0)
+                let extended = transfer::extend(shifted(m), bits.into(), signed);
+                n.map_or(extended, |n| transfer::add(self.value(n), extended, Bit::ZERO).0)
             }
-            Op::Reverse { kind, m } => rules::reverse(self.value(m), kind),
-            Op::CountZeros { m } => rules::count_zeros(self.value(m)),
+            Op::Reverse { kind, m } => transfer::reverse(self.value(m), kind),
+            Op::CountZeros { m } => transfer::count_zeros(self.value(m)),
             Op::Saturate { m, bits, signed } => {
-                return Outcome::Value(rules::saturate(shifted(m), bits.into(), signed), flag::Q);
+                return Outcome::AbstractValue(transfer::saturate(shifted(m), bits.into(), signed), flag::Q);
             }
             Op::Multiply { n, m, a, subtract } => {
-                let product = rules::multiply(self.value(n), self.value(m));
+                let product = transfer::multiply(self.value(n), self.value(m));
                 let function = if subtract { Alu::Sub } else { Alu::Add };
-                a.map_or(product, |a| rules::alu(function, self.value(a), product, Bit::ZERO, Bit::ZERO).0)
+                a.map_or(product, |a| transfer::alu(function, self.value(a), product, Bit::ZERO, Bit::ZERO).0)
             }
-            Op::Divide { n, m, signed } => rules::divide(self.value(n), self.value(m), signed),
+            Op::Divide { n, m, signed } => transfer::divide(self.value(n), self.value(m), signed),
             Op::Copy { first: [_, m], second: None } => self.value(m),
             Op::Dsp { lanes, n, m, rotation, accumulators, .. } => {
                 let (n, m) = (self.shade(n).secret, self.shade(m).secret.rotate_right(rotation.into()));
@@ -67,8 +67,8 @@ impl State {
                     _ if whole != 0 => u32::MAX,
                     Lanes::Whole(of_n, of_m) if n & of_n | m & of_m == 0 => 0,
                     Lanes::Whole(..) => u32::MAX,
-                    Lanes::Bytes => rules::fill_lanes(n | m, 8),
-                    Lanes::Halves => rules::fill_lanes(n | m, 16),
+                    Lanes::Bytes => transfer::fill_lanes(n | m, 8),
+                    Lanes::Halves => transfer::fill_lanes(n | m, 16),
                 };
                 return Outcome::Bits(secret, if secret == 0 { 0 } else { flag::ALL });
             }
@@ -76,7 +76,7 @@ impl State {
             Op::WriteFlags { n } => return Outcome::Bits(0, self.shade(n).secret),
             _ => return Outcome::Bits(u32::MAX, flag::ALL),
         };
-        Outcome::Value(result, rules::result_flags(result))
+        Outcome::AbstractValue(result, transfer::result_flags(result))
     }
 }
 
@@ -100,7 +100,7 @@ impl Tracker<'_> {
             }
             _ => Outcome::Bits(0, 0),
         };
-        let (Outcome::Value(_, secret_flags) | Outcome::Bits(_, secret_flags)) = outcome;
+        let (Outcome::AbstractValue(_, secret_flags) | Outcome::Bits(_, secret_flags)) = outcome;
         let secret_flags = if condition.is_secret() { flag::ALL } else { secret_flags };
         let written = instruction.flags_written(state.machine.cpu().it_condition().is_some());
         let kept = |state: &State, flags| state.flags(if condition.is_secret() { flags } else { 0 }).origin;
@@ -111,8 +111,8 @@ impl Tracker<'_> {
         for register in members(instruction.writes) {
             let (old, either) = (|| path.state.value(register), origin | path.state.shade(register).origin);
             let shade = match (&outcome, condition.is_secret()) {
-                (&Outcome::Value(value, _), false) => Shade::of(value, origin),
-                (&Outcome::Value(value, _), true) => Shade::of(value.join(old()), either),
+                (&Outcome::AbstractValue(value, _), false) => Shade::of(value, origin),
+                (&Outcome::AbstractValue(value, _), true) => Shade::of(value.join(old()), either),
                 (&Outcome::Bits(secret, _), false) => Shade::of_bits(secret, origin),
                 (Outcome::Bits(..), true) => Shade::of_bits(u32::MAX, either),
             };

@@ -6,11 +6,11 @@
 mod access;
 mod boundary;
 mod compute;
-mod rules;
 mod state;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod transfer;
 
 use avrct_sim::cortex_m::{Instruction, LR, Machine, Op, Upcoming};
 use avrct_sim::{Fault, Retired, Stop, Target, Transfer};

@@ -3,11 +3,12 @@
 use avrct_sim::cortex_m::{Condition, Machine, REGISTERS, flag, members};
 
 use crate::engine::Origin;
-use crate::engine::taint::cell::{Cell, Numbers, Operand};
+use crate::engine::taint::cell::ShadowedByte;
+use crate::engine::taint::cell::{Cell, ValueIds};
 use crate::engine::taint::memory::ShadowMemory;
-use crate::engine::taint::value::{Bit, Value, Word};
+use crate::engine::taint::value::{AbstractValue, Bit, Word};
 
-pub(super) type Long = Value<32>;
+pub(super) type Long = AbstractValue<32>;
 
 /// What is known about a word, beside its value in this run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,7 +59,7 @@ pub(in crate::engine::taint) struct State {
     flag_origins: [Origin; FLAGS.len()],
     /// CCM and SRAM, by slot.
     pub memory: ShadowMemory,
-    pub numbers: Numbers,
+    pub ids: ValueIds,
 }
 
 impl State {
@@ -69,7 +70,7 @@ impl State {
             secret_flags: 0,
             flag_origins: Default::default(),
             memory: ShadowMemory::new(machine.ram().len() as u32),
-            numbers: Numbers::default(),
+            ids: ValueIds::default(),
             machine,
         }
     }
@@ -102,7 +103,7 @@ impl State {
         })
     }
 
-    /// Those of some flags that are secret.
+    /// The shadow of whichever of some flags are secret.
     #[inline]
     pub(super) fn flags(&self, flags: u32) -> Shade {
         let chosen = FLAGS.iter().zip(self.flag_origins).filter(|(flag, _)| flags & **flag != 0);
@@ -144,15 +145,14 @@ impl State {
         let carried = (u64::from(value.start & 0xffff) + u64::from(value.span)) >> 16;
         let high =
             Word::from_bits(value.ones >> 16, value.secret >> 16).within(value.start >> 16, carried as u32);
-        let ([first, second], [third, fourth]) =
-            (self.numbers.pair(low, origin), self.numbers.pair(high, origin));
+        let ([first, second], [third, fourth]) = (self.ids.pair(low, origin), self.ids.pair(high, origin));
         [first, second, third, fourth]
     }
 }
 
 /// The word that some bytes make up, from the lowest. Missing ones are zero.
 #[inline]
-pub(super) fn word_of(bytes: impl IntoIterator<Item = Operand>) -> (Long, Origin) {
+pub(super) fn word_of(bytes: impl IntoIterator<Item = ShadowedByte>) -> (Long, Origin) {
     let mut all = [Cell::default().with(0); 4];
     all.iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
     let origin = all.iter().fold(Origin::NONE, |origin, byte| origin | byte.cell.origin);

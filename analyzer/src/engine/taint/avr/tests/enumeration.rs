@@ -6,7 +6,7 @@ use avrct_sim::avr::{Cpu, Device, Flag, Instruction, Machine, Op, decode};
 
 use super::{Dice, State, excluded};
 use crate::engine::Origin;
-use crate::engine::taint::value::{Byte, Value, Word};
+use crate::engine::taint::value::{AbstractValue, Byte, Word};
 
 const CASES: usize = 400;
 
@@ -86,15 +86,15 @@ impl Bench {
 }
 
 /// A set of about `size` members: by its bits alone, or by an interval too.
-fn some<const BITS: u32>(dice: &mut Dice, size: u32, with_interval: bool) -> Value<BITS> {
-    let member = (dice.byte() << 8 | dice.byte()) & Value::<BITS>::MASK;
+fn some<const BITS: u32>(dice: &mut Dice, size: u32, with_interval: bool) -> AbstractValue<BITS> {
+    let member = (dice.byte() << 8 | dice.byte()) & AbstractValue::<BITS>::MASK;
     if with_interval {
         let span = dice.below(size);
         let start = member.wrapping_sub(dice.below(span + 1));
-        return Value::from_bits(member, dice.pick(&[!0, !0, !1, !0x12])).within(start, span);
+        return AbstractValue::from_bits(member, dice.pick(&[!0, !0, !1, !0x12])).within(start, span);
     }
     let bits = dice.below(size.ilog2() + 1);
-    Value::from_bits(member, (0..bits).fold(0, |secret, _| secret | 1 << dice.below(BITS)))
+    AbstractValue::from_bits(member, (0..bits).fold(0, |secret, _| secret | 1 << dice.below(BITS)))
 }
 
 fn low_byte(value: Byte) -> Word {

@@ -27,7 +27,7 @@ const PROLOGUE: &str =
     "lds r16, secret | lds r17, secret + 1 | lds r18, small | lds r19, small + 1 | lds r20, public
     lds r21, public + 1 | lds r22, secret + 2 | andi r22, 0x13 | ldi r23, 3 | clr r2";
 
-pub struct Writer {
+pub struct Generator {
     pub device: Device,
     shape: Dice,
     operands: Dice,
@@ -35,7 +35,7 @@ pub struct Writer {
     functions: Vec<String>,
 }
 
-impl Writer {
+impl Generator {
     pub fn new(device: Device, seed: u64) -> Self {
         Self { device, shape: Dice::new(seed), operands: Dice::new(!seed), labels: 0, functions: Vec::new() }
     }

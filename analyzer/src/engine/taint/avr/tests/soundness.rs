@@ -4,7 +4,7 @@
 use avrct_sim::Target;
 use avrct_sim::avr::{Device, Machine};
 
-use super::programs::{SHARED, Writer};
+use super::programs::{Generator, SHARED};
 use super::{Dice, State, excluded};
 use crate::engine::taint::avr::Tracker;
 use crate::engine::taint::{TaintContext, testing};
@@ -105,7 +105,7 @@ fn check_after_unproved(
 
 /// Gives the number of programs that were proved after another that was not, proved, proved by merging, and not proved.
 fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
-    let mut writer = Writer::new(device, seed);
+    let mut writer = Generator::new(device, seed);
     let programs: Vec<_> = (0..PROGRAMS).map(|number| writer.program(&format!("p{number}"))).collect();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(
@@ -145,8 +145,9 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
             continue;
         }
         counts[1] += 1;
-        counts[2] +=
-            usize::from(tracker.observation.sites.values().any(|sighting| sighting.proof == Proof::Balanced));
+        counts[2] += usize::from(
+            tracker.observation.sites.values().any(|site_record| site_record.proof == Proof::Balanced),
+        );
         for number in 0..OTHER_SECRETS {
             let other = run_alone(&plan, &other_secrets(&plan, &inputs, &mut dice, number), step);
             let difference = other.map_or(Some("a fault".into()), |other| first_difference(&state, &other));

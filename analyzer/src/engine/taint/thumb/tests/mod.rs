@@ -11,7 +11,7 @@ use crate::engine::taint::testing::{Dice, run_alone};
 use crate::engine::{Obstacle, Proof};
 use crate::plan::{Input, Inputs, Key, Overrides, Plan, generator};
 use crate::scenario::Scenario;
-use programs::{SHARED, Writer};
+use programs::{Generator, SHARED};
 
 const PROGRAMS: usize = 1500;
 const OTHER_SECRETS: u32 = 16;
@@ -69,7 +69,7 @@ fn run_plainly(plan: &Plan, inputs: &Inputs, step: usize) -> Result<Machine, Str
 /// Counts the programs that were proved; proved with a secret condition, or address; not proved; and
 /// not proved for an access that waits on a secret condition.
 fn check_firmware(seed: u64) -> [usize; 5] {
-    let mut writer = Writer::new(seed);
+    let mut writer = Generator::new(seed);
     let programs: Vec<_> = (0..PROGRAMS).map(|number| writer.program(&format!("p{number}"))).collect();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(
@@ -93,7 +93,7 @@ fn check_firmware(seed: u64) -> [usize; 5] {
         let state = tracker.step(state, step).unwrap();
         assert_eq!((state.machine.cpu(), state.machine.cycle()), (plain.cpu(), plain.cycle()), "{program}");
         let is_proved = tracker.observation.is_proved();
-        let has = |proof| tracker.observation.sites.values().any(|sighting| sighting.proof == proof);
+        let has = |proof| tracker.observation.sites.values().any(|site_record| site_record.proof == proof);
         let [predicated, indexed] =
             [Proof::Predicated, Proof::InOneRegion].map(|proof| is_proved && has(proof));
         let kinds =

@@ -69,11 +69,11 @@ pub(super) fn word(dice: &mut Dice) -> u32 {
     ])
 }
 
-pub(super) struct Writer {
+pub(super) struct Generator {
     dice: Dice,
 }
 
-impl Writer {
+impl Generator {
     pub fn new(seed: u64) -> Self {
         Self { dice: Dice::new(seed) }
     }

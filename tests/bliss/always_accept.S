@@ -1,7 +1,0 @@
-// Takes the place of accept.S, to make a signer with no rejection step.
-#include "../../kernels/asm/common.inc"
-
-function bliss_accept
-    ldi arg1, 1
-    ret
-end_function bliss_accept

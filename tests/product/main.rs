@@ -1,0 +1,12 @@
+//! The tool: its commands, verdicts, traces and simulators.
+
+mod cli;
+#[cfg(feature = "cortex-m")]
+mod cortex_m;
+mod firmware;
+mod repository;
+mod simulator;
+#[path = "../support/mod.rs"]
+mod support;
+mod traces;
+mod verdicts;
