@@ -15,6 +15,11 @@ use serde_json::Value;
 
 pub const DEVICES: [&str; 2] = ["atmega1284p", "atxmega128a1"];
 
+/// The size of a campaign: `quick` in CI, and `slow` under `scripts/test --slow`.
+pub fn campaign<T>(quick: T, slow: T) -> T {
+    if std::env::args().any(|argument| argument == "--include-ignored") { slow } else { quick }
+}
+
 /// A path within the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

@@ -5,14 +5,17 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::chip::{Chip, Dice};
+use crate::support::campaign;
 
-/// Every value of each operand against the other's edges, then a random sample.
+/// A random sample, and values of each operand against the other's edges: all of them in a long campaign.
 fn operand_pairs(a_end: u32, b_end: u32) -> Vec<(u16, u16)> {
     let edges = |end: u32| [0, 1, 255, 256, end - 256, end - 2, end - 1].map(|edge| edge as u16);
     let mut dice = Dice::new(1);
-    let mut pairs: Vec<_> = (0..200_000).map(|_| (dice.below(a_end), dice.below(b_end))).collect();
-    pairs.extend((0..a_end).flat_map(|a| edges(b_end).map(|b| (a as u16, b))));
-    pairs.extend((0..b_end).flat_map(|b| edges(a_end).map(|a| (a, b as u16))));
+    let mut pairs: Vec<_> =
+        (0..campaign(10_000, 200_000)).map(|_| (dice.below(a_end), dice.below(b_end))).collect();
+    pairs.extend((0..a_end).step_by(campaign(7, 1)).flat_map(|a| edges(b_end).map(|b| (a as u16, b))));
+    pairs.extend((0..b_end).step_by(campaign(7, 1)).flat_map(|b| edges(a_end).map(|a| (a, b as u16))));
+    pairs.extend(edges(a_end).into_iter().flat_map(|a| edges(b_end).map(|b| (a, b))));
     pairs
 }
 

@@ -1,5 +1,6 @@
 // Stands in for the AES engine: the "seed" is the random stream itself, so that a test can
 // choose every draw, and can run the samplers on a part that has no engine.
+#include "../../../kernels/asm/common/ring.inc"
 #include "../../../kernels/asm/common/random/aes_engine.inc"
 
 function stream_open

@@ -5,7 +5,7 @@ use std::path::Path;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use crate::support::manual::{assert_transcript, blocks};
-use crate::support::{Project, files_under, repository};
+use crate::support::{Project, campaign, files_under, repository};
 
 /// A page's walk from a leak to its fix: two C files, a scenario, and the transcripts before and after the fix.
 fn follow(page: &str, [source, scenario]: [&str; 2], transcripts_before_fix: usize) -> Project {
@@ -118,8 +118,10 @@ fn the_commands_of_the_other_pages_pass() {
 
 #[test]
 fn the_commands_on_bliss_give_a_mean_a_proof_and_a_witness() {
-    Project::new(&[]).shell(&blocks("docs/kernels/bliss.md", "sh")[0]).expect(0).says(&[
-        "200 runs",
+    let runs = campaign(8, 200);
+    let commands = blocks("docs/kernels/bliss.md", "sh")[0].replace("--runs 200", &format!("--runs {runs}"));
+    Project::new(&[]).shell(&commands).expect(0).says(&[
+        &format!("{runs} runs"),
         "released",
         "Witness for `sign`",
     ]);

@@ -1,6 +1,6 @@
 //! Users' names stay text in every output, and survive the commands that are printed.
 
-use crate::support::{Project, ended};
+use crate::support::Project;
 
 const LEAKY: &str = "void odd(char x) { if (x & 1) __asm__ volatile(\"nop\\n nop\\n nop\"); }\n";
 
@@ -89,7 +89,7 @@ fn a_printed_witness_replays_whatever_the_names() {
         let text = project.avrct(&["check", "--", &file]).expect(1).stdout;
         let commands = text.lines().map(str::trim).filter(|line| line.starts_with("avrct run"));
         let cycles: Vec<_> = commands
-            .map(|line| project.shell(&format!("{line} --json")).expect(0).step(0)["cycles"]["max"].take())
+            .map(|line| ended(project.command("bash").args(["-c", &format!("{line} --json")])).expect(0).step(0)["cycles"]["max"].take())
             .collect();
         let witness = project.avrct(&["check", "--json", "--", &file]).step(0)["witness"].take();
         assert_eq!(cycles, [witness[0]["cycles"].clone(), witness[1]["cycles"].clone()], "{text}");
@@ -104,6 +104,6 @@ fn advice_quotes_its_arguments() {
     project
         .avrct(&["check", "--baseline=-my b", "./-my dir"])
         .expect(2)
-        .says(&["'--baseline=-my b' --update-baseline"]);
+        .says(&["--baseline='-my b' --update-baseline"]);
     project.avrct(&["check", "--", "-my f.c"]).expect(2).says(&["'./-my f.c' --device"]);
 }

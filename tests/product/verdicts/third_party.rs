@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{check, findings};
 use crate::support::third_party::{KYBER, KYBER_KEM, X25519, kyber, monocypher};
-use crate::support::{DEVICES, Project, items};
+use crate::support::{DEVICES, Project, campaign, items};
 
 const POLY: &str = r#"poly = { type = "i16", len = 256, secret = true, range = [-1664, 1664] }"#;
 
@@ -84,7 +84,7 @@ fn clang_turns_a_mask_into_a_branch() {
 
 #[test]
 fn monocypher_leaks_only_through_libgcc() {
-    for device in DEVICES {
+    for device in campaign(&DEVICES[..1], &DEVICES) {
         let project = monocypher(device);
         // RFC 8439, sections 2.5.2 and 2.3.2.
         let data = format!(

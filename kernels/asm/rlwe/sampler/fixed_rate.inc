@@ -5,6 +5,7 @@
 // little-endian 16-bit draws. A magnitude is the number of thresholds at or below its draw.
 // Constant time. The look-ups have secret addresses, unless SCAN_THRESHOLDS replaces them.
 #pragma once
+#include "../../common/ring.inc"
 #include "../../common/random/aes_engine.inc"
 #include "../../../tables/cdt_low.inc"
 #include "signs.inc"

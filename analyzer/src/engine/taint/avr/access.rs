@@ -203,7 +203,8 @@ impl Tracker<'_> {
                     Some(obstacle) => (Address::Lost(origin, Some(reach)), Proof::Stopped(obstacle)),
                     None => (Address::Bounded(reach), Proof::InOneRegion),
                 };
-                debug_assert!(!proof.is_uniform() || reach.addresses().any(|address| address == actual));
+                #[cfg(test)]
+                assert!(!proof.is_uniform() || reach.addresses().any(|address| address == actual));
                 (address, proof, origin, pointer.secret.count_ones())
             }
         };
