@@ -1,6 +1,7 @@
 //! Users' names stay text in every output, and survive the commands that are printed.
 
 use crate::support::Project;
+use crate::support::ended;
 
 const LEAKY: &str = "void odd(char x) { if (x & 1) __asm__ volatile(\"nop\\n nop\\n nop\"); }\n";
 
