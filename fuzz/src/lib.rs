@@ -1,10 +1,10 @@
 //! What the scenario and call targets share.
 
-use std::path::{PathBuf};
+use std::path::PathBuf;
 
 use avrct_analyzer::plan::{Overrides, Plan};
-use avrct_analyzer::scenario::{Scenario};
-use avrct_analyzer::scenario::schema::{Name};
+use avrct_analyzer::scenario::Scenario;
+use avrct_analyzer::scenario::schema::Name;
 
 /// `subject.c`, as `run.sh` built it.
 pub fn subject() -> PathBuf {

@@ -1,9 +1,9 @@
 //! Any bytes as an ELF or Intel HEX file.
 #![no_main]
 
-use avrct_analyzer::run::exec::{Session};
-use avrct_sim::{Device};
-use avrct_sim::firmware::{Firmware};
+use avrct_analyzer::run::exec::Session;
+use avrct_sim::Device;
+use avrct_sim::firmware::Firmware;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let as_hex = |_| Firmware::parse_hex(&avrct_analyzer::base::files::decode_text(bytes));
