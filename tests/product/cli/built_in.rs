@@ -5,6 +5,7 @@ use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::scenario::schema::Toolchain;
 use rayon::prelude::*;
 
+use crate::support::campaign;
 use crate::support::{Project, built_in, items, repository};
 
 fn names() -> Vec<String> {
@@ -101,7 +102,7 @@ fn a_copy_of_each_scenario_builds() {
         let folder = project.path("copy");
         // avr-gcc is much quicker to start, and needs the same files.
         let variants = Scenario::load(&folder.join(format!("{name}.toml")), name).unwrap();
-        variants.into_iter().for_each(build_with_gnu_tools);
+        variants.into_iter().rev().take(campaign(1, usize::MAX)).for_each(build_with_gnu_tools);
     });
 }
 
