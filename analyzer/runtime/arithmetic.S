@@ -5,6 +5,7 @@
 ; that their headers name: the compiler keeps values in the others.
 #include "function.inc"
 
+#ifndef AVRCT_LACKS_MUL
 ; r25:r22 = r25:r22 * r21:r18. Constant time.
 function __mulsi3
     mul  r22, r18
@@ -39,6 +40,7 @@ function __mulsi3
     clr  r1
     ret
 end_function __mulsi3
+#endif
 
 ; Applies `first` to the low register of a number and `rest` to the others.
 .macro across first, rest, low, bytes, other
@@ -124,8 +126,8 @@ end_function __divmodqi4
 ; r25:r24 / r23:r22: quotient in r23:r22, remainder in r25:r24. Changes r0, r21, r26 and r27.
 function __udivmodhi4
     divide 2, 24, 22, 26, 21
-    movw r22, r24
-    movw r24, r26
+    move_pair 22, 24
+    move_pair 24, 26
     ret
 end_function __udivmodhi4
 
@@ -138,10 +140,10 @@ function __udivmodsi4
     push r28
     push r29
     divide 4, 22, 18, 26, 30
-    movw r18, r22
-    movw r20, r24
-    movw r22, r26
-    movw r24, r28
+    move_pair 18, 22
+    move_pair 20, 24
+    move_pair 22, 26
+    move_pair 24, 28
     pop  r29
     pop  r28
     ret

@@ -5,6 +5,7 @@ MEMORY
 {
     flash (rx) : ORIGIN = 0, LENGTH = AVRCT_FLASH_BYTES
     ram (rw)   : ORIGIN = 0x800000 + AVRCT_RAM_START, LENGTH = AVRCT_RAM_BYTES
+    window (r) : ORIGIN = AVRCT_WINDOW_START, LENGTH = AVRCT_FLASH_BYTES
     eeprom (rw): ORIGIN = 0x810000, LENGTH = 0x10000
 }
 
@@ -21,12 +22,14 @@ SECTIONS
         . = ALIGN(2);
     } > flash
 
-    .data :
+    INCLUDE avrct-constants.ld
+
+    .data : AT(__text_and_constants)
     {
         __data_start = .;
         *(.data .data.* .rodata .rodata.*)
         __data_end = .;
-    } > ram AT> flash
+    } > ram
     __data_load_start = LOADADDR(.data);
 
     .bss (NOLOAD) :
@@ -45,5 +48,6 @@ SECTIONS
 
 __stack = AVRCT_RAM_START + AVRCT_RAM_BYTES - 1;
 
+ASSERT(__text_and_constants + SIZEOF(.data) <= AVRCT_FLASH_BYTES, "code and data do not fit in flash")
 ASSERT(__progmem_end <= 0x10000, "tables in flash reach past 64 KB, where LPM cannot read them")
 ASSERT(SIZEOF(.constructors) == 0, "constructors do not run with the llvm toolchain; use gcc")

@@ -31,7 +31,9 @@ function __start
     ldi  r28, lo8(__stack)
     ldi  r29, hi8(__stack)
     out  SPL, r28
+#if AVRCT_RAM_START + AVRCT_RAM_BYTES > 0x100
     out  SPH, r29
+#endif
 
     ; Compilers refer to these two labels from every file that has data.
     .global __do_copy_data, __do_clear_bss
@@ -50,6 +52,9 @@ __do_copy_data:
     breq 2f
 #if AVRCT_FLASH_BYTES > 0x10000
     elpm r0, Z+
+#elif defined(AVRCT_LACKS_MOVW)
+    lpm
+    adiw r30, 1
 #else
     lpm  r0, Z+
 #endif

@@ -23,8 +23,16 @@ pub enum Approximation {
     UsartPhase,
     #[error("a byte was lost: its USART was off or had no room for it")]
     LostByte,
-    #[error("a compare value was written in a PWM mode; it acts at once, not at the period's end")]
-    UnbufferedCompare,
+    #[error(
+        "a pin interrupt was enabled: only the port's own writes move a pin, and its flag follows 3 cycles later"
+    )]
+    PinInterrupt,
+    #[error("SPI or TWI ran with nothing attached, and each wait for it can be off by a bit's time")]
+    EmptyBus,
+    #[error(
+        "mapped flash, EEPROM or a signature row was accessed at one cycle more, which the manual gives as the least"
+    )]
+    NvmAccess,
     #[error("a port was read: its input pins give 1 if pulled up, else 0")]
     InputPins,
     #[error("a signature row was read: the user row is erased, and the production row is made up")]
@@ -37,10 +45,16 @@ pub enum Approximation {
     OscillatorStartUp,
     #[error("the ADC gives seeded noise, and the wait for its clock's next edge is not counted")]
     AdcNoise,
+    #[error("the ADC gives seeded noise")]
+    MegaAdcNoise,
     #[error("the DES instruction ran, and the documents disagree on whether the D parts have it")]
     DoubtfulDes,
     #[error("the EEPROM was written at once; a chip takes milliseconds")]
     EepromWrite,
+    #[error("an EEPROM write took its data sheet's typical time, whose cycles depend on the clock")]
+    EepromTime,
+    #[error("the watchdog runs at its nominal frequency, and its cycles depend on the clock")]
+    Watchdog,
     #[error("the chip was reset, and the start-up delay is not counted")]
     ResetDelay,
     #[error("the watchdog runs at its nominal 1.024 kHz, with any external clock taken as 8 MHz")]

@@ -35,6 +35,9 @@ impl Chip {
             Some(part) => {
                 let mut machine = avr::Machine::new(part, &firmware.image);
                 machine.program_eeprom(&firmware.eeprom);
+                if firmware.first_address >= part.flash_bytes - part.boot_bytes {
+                    machine.start_at(firmware.first_address);
+                }
                 Self::Avr(machine)
             }
             #[cfg(feature = "cortex-m")]

@@ -9,8 +9,9 @@ use crate::{Architecture, avr};
 pub struct Device {
     /// The name that scenarios give.
     pub name: &'static str,
-    /// The highest rated clock. It never changes a cycle count.
+    /// The clock that the user gave, or else the highest rated one.
     pub clock_hz: u32,
+    is_clock_stated: bool,
     /// The first address of flash.
     pub flash_start: u32,
     /// The size of flash.
@@ -27,6 +28,7 @@ impl Device {
     pub const STM32F407: Self = Self {
         name: "stm32f407",
         clock_hz: 168_000_000,
+        is_clock_stated: false,
         flash_start: 0x0800_0000,
         flash_bytes: 1024 * 1024,
         sram_start: 0x2000_0000,
@@ -49,7 +51,16 @@ impl Device {
 
     fn of_avr(part: &'static avr::Device) -> Self {
         let &avr::Device { name, clock_hz, flash_bytes, sram_start, sram_bytes, .. } = part;
-        Self { name, clock_hz, flash_start: 0, flash_bytes, sram_start, sram_bytes, avr: Some(part) }
+        Self {
+            name,
+            clock_hz,
+            is_clock_stated: false,
+            flash_start: 0,
+            flash_bytes,
+            sram_start,
+            sram_bytes,
+            avr: Some(part),
+        }
     }
 
     /// Finds a device by its name, in any case.
@@ -64,6 +75,11 @@ impl Device {
         Self { sram_bytes, ..self }
     }
 
+    /// This device at a given clock, whatever its firmware sets.
+    pub fn with_clock(self, clock_hz: u32) -> Self {
+        Self { clock_hz, is_clock_stated: true, ..self }
+    }
+
     /// Its instruction set.
     pub fn architecture(&self) -> Architecture {
         if self.avr.is_some() { Architecture::Avr } else { Architecture::CortexM }
@@ -71,15 +87,19 @@ impl Device {
 
     /// All that is known of it, if it is an AVR.
     pub fn avr(&self) -> Option<avr::Device> {
-        self.avr.map(|part| avr::Device { sram_bytes: self.sram_bytes, ..*part })
+        let stated_hz = self.is_clock_stated.then_some(self.clock_hz);
+        self.avr.map(|part| avr::Device { sram_bytes: self.sram_bytes, stated_hz, ..*part })
     }
 
     /// The name of its CPU core.
     pub fn core(&self) -> &'static str {
-        match self.avr.map(|part| part.core) {
-            Some(avr::Core::Mega) => "AVRe+",
-            Some(avr::Core::Xmega) => "AVRxm",
-            None => "Cortex-M4",
+        let Some(part) = self.avr else { return "Cortex-M4" };
+        match part.core {
+            avr::Core::Mega if part.has_feature(avr::Feature::Mul) => "AVRe+",
+            avr::Core::Mega if part.has_feature(avr::Feature::Movw) => "AVRe",
+            avr::Core::Mega => "AVR",
+            avr::Core::Xmega => "AVRxm",
+            avr::Core::Xt => "AVRxt",
         }
     }
 
@@ -116,7 +136,10 @@ impl Device {
 
     /// The name of its own source of noise, if that is modelled.
     pub fn noise_source(&self) -> Option<&'static str> {
-        self.avr.map_or(Some("rng"), |part| part.has_peripheral(avr::PeripheralKind::Adc).then_some("adc"))
+        let kinds = [avr::PeripheralKind::Adc, avr::PeripheralKind::MegaAdc];
+        self.avr.map_or(Some("rng"), |part| {
+            kinds.into_iter().any(|kind| part.has_peripheral(kind)).then_some("adc")
+        })
     }
 
     /// An I/O register's name, or else its address.

@@ -86,7 +86,10 @@ pub enum FaultKind {
     /// The CPU sleeps, and nothing is left that could wake it.
     #[error("the CPU sleeps, and no interrupt can wake it")]
     EndlessSleep,
-    /// The firmware wrote to RST.CTRL.
+    /// The CPU is in a loop that only a change to this register could end, and the model lacks the register.
+    #[error("it waits for an I/O register that is not modelled")]
+    PollsUnmodelled(u32),
+    /// The firmware asked for a reset.
     #[error("the firmware reset the chip")]
     SoftwareReset,
     /// The watchdog ran out.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use avrct::api::Selection;
 use avrct_analyzer::model::Kind;
-use avrct_analyzer::plan::{MAX_RUNS, Overrides};
+use avrct_analyzer::plan::{CLOCK_HZ, MAX_RUNS, Overrides};
 use avrct_analyzer::scenario::value::parse_integer;
-use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{NonEmptyStringValueParser, PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 use clap_complete::Shell;
 
@@ -60,9 +60,9 @@ pub enum Command {
     /// Write a scenario's firmware as ELF and Intel HEX
     #[command(after_help = "Example: avrct build rlwe-ia --variant tuned -o firmware")]
     Build(Build),
-    /// List the built-in scenarios and the devices
-    #[command(after_help = "Example: avrct list --json")]
-    List,
+    /// List the built-in scenarios and the families of devices
+    #[command(after_help = "Example: avrct list --devices 'avr*db'")]
+    List(List),
     /// Write a starter project, or a copy of a built-in scenario to edit
     #[command(after_help = "Example: avrct init ntt-256 -o my-ntt")]
     Init(Init),
@@ -110,6 +110,9 @@ pub struct Setup {
     /// Call one function of an ELF or source file, with secret[N], public[N], out[N] and numbers as arguments
     #[arg(long, value_name = "CALL")]
     pub call: Option<String>,
+    /// The CPU's clock, for times, the watchdog and the EEPROM
+    #[arg(long, value_name = "HZ", value_parser = parse_clock)]
+    pub clock: Option<u32>,
     /// The seed of the random data
     #[arg(long, value_name = "N", value_parser = parse_seed)]
     pub seed: Option<u64>,
@@ -125,7 +128,7 @@ impl Setup {
 
     pub fn overrides(&self) -> Overrides {
         let (device, sets) = (self.choice.device.clone(), self.sets.clone());
-        Overrides { seed: self.seed, device, sets, ..Overrides::default() }
+        Overrides { seed: self.seed, clock_hz: self.clock, device, sets, ..Overrides::default() }
     }
 }
 
@@ -205,6 +208,15 @@ pub struct Exec {
     /// Fault after this many cycles [default: 2,000,000,000; none at a terminal or with --gdb]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     pub cycle_limit: Option<u64>,
+    /// Exit with 1 unless main returns 0, or exit is called with 0
+    #[arg(long)]
+    pub exit_code: bool,
+    /// Exit with 0 once the serial output holds this text, and with 1 if the firmware ends first
+    #[arg(long, value_name = "TEXT", conflicts_with = "gdb", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+    pub until: Option<String>,
+    /// The CPU's clock, for the time, the baud rate, the watchdog and the EEPROM
+    #[arg(long, value_name = "HZ", value_parser = parse_clock)]
+    pub clock: Option<u32>,
     /// The seed of the ADC's noise
     #[arg(long, value_name = "N", value_parser = parse_seed, default_value = "0")]
     pub seed: u64,
@@ -222,6 +234,13 @@ pub struct Disasm {
 }
 
 #[derive(Args)]
+pub struct List {
+    /// List the devices, or those whose name or core holds this pattern, in which * is any text
+    #[arg(long, value_name = "PATTERN", num_args = 0..=1, default_missing_value = "")]
+    pub devices: Option<String>,
+}
+
+#[derive(Args)]
 pub struct Init {
     /// A built-in scenario to copy, with its sources
     pub name: Option<String>,
@@ -232,6 +251,13 @@ pub struct Init {
 
 fn parse_seed(text: &str) -> Result<u64, &'static str> {
     parse_integer(text).and_then(|seed| seed.try_into().ok()).ok_or("a seed is an integer from 0 to 2^64 - 1")
+}
+
+fn parse_clock(text: &str) -> Result<u32, String> {
+    let hz = parse_integer(text).and_then(|hz| hz.try_into().ok()).filter(|hz| CLOCK_HZ.contains(hz));
+    hz.ok_or_else(|| {
+        format!("a clock is a number of Hz from {} to {}, such as 16000000", CLOCK_HZ.start(), CLOCK_HZ.end())
+    })
 }
 
 /// A folder to write into. Other outputs take `-` for standard output, so it is no folder's name either.

@@ -52,9 +52,9 @@ pub fn run(cli: &Cli) -> Result<Outcome> {
             trace::run(trace, cli.json).map(|passed| Outcome { passed, errors: Vec::new() })
         }
         Command::Build(build) => build::run(build, cli.json),
-        Command::Exec(exec) => exec::run(exec, cli.json).map(done),
+        Command::Exec(exec) => exec::run(exec, cli.json).map(|passed| Outcome { passed, errors: Vec::new() }),
         Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(done),
-        Command::List => list::run(cli.json).map(done),
+        Command::List(list) => list::run(list.devices.as_deref(), cli.json).map(done),
         Command::Init(init) => init::run(init, cli.json).map(done),
         Command::Completions { shell } => print(&Cli::completions(*shell)).map(done),
     }

@@ -120,12 +120,30 @@ fn mean_cycles(step: &StepReport) -> String {
     thousands(step.cycles.mean.round() as u64)
 }
 
+/// The time of so many cycles.
+pub fn duration(cycles: f64, clock_hz: u32) -> String {
+    match cycles / f64::from(clock_hz) {
+        seconds @ 1.0.. => format!("{seconds:.2} s"),
+        seconds @ 1e-3.. => format!("{:.2} ms", seconds * 1e3),
+        seconds => format!("{:.2} us", seconds * 1e6),
+    }
+}
+
+/// A clock as people write it.
+pub fn frequency(hz: u32) -> String {
+    if hz < 1_000_000 {
+        format!("{} kHz", f64::from(hz) / 1e3)
+    } else {
+        format!("{} MHz", f64::from(hz) / 1e6)
+    }
+}
+
 /// The device, the runs and the seed.
 fn setting(scenario: &ScenarioReport) -> String {
     format!(
-        "{} at {} MHz, {}, seed {}",
+        "{} at {}, {}, seed {}",
         scenario.device,
-        scenario.clock_hz / 1_000_000,
+        frequency(scenario.clock_hz),
         counted(scenario.runs, "run"),
         scenario.seed
     )

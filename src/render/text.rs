@@ -3,6 +3,7 @@
 use avrct_analyzer::base::text::{counted, quoted_list, thousands};
 use avrct_analyzer::model::{Analysis, Finding, Report, ScenarioReport, StepReport, Timing, Verdict};
 
+use super::duration;
 use super::table::Align::{Left, Right};
 use super::table::Table;
 use super::{
@@ -88,14 +89,6 @@ pub(super) fn short_compiler(name: &str) -> String {
         (Some((_, version)), _) => format!("clang {}", version.split(' ').next().unwrap_or(version)),
         (_, Some((_, version))) => format!("gcc {version}"),
         _ => name.to_owned(),
-    }
-}
-
-pub(super) fn duration(cycles: f64, clock_hz: u32) -> String {
-    match cycles / f64::from(clock_hz) {
-        seconds @ 1.0.. => format!("{seconds:.2} s"),
-        seconds @ 1e-3.. => format!("{:.2} ms", seconds * 1e3),
-        seconds => format!("{:.2} us", seconds * 1e6),
     }
 }
 

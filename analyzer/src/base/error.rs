@@ -73,10 +73,11 @@ impl Error {
 
     /// Adds advice.
     pub fn help(mut self, advice: impl Into<Option<String>>) -> Self {
-        match &mut self {
-            Self::Input(error) => error.help = advice.into(),
-            Self::Fault(fault) => fault.help = advice.into(),
-        }
+        let help = match &mut self {
+            Self::Input(error) => &mut error.help,
+            Self::Fault(fault) => &mut fault.help,
+        };
+        *help = advice.into().or(help.take());
         self
     }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
+use avrct_sim::avr::{self, Op};
 use rayon::prelude::*;
 
 use super::cache::Cache;
@@ -28,6 +29,20 @@ pub(super) struct Build<'a> {
     pub began: SystemTime,
 }
 
+/// The options that tell a compiler of a part. Clang is given the family of one that its oldest version lacks.
+fn part_options(part: &avr::Device, is_llvm: bool) -> Vec<String> {
+    let mut options = vec![format!("-mmcu={}", part.name)];
+    if is_llvm && part.is_new_to_clang {
+        let spelling = part.name.to_uppercase().replace("TINY", "tiny");
+        options = vec![format!("-mmcu=avrxmega{}", part.family() - 100), format!("-D__AVR_{spelling}__")];
+    }
+    if is_llvm && !part.has(Op::Call) {
+        // Clang takes some small parts to have JMP and CALL.
+        options.extend(["-Xclang", "-target-feature", "-Xclang", "-jmpcall"].map(str::to_owned));
+    }
+    options
+}
+
 impl Build<'_> {
     pub fn is_llvm(&self) -> bool {
         self.recipe.toolchain == Toolchain::Llvm
@@ -49,7 +64,8 @@ impl Build<'_> {
             ]);
             return command;
         }
-        command.arg(format!("-mmcu={}", self.recipe.device.name));
+        command
+            .args(self.recipe.device.avr().into_iter().flat_map(|part| part_options(&part, self.is_llvm())));
         if self.is_llvm() {
             // The driver warns that it links no avr-libc, which is intended.
             command.args([
@@ -112,6 +128,9 @@ impl Build<'_> {
         let mut command = self.compiler(&self.runtime.join(name), object);
         command.args(["-Wall", "-Wextra", "-Werror"]);
         command.args(self.memory_sizes().map(|size| format!("-D{size}")));
+        for (op, name) in [(Op::Call, "CALL"), (Op::Movw, "MOVW"), (Op::Mul, "MUL")] {
+            command.args(device.avr().filter(|part| !part.has(op)).map(|_| format!("-DAVRCT_LACKS_{name}")));
+        }
         command.arg(format!("-DAVRCT_DEVICE=\"{}\"", device.name));
         command.arg(format!("-DAVRCT_VECTOR_NUMBERS={}", vectors.join(",")));
         command
@@ -144,6 +163,9 @@ impl Build<'_> {
     /// Gives the ELF file, and what the linker printed.
     pub fn compile_and_link(&self) -> Result<(Vec<u8>, String)> {
         let (runtime, script): (&[&str], _) = match (self.is_avr(), self.is_llvm()) {
+            (true, true) if self.recipe.device.avr().is_some_and(|part| !part.has(Op::Mul)) => {
+                (&["start.S", "multiply.S", "arithmetic.S", "library.c", "main.S"], Some("avr.ld"))
+            }
             (true, true) => (&["start.S", "arithmetic.S", "library.c", "main.S"], Some("avr.ld")),
             (true, false) => (&["main.S"], None),
             (false, _) => {
@@ -228,6 +250,11 @@ impl Build<'_> {
                 .args(["-nostdlib", "-fuse-ld=lld", "-Xlinker", "-T", "-Xlinker"])
                 .arg(self.runtime.join(script));
             linker.args(self.memory_sizes().map(|size| format!("-Wl,--defsym={size}")));
+            if let Some(part) = self.recipe.device.avr() {
+                let folder = if part.maps_all_flash() { "mapped" } else { "copied" };
+                linker.arg("-L").arg(self.runtime.join(folder));
+                linker.arg(format!("-Wl,--defsym=AVRCT_WINDOW_START={}", part.window_start));
+            }
         } else {
             linker.arg(format!("-Wl,--defsym=__stack={}", self.recipe.device.sram_end() - 1));
             // With -flto, the code and its DWARF data are only made here.
@@ -248,6 +275,10 @@ impl Build<'_> {
         let said = String::from_utf8_lossy(&output.stderr).replace(&scratch, "");
         let advice = if said.contains("invalid linker name") || said.contains("Executable \"ld.lld\"") {
             Some(toolchain::INSTALL_LLVM)
+        } else if !self.is_llvm()
+            && ["device-specs", "cannot find crt"].iter().any(|words| said.contains(words))
+        {
+            Some("this avr-gcc or its avr-libc lacks the device: leave out `toolchain` to use clang")
         } else if self.is_avr() && said.contains("unknown relocation") {
             Some("lld cannot link what avr-gcc compiled: set `toolchain = \"gcc\"`")
         } else if !self.is_avr() && said.contains("undefined symbol") {

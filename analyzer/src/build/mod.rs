@@ -27,7 +27,7 @@ pub const MARKER_HEADER: &str = include_str!("../../runtime/include/avrct.h");
 
 const DEFAULT_LEVEL: &str = "-O2";
 
-const RUNTIME: [(&str, &[u8]); 11] = [
+const RUNTIME: [(&str, &[u8]); 14] = [
     ("include/avrct.h", MARKER_HEADER.as_bytes()),
     ("libc/string.h", include_bytes!("../../runtime/libc/string.h")),
     ("function.inc", include_bytes!("../../runtime/function.inc")),
@@ -36,6 +36,9 @@ const RUNTIME: [(&str, &[u8]); 11] = [
     ("arithmetic.S", include_bytes!("../../runtime/arithmetic.S")),
     ("library.c", include_bytes!("../../runtime/library.c")),
     ("avr.ld", include_bytes!("../../runtime/avr.ld")),
+    ("multiply.S", include_bytes!("../../runtime/multiply.S")),
+    ("mapped/avrct-constants.ld", include_bytes!("../../runtime/mapped/avrct-constants.ld")),
+    ("copied/avrct-constants.ld", include_bytes!("../../runtime/copied/avrct-constants.ld")),
     ("cortex-m/start.S", include_bytes!("../../runtime/cortex-m/start.S")),
     ("cortex-m/helpers.S", include_bytes!("../../runtime/cortex-m/helpers.S")),
     ("cortex-m/stm32f407.ld", include_bytes!("../../runtime/cortex-m/stm32f407.ld")),

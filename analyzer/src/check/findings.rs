@@ -145,6 +145,7 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         }
         Obstacle::SecretRegister => "it tests a bit of an I/O register to which a secret was written".into(),
         Obstacle::ComparesNoise => "it makes the ADC's flag depend on the secret result".into(),
+        Obstacle::MovesWatchedPins => "a secret was sent with pin interrupts on, which the pins that send it could raise".into(),
         Obstacle::StubArguments => "the stub's pointer or length is secret".into(),
         Obstacle::Branches => "it decides what is fetched from flash, and whether the pipeline refills".into(),
         Obstacle::SkipsCycles => "it is in an IT block, and does not cost the same when it is skipped".into(),
@@ -164,6 +165,7 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         (Obstacle::DoubtfulPeripheral, _) => {
             "prove the earlier step, or check this one in a scenario of its own"
         }
+        (Obstacle::MovesWatchedPins, _) => "switch pin interrupts off from the first secret byte on",
         (Obstacle::ComparesNoise, _) => "let the channel flag every conversion",
         (Obstacle::Branches | Obstacle::SkipsCycles, _) => {
             "select with a mask, or with one-cycle instructions in an IT block; if the decision may be public, \

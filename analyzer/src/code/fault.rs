@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Chip, Fault};
+use avrct_sim::{Chip, Fault, FaultKind};
 
 use super::Locator;
 use crate::{Error, FirmwareFault};
@@ -17,11 +17,18 @@ pub(crate) fn describe_fault(
     fault: &Fault,
     call_sites: Vec<u32>,
 ) -> Error {
+    let (what, help) = match (fault.kind, machine.avr()) {
+        (FaultKind::PollsUnmodelled(address), Some(machine)) => (
+            format!("it waits for {}, which is not modelled", machine.device().describe_register(address)),
+            Some("such a register only keeps what was written to it, so the loop would never end; build without that wait".into()),
+        ),
+        (kind, _) => (kind.to_string(), None),
+    };
     Error::Fault(Box::new(FirmwareFault {
-        message: format!("{context}: {}", fault.kind),
+        message: format!("{context}: {what}"),
         pc: fault.pc,
         instruction: firmware.decode(machine, fault.pc).map(|decoded| decoded.text),
         stack: Locator::new(folder).locate_stack(firmware, fault.pc, &call_sites),
-        help: None,
+        help,
     }))
 }

@@ -70,6 +70,8 @@ pub(crate) enum Obstacle {
     SecretRegister,
     /// The ADC is told to flag a conversion according to its result.
     ComparesNoise,
+    /// A secret was sent while pin interrupts were on, and the model does not move the pins that send it.
+    MovesWatchedPins,
     /// A branch on a Cortex-M, where arms are not merged.
     Branches,
     /// An instruction in an IT block does more than compute for one cycle.

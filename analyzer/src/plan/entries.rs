@@ -35,6 +35,8 @@ pub struct Entry {
     pub space: Space,
     /// Its address there.
     pub address: u32,
+    /// What a pointer to it has more than its address: the distance to where flash shows in the data space.
+    pub pointer_shift: u32,
     /// False if it lies in an object of the firmware, or in a struct.
     pub needs_room: bool,
     /// What it holds when a run starts.
@@ -188,6 +190,7 @@ impl EntryResolver<'_> {
                 (None, _) => Space::Data,
             },
             address: symbol.map_or(0, |symbol| symbol.address),
+            pointer_shift: symbol.map_or(0, |symbol| symbol.pointer.wrapping_sub(symbol.address)),
             needs_room: symbol.is_none(),
             contents: Contents::Random,
             range: data.range.as_ref().map(|range| self.range(range, element)).transpose()?,

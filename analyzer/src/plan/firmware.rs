@@ -3,9 +3,9 @@
 use avrct_sim::firmware::Firmware;
 use avrct_sim::{Chip, Device, Fault, Target};
 
+use super::device::{choose_device, find_device, resize, set_clock};
 use super::{Overrides, Stub, symbols};
 use crate::base::files;
-use crate::base::text::suggest;
 use crate::build::Recipe;
 use crate::code::describe_fault;
 use crate::code::profile::Profiler;
@@ -13,7 +13,7 @@ use crate::scenario::call::split_call;
 use crate::scenario::schema::{BuildKeys, Name};
 use crate::scenario::value::TomlValue;
 use crate::scenario::{Scenario, is_buildable};
-use crate::{Error, Result};
+use crate::Result;
 
 /// A scenario's firmware.
 pub struct Loaded {
@@ -63,51 +63,9 @@ pub fn load_firmware(scenario: &Scenario, overrides: &Overrides) -> Result<Loade
     };
     let firmware = Firmware::parse(&elf).map_err(|cause| refuse(&cause))?;
     let device = choose_device(stated, &firmware, &refuse, &device_advice)?;
-    let device = resize(scenario, device)?;
+    let device = set_clock(scenario, overrides, resize(scenario, device)?)?;
     firmware.check_device(&device).map_err(|cause| refuse(&cause))?;
     Ok(Loaded { elf, firmware, device, flags })
-}
-
-/// The device that was asked for, or else the one that the firmware names.
-pub(crate) fn choose_device(
-    stated: Option<Device>,
-    firmware: &Firmware,
-    refuse: &dyn Fn(&dyn std::fmt::Display) -> Error,
-    advice: &str,
-) -> Result<Device> {
-    match (stated, &firmware.device_name) {
-        (Some(device), _) => Ok(device),
-        (None, Some(name)) => Device::named(name).ok_or_else(|| {
-            let supported = crate::base::text::quoted_list(Device::names());
-            refuse(&format!("it was built for the {name}, which is not supported"))
-                .help(format!("the devices are {supported}"))
-        }),
-        (None, None) => Err(refuse(&"it does not name its device").help(advice.to_owned())),
-    }
-}
-
-pub(crate) fn find_device(name: &str) -> Result<Device> {
-    let unknown = || Error::input(format!("unknown device `{name}`")).help(suggest(name, Device::names()));
-    let device = Device::named(name).ok_or_else(unknown)?;
-    match device.architecture().missing_feature() {
-        Some((feature, advice)) => {
-            Err(Error::input(format!("`{name}` needs the feature `{feature}`, which this avrct lacks"))
-                .help(advice.to_owned()))
-        }
-        None => Ok(device),
-    }
-}
-
-fn resize(scenario: &Scenario, device: Device) -> Result<Device> {
-    const LEAST: u32 = 64;
-    let Some(ram) = &scenario.keys.ram else { return Ok(device) };
-    let most = device.max_sram_bytes();
-    if !(LEAST..=most).contains(ram.get_ref()) {
-        return Err(scenario
-            .source
-            .error(ram, format!("`ram` must be from {LEAST} to {most} on the {}", device.name)));
-    }
-    Ok(device.with_sram(*ram.get_ref()))
 }
 
 fn recipe(scenario: &Scenario, build: &BuildKeys, device: Device) -> Result<Recipe> {

@@ -89,7 +89,7 @@ pub(super) fn place(
                 ),
             );
             return Err(error.help(
-                (space == Space::Data)
+                (space == Space::Data && device.sram_bytes < device.max_sram_bytes())
                     .then(|| "set `ram` to try the code with more SRAM than the part has".to_owned()),
             ));
         }

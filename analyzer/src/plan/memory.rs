@@ -5,9 +5,11 @@ use avrct_sim::{Space, Target};
 use super::{Operand, Part, Plan};
 
 impl Plan {
-    /// An address as the bytes of a pointer.
-    pub(crate) fn pointer(&self, address: u32) -> Vec<u8> {
-        address.to_le_bytes()[..self.firmware.architecture.pointer_bytes()].into()
+    /// The bytes of a pointer to an address within an entry.
+    pub(crate) fn pointer(&self, entry: usize, address: u32) -> Vec<u8> {
+        address.wrapping_add(self.entries[entry].pointer_shift).to_le_bytes()
+            [..self.firmware.architecture.pointer_bytes()]
+            .into()
     }
 
     /// The whole of the entry with this index.

@@ -1,5 +1,6 @@
 //! A scenario resolved against its firmware: all that its runs share.
 
+mod device;
 mod emulator;
 mod entries;
 mod firmware;
@@ -16,9 +17,11 @@ use avrct_sim::firmware::Firmware;
 use avrct_sim::{Chip, Device, Space, Target};
 use sha2::{Digest, Sha256};
 
+pub use device::CLOCK_HZ;
+pub(crate) use device::{choose_device, find_device};
 pub use entries::{Contents, Entry, Part};
+pub(crate) use firmware::power_on;
 pub use firmware::{Loaded, load_firmware};
-pub(crate) use firmware::{choose_device, find_device, power_on};
 pub use inputs::{Input, Inputs, Key};
 pub(crate) use inputs::{generator, random_bytes};
 pub use steps::{Expected, Operand, Passed, Step};
@@ -44,6 +47,8 @@ pub struct Overrides {
     pub runs: Option<u64>,
     /// Replaces `device`.
     pub device: Option<String>,
+    /// Replaces `clock`.
+    pub clock_hz: Option<u32>,
     /// Each `NAME=HEX` or `STEP.NAME=HEX`.
     pub sets: Vec<String>,
     /// Adds to `deny`.

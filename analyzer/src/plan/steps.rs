@@ -235,7 +235,7 @@ impl StepResolver<'_> {
                 let too_far =
                     |_| Error::input(format!("`{name}` lies above 64 KB, where no pointer reaches"));
                 let address = entry.address + offset;
-                pointer.encode(address.into()).map_err(too_far)?;
+                pointer.encode(address.wrapping_add(entry.pointer_shift).into()).map_err(too_far)?;
                 Ok((Passed::Pointer { entry: index, address }, pointer))
             }
             Argument::Value(name) => {

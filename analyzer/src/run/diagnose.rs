@@ -85,6 +85,9 @@ impl Plan {
                     thousands(needed)
                 )
             }
+            Err(_) if self.device.sram_bytes == self.device.max_sram_bytes() => {
+                "this part has no addresses for more SRAM, so try a larger one".to_owned()
+            }
             Err(Fault { kind: FaultKind::StackOverflow { .. }, .. }) => format!(
                 "even {} bytes of SRAM would not do, so look for endless recursion",
                 thousands(self.device.max_sram_bytes())

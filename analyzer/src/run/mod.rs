@@ -90,7 +90,7 @@ impl Plan {
                 machine.write(entry.space, entry.address, bytes);
             }
             for field in entry.fields().iter().filter(|field| field.pointer) {
-                let pointer = self.pointer(self.entries[field.entry].address);
+                let pointer = self.pointer(field.entry, self.entries[field.entry].address);
                 machine.write(entry.space, entry.address + field.offset, &pointer);
             }
         }
@@ -140,7 +140,7 @@ impl<'a> Run<'a> {
     pub(crate) fn arguments(&self, target: &impl Target, step: &Step) -> Vec<Vec<u8>> {
         let bytes = |argument: &Passed| match argument {
             Passed::Literal(bytes) => bytes.clone(),
-            Passed::Pointer { address, .. } => self.plan.pointer(*address),
+            Passed::Pointer { entry, address } => self.plan.pointer(*entry, *address),
             Passed::Contents(entry) => self.plan.read(target, &self.plan.whole(*entry)).to_vec(),
             Passed::Extended(entry) => {
                 let bytes = self.plan.read(target, &self.plan.whole(*entry));

@@ -23,6 +23,7 @@ pub struct Keys {
     pub seed: u64,
     pub cycle_limit: Option<Spanned<u64>>,
     pub ram: Option<Spanned<u32>>,
+    pub clock: Option<Spanned<u32>>,
     pub deny: Vec<Kind>,
     pub data: IndexMap<Name, Data>,
     pub step: Vec<StepKeys>,

@@ -11,8 +11,20 @@ use super::schema::CONTENT_KEYS;
 use crate::Result;
 use crate::base::text::suggest;
 
-const VARIANT_KEYS: [&str; 11] =
-    ["name", "description", "firmware", "build", "device", "ram", "deny", "data", "step", "stub", "allow"];
+const VARIANT_KEYS: [&str; 12] = [
+    "name",
+    "description",
+    "firmware",
+    "build",
+    "device",
+    "clock",
+    "ram",
+    "deny",
+    "data",
+    "step",
+    "stub",
+    "allow",
+];
 
 type Document<'a> = Spanned<DeTable<'a>>;
 

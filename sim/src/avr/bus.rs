@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::isa::execute::Bus;
-use super::peripherals::{IoAccess, Peripherals};
+use super::isa::timing::NVM_ACCESS;
+use super::peripherals::{IoAccess, Peripherals, UNLOCK_IO, UNLOCK_NVM};
 use super::recorder::Recorder;
-use super::{Cpu, Device, Feature, Flag, Location, PeripheralKind, Register, Unit};
+use super::stuck::BlindReads;
+use super::{Core, Cpu, Device, Feature, Flag, Location, Register, Unit};
 use crate::{Approximation, BusAccess, FaultKind, Space};
 
-/// The value that CCP takes to unlock protected I/O registers.
-const UNLOCK_IO: u8 = 0xd8;
-/// How long CCP stays unlocked in cycles, and SPL holds interrupts off in instructions.
+/// How long CCP stays unlocked, in cycles or on an AVRxt in instructions; and how long SPL holds interrupts off.
 const PROTECTION_WINDOW: u8 = 4;
 /// The bit of PR.PRGEN that would stop the event system.
 const STOP_EVENTS: u8 = 0x02;
@@ -64,6 +64,31 @@ pub(super) struct Holds {
     pub stack_write: u8,
     /// The last cycle on which CCP is unlocked.
     pub unlocked_through: Option<u64>,
+    /// The instructions for which it stays unlocked even past that cycle.
+    pub unlocked_for: u8,
+    /// The key that unlocked it.
+    pub key: u8,
+}
+
+impl Holds {
+    /// Counts an instruction that ends on this cycle.
+    pub fn count_down(&mut self, end: u64) {
+        self.instructions = self.instructions.saturating_sub(1);
+        self.stack_write = self.stack_write.saturating_sub(1);
+        if self.unlocked_for > 0 {
+            (self.unlocked_for, self.unlocked_through) = (self.unlocked_for - 1, Some(end));
+        }
+        if self.unlocked_through.is_some_and(|last| last < end) {
+            self.lock(end);
+        }
+    }
+
+    /// Ends CCP's window, and gives the key if it was open on this cycle, or else 0.
+    fn lock(&mut self, cycle: u64) -> u8 {
+        self.unlocked_for = 0;
+        let key = std::mem::take(&mut self.key);
+        if self.unlocked_through.take() >= Some(cycle) { key } else { 0 }
+    }
 }
 
 /// Everything that an instruction can reach outside the CPU, apart from flash.
@@ -77,6 +102,7 @@ pub(super) struct System {
     pub holds: Holds,
     /// The unmodelled registers that were touched.
     pub unmodelled: BTreeSet<u32>,
+    pub blind_reads: BlindReads,
     /// What else was done that the model does not count exactly.
     pub approximations: BTreeSet<Approximation>,
     /// Present while effects are recorded.
@@ -92,6 +118,7 @@ impl System {
             stack: StackUse { low: device.sram_end(), limit: device.sram_start, half_written: None },
             holds: Holds::default(),
             unmodelled: BTreeSet::new(),
+            blind_reads: BlindReads::default(),
             approximations: BTreeSet::new(),
             recorder: None,
         }
@@ -124,21 +151,24 @@ impl SystemBus<'_> {
         }
     }
 
-    /// Lets a peripheral take an access, and keeps what it says of it.
+    /// Lets a peripheral take an access, and keeps what it says of it. A write has its byte, and CCP's key.
     fn access<T>(
         &mut self,
         address: u32,
-        unlocked: bool,
+        write: Option<(u8, u8)>,
         act: impl FnOnce(&mut Peripherals, &mut IoAccess) -> T,
     ) -> T {
-        let system = &mut *self.system;
+        let (system, (value, key)) = (&mut *self.system, write.unwrap_or_default());
         let mut access = IoAccess {
             device: self.device,
             now: self.end,
+            hz: system.peripherals.hz(),
             address,
-            unlocked,
+            unlocked: key == UNLOCK_IO,
+            unlocked_nvm: key == UNLOCK_NVM,
             written_bits: self.written_bits,
             stored: system.latches.get(address as usize).copied().unwrap_or(0),
+            kept: value,
             is_modelled: true,
             approximation: None,
             resets: false,
@@ -149,7 +179,19 @@ impl SystemBus<'_> {
         if !access.is_modelled {
             system.unmodelled.insert(address);
         }
+        match (write, system.latches.get_mut(address as usize)) {
+            (Some(_), Some(latch)) => *latch = access.kept,
+            (None, _) if !access.is_modelled => system.blind_reads.note(address),
+            _ => {}
+        }
         outcome
+    }
+
+    fn pay_for_nvm(&mut self, address: u32) {
+        if self.device.is_nvm(address) {
+            self.end += NVM_ACCESS;
+            self.system.approximations.insert(Approximation::NvmAccess);
+        }
     }
 
     fn read_io(&mut self, cpu: &Cpu, register: Register, address: u32) -> u8 {
@@ -158,6 +200,7 @@ impl SystemBus<'_> {
             self.end += 2 * u64::from(self.io_saving);
         }
         self.end -= u64::from(self.io_saving);
+        self.pay_for_nvm(address);
         let system = &mut *self.system;
         match register {
             Register::Status => cpu.sreg(),
@@ -171,11 +214,12 @@ impl SystemBus<'_> {
                 value
             }
             Register::Unit(unit, offset) => {
-                self.access(address, false, |peripherals, access| peripherals.read(unit, offset, access))
+                self.access(address, None, |peripherals, access| peripherals.read(unit, offset, access))
             }
             Register::Scratch | Register::Sleep | Register::Power => system.latches[address as usize],
             Register::Unmodelled => {
                 system.unmodelled.insert(address);
+                system.blind_reads.note(address);
                 system.latches[address as usize]
             }
         }
@@ -188,8 +232,9 @@ impl SystemBus<'_> {
         address: u32,
         value: u8,
     ) -> Result<(), FaultKind> {
+        let key = self.system.holds.lock(self.end);
+        self.pay_for_nvm(address);
         let system = &mut *self.system;
-        let unlocked = system.holds.unlocked_through.take() >= Some(self.end);
         system.holds.stack_write = 0;
         match register {
             Register::Status => {
@@ -198,6 +243,11 @@ impl SystemBus<'_> {
                     system.holds.instructions = 1;
                 }
                 cpu.set_sreg(value);
+            }
+            Register::Stack(1) if !self.device.has_sph() => {}
+            Register::Stack(_) if !self.device.has_sph() => {
+                system.stack.claim(u32::from(value) + 1)?;
+                cpu.sp = value.into();
             }
             Register::Stack(half) => {
                 let mut sp = cpu.sp.to_le_bytes();
@@ -210,13 +260,20 @@ impl SystemBus<'_> {
                 }
             }
             Register::Extension(index) => cpu.extensions[usize::from(index)] = value,
-            Register::Protection => {
-                let last_cycle = self.end + u64::from(PROTECTION_WINDOW);
-                system.holds.unlocked_through = (value == UNLOCK_IO).then_some(last_cycle);
+            Register::Protection if value == UNLOCK_IO && self.device.core == Core::Xmega => {
+                (system.holds.key, system.holds.unlocked_through) =
+                    (value, Some(self.end + u64::from(PROTECTION_WINDOW)));
             }
+            Register::Protection
+                if [UNLOCK_IO, UNLOCK_NVM].contains(&value) && self.device.core == Core::Xt =>
+            {
+                let holds = &mut system.holds;
+                (holds.key, holds.unlocked_through, holds.unlocked_for) =
+                    (value, Some(self.end), PROTECTION_WINDOW);
+            }
+            Register::Protection => {}
             Register::Pmic(offset) => {
-                system.peripherals.pmic.write(offset, value, unlocked);
-                system.peripherals.reschedule();
+                system.peripherals.write_controller(offset, value, key == UNLOCK_IO);
                 if system.peripherals.pmic.has_moving_priorities() {
                     system.unmodelled.insert(address);
                 }
@@ -226,28 +283,18 @@ impl SystemBus<'_> {
                 system.peripherals.reschedule();
             }
             Register::Unit(unit, offset) => {
-                let resets = self.access(address, unlocked, |peripherals, access| {
+                let resets = self.access(address, Some((value, key)), |peripherals, access| {
                     peripherals.write(unit, offset, value, access);
                     access.resets
                 });
                 if resets {
                     return Err(FaultKind::SoftwareReset);
                 }
-                if let Some(latch) = self.system.latches.get_mut(address as usize) {
-                    *latch = value;
-                }
             }
             Register::Scratch => system.latches[address as usize] = value,
             Register::Sleep => {
                 system.latches[address as usize] = value;
                 system.peripherals.sleep_control = value;
-                if self.device.peripherals(PeripheralKind::Sleep).any(|record| record.legacy) {
-                    // MCUCR has the enable bit at 5, the mode at 4 to 2, and the external bus above them.
-                    system.peripherals.sleep_control = value >> 5 & 1 | value >> 1 & 0x0e;
-                    if value & 0xc3 != 0 {
-                        system.unmodelled.insert(address);
-                    }
-                }
             }
             Register::Power => {
                 system.latches[address as usize] = value;
@@ -295,6 +342,10 @@ impl Bus for SystemBus<'_> {
             Location::Sram => *self.sram_cell(address),
             Location::Working(register) => cpu.get(register),
             Location::Io(register) => self.read_io(cpu, register, address),
+            Location::MappedFlash(offset) => {
+                self.pay_for_nvm(address);
+                self.flash[(self.system.peripherals.flash_window + offset) as usize]
+            }
             Location::Unmapped => return Err(FaultKind::Load(address)),
         };
         self.record(BusAccess { space: Space::Data, address, is_store: false, value, old: None });
@@ -312,6 +363,7 @@ impl Bus for SystemBus<'_> {
                 let old = (register == Register::Scratch).then(|| self.system.latches[address as usize]);
                 self.write_io(cpu, register, address, value).map(|()| old)?
             }
+            Location::MappedFlash(_) => return Err(FaultKind::FlashStore(address)),
             Location::Unmapped => return Err(FaultKind::Store(address)),
         };
         self.record(BusAccess { space: Space::Data, address, is_store: true, value, old });
@@ -332,7 +384,7 @@ impl Bus for SystemBus<'_> {
     #[inline(always)]
     fn load_flash(&mut self, address: u32) -> Result<u8, FaultKind> {
         let value = if self.system.peripherals.redirects_lpm {
-            self.access(address, false, |peripherals, access| peripherals.read_signature_row(access))
+            self.access(address, None, |peripherals, access| peripherals.read_signature_row(access))
         } else {
             self.flash.get(address as usize).copied().ok_or(FaultKind::FlashLoad(address))?
         };

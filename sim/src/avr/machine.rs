@@ -38,6 +38,8 @@ pub struct Machine {
     pub(super) device: Device,
     /// A word address.
     pub(super) pc: u32,
+    /// The word address at which a reset starts.
+    pub(super) reset_pc: u32,
     pub(super) cycle: u64,
     pub(super) flash: Arc<Vec<u8>>,
     pub(super) program: Arc<Program>,
@@ -59,6 +61,7 @@ impl Machine {
             cpu: Cpu { sp: (device.sram_end() - 1) as u16, ..Cpu::default() },
             device,
             pc: 0,
+            reset_pc: 0,
             cycle: 0,
             flash: Arc::new(flash),
             program: Arc::new(Program::new(&device, code)),
@@ -176,11 +179,19 @@ impl Machine {
 
     #[cold]
     fn sleep_through(&mut self) -> Result<(), Fault> {
-        let peripherals = &self.system.peripherals;
-        let wake =
-            if peripherals.run_during_sleep() { self.next_event() } else { peripherals.watchdog_deadline() };
+        let (is_deep, takes_interrupts) =
+            (!self.system.peripherals.run_during_sleep(), self.cpu.flag(Flag::I));
+        let wake = if is_deep {
+            self.system.peripherals.deep_sleep_ends(takes_interrupts)
+        } else {
+            self.next_event()
+        };
         if wake == NEVER {
             return Err(self.fault(FaultKind::EndlessSleep));
+        }
+        if is_deep && wake > self.cycle {
+            self.system.peripherals.change(|units| units.pause(self.cycle, wake - self.cycle));
+            self.system.approximations.extend(takes_interrupts.then_some(Approximation::OscillatorStartUp));
         }
         self.cycle = self.cycle.max(wake);
         Ok(())
@@ -237,16 +248,20 @@ impl Machine {
             return Err(self.fault(FaultKind::WatchdogReset));
         }
         self.push(self.pc, self.device.pc_bytes())?;
-        let vector = self.system.peripherals.acknowledge(&self.device, self.cycle);
+        let vector = self.system.peripherals.acknowledge(self.cycle);
         let vector = vector.ok_or(self.fault(FaultKind::EndlessSleep))?;
         self.cycle += self.device.interrupt_cycles(std::mem::take(&mut self.asleep));
         match self.device.controller {
             Controller::Flag => self.cpu.set_flag(Flag::I, false),
-            Controller::Pmic => _ = self.system.approximations.insert(Approximation::InterruptEntry),
+            Controller::Pmic | Controller::Cpuint => {
+                _ = self.system.approximations.insert(Approximation::InterruptEntry)
+            }
         }
-        let pmic = &self.system.peripherals.pmic;
-        let table =
-            if pmic.vectors_in_boot_section() { self.device.flash_bytes - self.device.boot_bytes } else { 0 };
+        let table = match self.reset_pc {
+            _ if !self.system.peripherals.pmic.vectors_in_boot_section() => 0,
+            0 => self.device.flash_bytes - self.device.boot_bytes,
+            start => 2 * start,
+        };
         Ok(self.go_to((table + self.device.vector_bytes * vector) / 2, Transfer::Interrupt))
     }
 
@@ -260,11 +275,14 @@ impl Machine {
     #[inline(always)]
     pub(super) fn perform(&mut self, instruction: Instruction, cycles: u8) -> Result<Retired, Fault> {
         let (pc, start) = (self.pc, self.cycle);
+        if self.system.blind_reads.is_look_due {
+            self.look_for_blind_loop()?;
+        }
         if let Some(recorder) = &mut self.system.recorder {
             recorder.note(instruction);
         }
         if self.interrupts_held() {
-            self.count_down_holds(cycles);
+            self.system.holds.count_down(start + u64::from(cycles));
         }
         let (cpu, mut bus) = self.bus(cycles.into(), self.device.io_saving(instruction.op));
         if matches!(instruction.op, Op::Sbi | Op::Cbi) && bus.device.has_feature(Feature::BitWrites) {
@@ -295,13 +313,6 @@ impl Machine {
         Ok(self.go_to(next, transfer))
     }
 
-    fn count_down_holds(&mut self, cycles: u8) {
-        let holds = &mut self.system.holds;
-        holds.instructions = holds.instructions.saturating_sub(1);
-        holds.stack_write = holds.stack_write.saturating_sub(1);
-        holds.unlocked_through.take_if(|last| *last < self.cycle + u64::from(cycles));
-    }
-
     fn act_beyond_cpu(&mut self, instruction: Instruction, start: u64) {
         match instruction.op {
             Op::Des => {
@@ -318,11 +329,11 @@ impl Machine {
                 self.system.holds.instructions = 1;
                 match self.device.controller {
                     Controller::Flag => self.cpu.set_flag(Flag::I, true),
-                    Controller::Pmic => self.system.peripherals.leave_handler(),
+                    Controller::Pmic | Controller::Cpuint => self.system.peripherals.leave_handler(),
                 }
             }
             Op::Wdr => self.system.peripherals.feed_watchdog(self.cycle),
-            Op::Sleep => self.asleep = self.system.peripherals.sleep_enabled(),
+            Op::Sleep => self.asleep = self.system.peripherals.fall_asleep(self.cycle),
             _ => {}
         }
     }

@@ -12,10 +12,11 @@ pub mod peripherals;
 mod polling;
 mod program;
 mod recorder;
+mod stuck;
 
 pub use cpu::{Cpu, Flag};
 pub use devices::map::{Location, Register, Unit};
-pub use devices::{Controller, Core, Device, Feature, PeripheralKind, PeripheralRecord};
+pub use devices::{Bit, Controller, Core, Device, Feature, PeripheralKind, PeripheralRecord, Style};
 pub use fast::{FastHooks, FastPlan};
 pub use isa::decode::{call_targets, decode};
 pub use isa::info::{MemoryAccess, OpInfo};

@@ -1,7 +1,7 @@
 //! What the world outside a chip can do to it: wire it up, reset it and debug it.
 
 use super::bus::System;
-use super::peripherals::NEVER;
+use super::peripherals::{NEVER, UNLOCK_IO};
 use super::{Cpu, Location, Machine, Register};
 use crate::{Approximation, FaultKind};
 
@@ -9,6 +9,16 @@ impl Machine {
     /// Puts bytes at the start of the EEPROM, as a programmer would. They must fit.
     pub fn program_eeprom(&mut self, bytes: &[u8]) {
         self.system.peripherals.change(|units| units.memories.eeprom.program(bytes));
+    }
+
+    /// Sets the fuses so that a reset starts at this byte address, as it does for a boot loader.
+    pub fn start_at(&mut self, address: u32) {
+        (self.reset_pc, self.pc) = (address / 2, address / 2);
+    }
+
+    /// The byte address at which a reset starts.
+    pub fn reset_address(&self) -> u32 {
+        2 * self.reset_pc
     }
 
     /// From now on, keeps what any USART sends for [`Self::take_serial_output`].
@@ -41,10 +51,10 @@ impl Machine {
         };
         let fresh = System::new(&self.device);
         (self.system.latches, self.system.holds) = (fresh.latches, fresh.holds);
-        self.system.peripherals.reset(&self.device, by_watchdog);
+        self.system.peripherals.reset(&self.device, by_watchdog, self.cycle);
         self.cpu =
             Cpu { registers: self.cpu.registers, sp: (self.device.sram_end() - 1) as u16, ..Cpu::default() };
-        (self.pc, self.asleep) = (0, false);
+        (self.pc, self.asleep) = (self.reset_pc, false);
         // The reset takes time, so that firmware which does nothing else still meets a cycle limit.
         self.cycle += 1;
         self.system.approximations.insert(Approximation::ResetDelay);
@@ -76,7 +86,7 @@ impl Machine {
     /// Stores to a data address in no time, as if CCP were unlocked for it. Says whether it could.
     pub fn poke(&mut self, address: u32, value: u8) -> bool {
         if matches!(self.device.locate(address), Location::Io(Register::Unit(..) | Register::Pmic(_))) {
-            self.system.holds.unlocked_through = Some(self.cycle);
+            (self.system.holds.key, self.system.holds.unlocked_through) = (UNLOCK_IO, Some(self.cycle));
         }
         self.store(address, value).is_ok()
     }

@@ -34,10 +34,21 @@ pub(super) struct Program {
     overwritten: Vec<Range<u32>>,
 }
 
+/// The program counter has only the bits that flash needs, so a relative jump past one end comes in at the other.
+/// Code for parts without JMP relies on that.
+fn wrapped(device: &Device, instruction: Instruction, pc: u32) -> Instruction {
+    if !matches!(instruction.op, Op::Rjmp | Op::Rcall | Op::Brbs | Op::Brbc) || device.flash_bytes > 0x1_0000
+    {
+        return instruction;
+    }
+    let (words, next) = ((device.flash_bytes / 2).next_power_of_two() as i32, pc as i32 + 1);
+    Instruction { k: (next + instruction.k).rem_euclid(words) - next, ..instruction }
+}
+
 impl Program {
     pub fn new(device: &Device, image: &[u8]) -> Self {
         let slots = (0..(image.len() as u32).div_ceil(2)).map(|pc| {
-            let instruction = decode_at(image, pc);
+            let instruction = wrapped(device, decode_at(image, pc), pc);
             Slot { instruction, cycles: device.cycles(instruction), runnable: true, polling_words: 0 }
         });
         let mut program = Self {
@@ -116,7 +127,7 @@ impl Program {
         }
         match instruction.op {
             Op::Illegal => Some(FaultKind::IllegalOpcode(instruction.k as u16)),
-            op if !device.has(op) => {
+            _ if !device.can_run(instruction) => {
                 Some(FaultKind::MissingInstruction { device: device.name, mnemonic: instruction.mnemonic() })
             }
             Op::Spm | Op::SpmInc => Some(FaultKind::SelfProgramming),

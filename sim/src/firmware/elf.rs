@@ -10,7 +10,7 @@ use object::read::elf::{ElfFile32, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 
 use super::demangle::demangle;
-use super::memories::{DATA_START, Memories, flash_start, locate};
+use super::memories::{DATA_START, EEPROM_START, Memories, flash_start, locate};
 use super::{DebugInfo, Firmware, Functions, LoadError, Symbol, SymbolKind};
 use crate::{Architecture, Device, Space};
 
@@ -25,7 +25,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
     let is_avr = architecture == Architecture::Avr;
     let file = Elf::parse(bytes).map_err(|error| damaged("the header tables", error))?;
     let Memories { flash, eeprom } = load_segments(architecture, &file, bytes)?;
-    let (flash_bytes, image) = (flash.loaded_bytes(), flash.bytes);
+    let (first_loaded, flash_bytes, image) = (flash.first_loaded(), flash.loaded_bytes(), flash.bytes);
     let (mappings, symbols): (Vec<_>, Vec<_>) = read_symbols(architecture, &file)
         .into_iter()
         .partition(|symbol| !is_avr && symbol.name.starts_with('$'));
@@ -41,6 +41,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Firmware, LoadError> {
     Ok(Firmware {
         architecture,
         flash_start,
+        first_address: flash_start + first_loaded,
         literals: literals(mappings, flash_start + image.len() as u32),
         functions: Functions::find(architecture, &symbols, &image),
         static_data: static_data(architecture, &file),
@@ -143,6 +144,7 @@ fn static_data(architecture: Architecture, file: &Elf) -> Vec<Range<u32>> {
         .elf_section_table()
         .iter()
         .filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC) && section.sh_size(LE) > 0)
+        .filter(|section| mapped_flash(architecture, file, section.sh_addr(LE)).is_none())
         .filter_map(|section| match locate(architecture, section.sh_addr(LE))? {
             (Space::Data, start) => Some(start..start + section.sh_size(LE).min(DATA_START)),
             (Space::Flash, _) => None,
@@ -161,6 +163,21 @@ fn literals(mut mappings: Vec<Symbol>, image_end: u32) -> Vec<Range<u32>> {
     data.map(|(symbol, end)| symbol.address..end).collect()
 }
 
+/// An AVRxt's constants are linked at the addresses where flash shows in the data space. For a section
+/// that starts at such an address, this gives what to add to get the addresses in flash.
+fn mapped_flash(architecture: Architecture, file: &Elf, linked: u32) -> Option<u32> {
+    /// No AVRxt has SRAM from here on.
+    const WINDOW: Range<u32> = DATA_START + 0x8000..EEPROM_START;
+    let is_xt = architecture == Architecture::Avr && matches!(file.data()[E_FLAGS] & 0x7f, 102..=104);
+    let mut segments =
+        file.elf_program_headers().iter().filter(|segment| is_xt && segment.p_type(LE) == elf::PT_LOAD);
+    let segment = segments.find(|segment| linked.wrapping_sub(segment.p_vaddr(LE)) < segment.p_filesz(LE))?;
+    let is_sram = (DATA_START..WINDOW.start).contains(&linked)
+        || segment.p_flags(LE).contains(elf::PF_W) && WINDOW.contains(&linked);
+    let shift = segment.p_paddr(LE).wrapping_sub(segment.p_vaddr(LE));
+    (!is_sram && shift != 0 && segment.p_paddr(LE) < DATA_START).then_some(shift)
+}
+
 fn read_symbols(architecture: Architecture, file: &Elf) -> Vec<Symbol> {
     let symbols = file.symbols().filter_map(|symbol| {
         let section = file.section_by_index(symbol.section_index()?).ok()?;
@@ -174,7 +191,11 @@ fn read_symbols(architecture: Architecture, file: &Elf) -> Vec<Symbol> {
             _ => return None,
         };
         let thumb_bit = u32::from(architecture == Architecture::CortexM && kind == SymbolKind::Function);
-        let (space, address) = locate(architecture, symbol.address() as u32 & !thumb_bit)?;
+        let linked = symbol.address() as u32 & !thumb_bit;
+        let stored = mapped_flash(architecture, file, section.address() as u32)
+            .map(|shift| linked.wrapping_add(shift));
+        let (space, address) = locate(architecture, stored.unwrap_or(linked))?;
+        let pointer = if stored.is_some() { linked & 0xffff } else { address };
         let name = String::from_utf8_lossy(symbol.name_bytes().ok()?).into_owned();
         let size = (symbol.size() as u32).min(DATA_START);
         // Linkers make hidden symbols local too. ThinLTO hides the internal ones that it renames.
@@ -185,6 +206,7 @@ fn read_symbols(architecture: Architecture, file: &Elf) -> Vec<Symbol> {
             name,
             space,
             address,
+            pointer,
             size,
             kind,
             global: symbol.is_global(),

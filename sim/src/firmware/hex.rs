@@ -45,6 +45,7 @@ pub(super) fn parse(text: &str) -> Result<Firmware, LoadError> {
     Ok(Firmware {
         architecture: Architecture::Avr,
         flash_start: 0,
+        first_address: memories.flash.first_loaded(),
         literals: Vec::new(),
         functions: Functions::find(Architecture::Avr, &[], &memories.flash.bytes),
         flash_bytes: memories.flash.loaded_bytes(),

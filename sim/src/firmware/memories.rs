@@ -39,6 +39,10 @@ pub(super) struct Memory {
 }
 
 impl Memory {
+    pub fn first_loaded(&self) -> u32 {
+        self.is_loaded.iter().position(|&is_loaded| is_loaded).unwrap_or(0) as u32
+    }
+
     pub fn loaded_bytes(&self) -> u32 {
         self.is_loaded.iter().filter(|&&is_loaded| is_loaded).count() as u32
     }

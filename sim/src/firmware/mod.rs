@@ -24,7 +24,7 @@ pub use objects::mangled_symbols;
 pub use prototypes::{Doubt, Prototype};
 pub use types::ValueType;
 
-use crate::avr::Core;
+use crate::avr::{self, Core};
 use crate::{Architecture, Device, Space};
 
 /// Why a file cannot be used as firmware.
@@ -110,6 +110,8 @@ pub struct Symbol {
     pub space: Space,
     /// A byte address in that memory.
     pub address: u32,
+    /// What a pointer to it holds. That differs for flash which the code reads through the data space.
+    pub pointer: u32,
     /// Its size in bytes, or 0 if none is stated.
     pub size: u32,
     /// What it names.
@@ -140,6 +142,8 @@ pub struct Firmware {
     pub architecture: Architecture,
     /// The address of the image's first byte.
     pub flash_start: u32,
+    /// The lowest address of flash that the file loads.
+    pub first_address: u32,
     /// Flash from its start, with 0xFF in the gaps.
     pub image: Vec<u8>,
     /// The literal pools and jump tables that lie among the code, in order.
@@ -220,15 +224,40 @@ impl Firmware {
             (Architecture::CortexM, Architecture::Avr) => return refuse("it is ARM firmware".into()),
             _ => {}
         }
+        // The XMEGA and the AVRxt share some families, so only a name can tell those apart.
+        let named = self.device_name.as_deref().and_then(avr::Device::find);
         let differs = |&family: &u32| {
-            let core = if family > 100 { Core::Xmega } else { Core::Mega };
+            let cores: &[Core] = match family {
+                100 => &[],
+                ..100 => &[Core::Mega],
+                103 => &[Core::Xt],
+                _ => &[Core::Xmega, Core::Xt],
+            };
             let pc_bytes = if matches!(family, 6 | 106 | 107) { 3 } else { 2 };
-            device.avr().is_some_and(|part| (core, pc_bytes) != (part.core, part.pc_bytes()))
+            device.avr().is_some_and(|part| {
+                !cores.contains(&part.core)
+                    || pc_bytes != part.pc_bytes()
+                    || named.is_some_and(|named| named.core != part.core)
+            })
         };
         if let Some(family) = self.family.filter(differs) {
             let family = format!("architecture {family}");
             let built_for = self.device_name.as_ref().unwrap_or(&family);
             return refuse(format!("it was built for {built_for}, whose core or return addresses differ"));
+        }
+        // Such constants would be read from whatever else this part has at their addresses.
+        let is_misplaced = |symbol: &&Symbol| {
+            symbol.pointer != symbol.address
+                && device.avr().is_none_or(|part| {
+                    symbol.pointer.wrapping_sub(part.window_start)
+                        != symbol.address % part.window_bytes.max(1)
+                })
+        };
+        if let Some(symbol) = self.symbols.iter().filter(|symbol| symbol.size > 0).find(is_misplaced) {
+            let (name, pointer) = (symbol.shown_name(), symbol.pointer);
+            return refuse(format!(
+                "it reads `{name}` from flash at data address {pointer:#06x}, where this part does not map it"
+            ));
         }
         for (name, needed, size) in [
             ("flash", self.image.len(), device.flash_bytes),

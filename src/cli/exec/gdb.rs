@@ -23,7 +23,7 @@ use gdbstub::target::ext::breakpoints::{Breakpoints, BreakpointsOps, SwBreakpoin
 use gdbstub::target::ext::monitor_cmd::{ConsoleOutput, MonitorCmd, MonitorCmdOps};
 use gdbstub::target::{Target, TargetError, TargetResult};
 
-use super::{Bench, describe, tell};
+use super::{Bench, tell};
 
 /// How long idle firmware waits between looks at the debugger and at standard input.
 const IDLE_PAUSE: Duration = Duration::from_millis(10);
@@ -61,7 +61,7 @@ struct Debuggee<'b, 'a> {
 impl Debuggee<'_, '_> {
     /// Runs a step or a slice, and says why to stop if there is a reason.
     fn advance(&mut self) -> Result<Option<StopReason>> {
-        let Bench { session, line, cycle_limit } = &mut *self.bench;
+        let Bench { session, line, cycle_limit, .. } = &mut *self.bench;
         let progress =
             if self.is_stepping { session.step(*cycle_limit) } else { session.run_slice(*cycle_limit) };
         line.deliver(&mut session.machine)?;
@@ -78,14 +78,14 @@ impl Debuggee<'_, '_> {
                     _ => Signal::SIGSEGV,
                 }))
             }
-            Ok(Progress::Ended(ending @ (Ending::Exited(_) | Ending::Asleep))) => {
-                self.outcome = Some(Ok(describe(ending)));
+            Ok(Progress::Ended(ending @ (Ending::Exited(_) | Ending::Asleep | Ending::LeftBootSection))) => {
+                self.outcome = Some(Ok(self.bench.end(ending)));
                 Some(StopReason::Exited(if let Ending::Exited(value) = ending { value as u8 } else { 0 }))
             }
             Ok(_) if self.is_stepping => Some(StopReason::DoneStep),
             Ok(Progress::Breakpoint) => Some(StopReason::SwBreak(())),
             Ok(Progress::Running) => None,
-            Ok(Progress::WaitingForInput | Progress::Ended(Ending::Spinning)) => {
+            Ok(Progress::WaitingForInput | Progress::Ended(Ending::Spinning | Ending::SentText)) => {
                 std::thread::sleep(IDLE_PAUSE);
                 None
             }

@@ -8,9 +8,10 @@ use avrct_analyzer::model::{Report, ScenarioReport, StepReport, Verdict};
 use super::{Part, badge, badge_with_remark, tone, verdict_name, verdict_of};
 use crate::render::compare::{by_step, marked_cycles, mean_note, variant_name};
 use crate::render::document::{Block, Style, Text, Tone};
+use crate::render::duration;
 use crate::render::table::Align::{Left, Right};
 use crate::render::table::Table;
-use crate::render::text::{duration, short_compiler};
+use crate::render::text::short_compiler;
 use crate::render::{SCOPE, distinct, setting};
 
 pub fn overview(report: &Report, parts: &[Part]) -> Vec<Block> {

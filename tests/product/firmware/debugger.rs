@@ -114,3 +114,13 @@ fn a_breakpoint_on_exit_stops_there_and_keeps_the_value() {
     gdb.says(&["Breakpoint 1, ", "exited with code 045"]);
     server.expect(0).says(&["main returned 37"]);
 }
+
+#[test]
+fn an_avrxt_shows_its_variables_and_its_mapped_flash() {
+    let project = super::avrxt::build("atmega4809", SOURCE);
+    let commands =
+        ["break add", "continue", "x/1xb 0x804000", "x/1dh 0x802800", "stepi", "delete", "continue"];
+    let (gdb, server) = converse(&project, &commands);
+    gdb.says(&["Breakpoint 1", "0x804000:\t0x0c", ":\t5\n", "exited with code 045"]);
+    server.expect(0).says(&["main returned 37"]);
+}

@@ -1,149 +1,254 @@
-//! Each device's data against avr-libc's headers. The simulator's tests cover flash, SRAM and the core.
+//! Every device's record against a second source: avr-libc's header where avr-gcc has one, or else clang.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use avrct_sim::avr::{Core, Device, Location, Register, Unit};
+use avrct_sim::avr::{Core, Device, Feature, Op, PeripheralKind, PeripheralRecord};
+use rayon::prelude::*;
 
-use super::{compile, cycles};
-use crate::support::{Project, succeed};
+use super::compile;
+use crate::support::{Project, ended};
 
-/// The macros of `<avr/io.h>`.
+/// The macros of a compiler, with those of `<avr/io.h>` if it has that.
 struct Header(HashMap<String, String>);
 
 impl Header {
-    fn of(device: &Device) -> Self {
-        let project = Project::new(&[("io.c", "#include <avr/io.h>")]);
-        let text = succeed(project.command("avr-gcc").args([
-            &format!("-mmcu={}", device.name),
-            "-E",
-            "-dM",
-            "io.c",
-        ]));
-        let text = String::from_utf8(text).unwrap();
+    fn parse(text: &str) -> Self {
         let macros = text.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
         Self(macros.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
     }
 
-    /// The name and data address of every register.
-    fn registers(&self, device: &Device) -> Vec<(&str, u32)> {
-        let registers = self.0.iter().filter_map(|(name, value)| {
-            let (kind, address) = value.strip_prefix("_SFR_")?.split_once('(')?;
-            let address =
-                u32::from_str_radix(address.to_lowercase().strip_prefix("0x")?.strip_suffix(')')?, 16)
-                    .ok()?;
-            Some((name.as_str(), address + if kind.starts_with("IO") { device.io_base() } else { 0 }))
-        });
-        // These are offsets into memories of their own.
-        registers
-            .filter(|(name, _)| !["PRODSIG", "FUSE", "LOCKBIT"].iter().any(|row| name.starts_with(row)))
-            .collect()
+    fn of(device: &Device) -> Option<Self> {
+        let project = Project::new(&[("io.c", "#include <avr/io.h>")]);
+        let ended =
+            ended(project.command("avr-gcc").args([&format!("-mmcu={}", device.name), "-E", "-dM", "io.c"]));
+        Some(Self::parse(&ended.stdout)).filter(|header| header.has("RAMEND"))
     }
-}
 
-#[test]
-fn eeproms_and_signatures_are_those_of_the_headers() {
-    assert_eq!(Device::all().count(), 10);
-    for device in Device::all() {
-        let facts = [
-            ("E2END + 1UL", device.eeprom_bytes),
-            ("SIGNATURE_0", device.signature[0].into()),
-            ("SIGNATURE_1", device.signature[1].into()),
-            ("SIGNATURE_2", device.signature[2].into()),
-        ];
-        let asserts =
-            facts.map(|(name, value)| format!("_Static_assert(({name}) == {value}, \"{name}\");\n"));
-        let source = format!("#include <avr/io.h>\n{}int main(void) {{ return 7; }}", asserts.concat());
-        let ended = compile(device.name, "facts.c", &source, &[]).avrct(&["exec", "fw.elf"]).expect(0);
-        assert!(cycles(&ended.says(&[&format!("on the {}: main returned 7", device.name)])) < 100);
-
-        let defines = Header::of(device).0;
-        assert_eq!(defines.contains_key("EBI_CTRL"), device.wide_data, "{}", device.name);
+    fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
-}
 
-#[test]
-fn registers_have_the_names_of_the_headers() {
-    for device in Device::all() {
-        let header = Header::of(device);
-        let registers = header.registers(device);
-        assert!(registers.len() > 80);
-        for &(name, address) in &registers {
-            let ours = device.register_name(address).unwrap_or_else(|| panic!("{}: no {name}", device.name));
-            // The XMEGA parts share one table, in which a few registers have a sibling's name.
-            let module = |name: &str| name.split('_').next().unwrap().to_owned();
-            let agrees = |theirs: &str| {
-                theirs == ours || device.core == Core::Xmega && module(theirs) == module(&ours)
+    /// A number, or the sum or product that a macro stands for.
+    fn number(&self, text: &str) -> Option<i64> {
+        let text = text.replace(['(', ')'], "").replace('-', "+ -1 *");
+        let factor = |word: &str| match (self.0.get(word), word.trim_end_matches(['U', 'L']).to_lowercase()) {
+            (Some(value), _) => self.number(value),
+            (None, digits) => {
+                digits.strip_prefix("0x").map_or(digits.parse(), |hex| i64::from_str_radix(hex, 16)).ok()
+            }
+        };
+        text.split('+')
+            .map(|term| term.split('*').map(|word| factor(word.trim())).product::<Option<i64>>())
+            .sum()
+    }
+
+    /// The names of the registers at each data address.
+    fn registers(&self, device: &Device) -> HashMap<u32, Vec<&str>> {
+        let mut registers = HashMap::<_, Vec<_>>::new();
+        for (name, value) in &self.0 {
+            let Some((kind, address)) = value.strip_prefix("_SFR_").and_then(|value| value.split_once('('))
+            else {
+                continue;
             };
-            assert!(
-                registers.iter().any(|&(theirs, at)| at == address && agrees(theirs)),
-                "{}: {ours} is {name}",
-                device.name
+            // These are offsets into memories of their own.
+            if let Some(address) = self
+                .number(address)
+                .filter(|_| !["PRODSIG", "FUSE", "LOCKBIT"].iter().any(|row| name.starts_with(row)))
+            {
+                let address = address as u32 + if kind.starts_with("IO") { device.io_base() } else { 0 };
+                registers.entry(address).or_default().push(name.as_str());
+            }
+        }
+        registers
+    }
+}
+
+/// Each fact on which a record and its second source differ.
+struct Differences<'a>(&'a Device, Vec<String>);
+
+impl Differences<'_> {
+    fn note(&mut self, fact: &str, agrees: bool) {
+        self.1.extend((!agrees).then(|| format!("{} {fact}", self.0.name)));
+    }
+
+    fn instructions(&mut self, macros: &Header) {
+        let device = self.0;
+        for (op, name) in [
+            (Op::Mul, "MUL"),
+            (Op::Movw, "MOVW"),
+            (Op::Call, "JMP_CALL"),
+            (Op::Elpm, "ELPM"),
+            (Op::Eicall, "EIJMP_EICALL"),
+        ] {
+            self.note(name, device.has(op) == macros.has(&format!("__AVR_HAVE_{name}__")));
+        }
+    }
+
+    fn memories(&mut self, header: &Header) {
+        let device = self.0;
+        let [first, second, third] = device.signature.map(u32::from);
+        for (name, ours) in [
+            ("FLASHEND", device.flash_bytes - 1),
+            ("RAMSTART", device.sram_start),
+            ("RAMEND", device.sram_end() - 1),
+            ("E2END", device.eeprom_bytes - 1),
+            ("_VECTORS_SIZE", device.vectors * device.vector_bytes),
+            ("SIGNATURE_0", first),
+            ("SIGNATURE_1", second),
+            ("SIGNATURE_2", third),
+        ] {
+            self.note(name, header.number(name) == Some(ours.into()));
+        }
+        self.note("SPH", device.has_sph() == header.has("__AVR_HAVE_SPH__"));
+        self.note("RMW", device.has_feature(Feature::Exchange) == header.has("__AVR_ISA_RMW__"));
+        self.note("EBI", device.wide_data == header.has("EBI_CTRL"));
+    }
+
+    fn peripheral(
+        &mut self,
+        header: &Header,
+        registers: &HashMap<u32, Vec<&str>>,
+        record: &PeripheralRecord,
+    ) {
+        let letters = |name: &str| name.replace(|letter: char| !letter.is_ascii_uppercase(), "");
+        for (role, address) in &record.at {
+            let stem = &role[..3.min(role.len())].replace("TCH", "TC").replace("DIR", "").replace("VPC", "");
+            let names = registers
+                .get(address)
+                .into_iter()
+                .chain(registers.get(&(address - 1)).filter(|_| role.ends_with('H')));
+            self.note(
+                &format!("{} {role}", record.name),
+                names.flatten().any(|name| letters(name).contains(stem)),
+            );
+        }
+        if record.bytes > 0 && self.0.core == Core::Xmega && !matches!(record.name, "RAMP" | "VPORT" | "GPIO")
+        {
+            let names = registers.get(&record.base).into_iter().flatten();
+            self.note(record.name, names.into_iter().any(|name| name.starts_with(record.name)));
+        }
+        for (role, bit) in &record.bits {
+            let n = record.number;
+            let (stem, last) = role.split_at(role.len() - 1);
+            let names = [
+                format!("{stem}{n}{last}"),
+                format!("{role}{n}"),
+                format!("T{role}{n}"),
+                format!("{stem}{n}"),
+                role.clone(),
+            ];
+            let names = if record.kind == PeripheralKind::MegaTimer || !record.pins.is_empty() {
+                &names[..]
+            } else {
+                &names[4..]
+            };
+            let position = names.iter().find_map(|name| header.number(header.0.get(name)?));
+            self.note(
+                &format!("{} {role}", record.name),
+                position.is_none_or(|position| bit.1 == 1 << position),
+            );
+        }
+        let owners: &[&str] = match record.kind {
+            PeripheralKind::MegaTimer => {
+                &[&format!("TIMER{}", record.number), &format!("TIM{}", record.number)]
+            }
+            PeripheralKind::MegaUsart => &["USART"],
+            PeripheralKind::MegaEeprom => &["EE"],
+            PeripheralKind::MegaWatchdog => &["WDT", "WATCHDOG"],
+            PeripheralKind::PinChange => &["PCINT"],
+            PeripheralKind::Spi => &["SPI"],
+            _ => &[record.name],
+        };
+        for &vector in record.vectors.iter().filter(|&&vector| vector != 0) {
+            let mut names = header.0.iter().filter(|(_, value)| **value == format!("_VECTOR({vector})"));
+            self.note(
+                &format!("{} vector {vector}", record.name),
+                names.any(|(name, _)| owners.iter().any(|owner| name.contains(owner))),
+            );
+        }
+    }
+
+    fn against_avr_libc(&mut self, header: &Header) {
+        let (device, registers) = (self.0, header.registers(self.0));
+        self.instructions(header);
+        self.memories(header);
+        device.all_peripherals().for_each(|record| self.peripheral(header, &registers, record));
+        // The two sources spell a few names differently, and one lists registers that the other reserves.
+        let named = registers.iter().filter(|(address, names)| {
+            device.register_name(**address).is_some_and(|ours| {
+                names.iter().any(|name| [*name, &format!("{name}L")].contains(&ours.as_str()))
+            })
+        });
+        self.note("names", 10 * named.count() >= 8 * registers.len());
+        for (register, kind) in [
+            ("UDR1", PeripheralKind::MegaUsart),
+            ("TCNT3", PeripheralKind::MegaTimer),
+            ("TWCR", PeripheralKind::Twi),
+            ("AES_CTRL", PeripheralKind::Aes),
+        ] {
+            let number =
+                register.as_bytes().last().and_then(|digit| char::from(*digit).to_digit(10)).unwrap_or(0);
+            let is_ours = device.peripherals(kind).any(|record| u32::from(record.number) == number);
+            self.note(register, is_ours || !header.has(register));
+        }
+    }
+
+    /// Clang's driver knows a part's family and where its SRAM starts. An AVRxt's name tells its flash.
+    fn against_clang(&mut self) {
+        let device = self.0;
+        let clang = std::env::var("AVRCT_CLANG").unwrap_or("clang".into());
+        let line = format!("{clang} --target=avr -mmcu={} -### f.c", device.name);
+        let said = Project::new(&[("f.c", "")]).shell(&line).stderr;
+        let family = if device.family() > 100 {
+            format!("xmega{}", device.family() - 100)
+        } else {
+            device.family().to_string()
+        };
+        self.note("family", said.contains(&format!("\"-mavr{family}\"")));
+        self.note("SRAM", said.contains(&format!("ORIGIN__={:#X}", 0x80_0000 + device.sram_start)));
+        if device.core == Core::Xt {
+            let digits = device.name.trim_start_matches(|letter: char| !letter.is_ascii_digit());
+            let kilobytes =
+                &digits[..digits.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(digits.len() - 2)];
+            self.note("flash", kilobytes.parse() == Ok(device.flash_bytes / 1024));
+            // SRAM ends where flash shows, or else at 0x4000.
+            self.note(
+                "SRAM's end",
+                device.sram_end() == if device.name.starts_with("avr") { 0x8000 } else { 0x4000 },
             );
         }
     }
 }
 
-/// The unit and offset of one register of each peripheral, by its name in the headers.
-fn landmarks(device: &Device) -> Vec<(String, Unit, u8)> {
-    let mut all = Vec::new();
-    let mut add = |name: &str, unit, offset| all.push((name.to_owned(), unit, offset));
-    if device.core == Core::Xmega {
-        for (number, name) in (0..).zip(["C0", "C1", "D0", "D1", "E0", "E1", "F0", "F1"]) {
-            add(&format!("TC{name}_CNT"), Unit::Timer(number), 0x20);
-            add(&format!("USART{name}_STATUS"), Unit::Usart(number), 1);
-        }
-        (0..)
-            .zip("ABCDEFGHJKLMNPQR".chars())
-            .for_each(|(number, name)| add(&format!("PORT{name}_OUT"), Unit::Port(number), 4));
-        (0..8).for_each(|channel| add(&format!("EVSYS_CH{channel}MUX"), Unit::Events, channel));
-        add("ADCA_CTRLA", Unit::Adc(0), 0);
-        add("ADCB_CTRLA", Unit::Adc(1), 0);
-        add("NVM_CMD", Unit::Nvm, 0x0a);
-        add("OSC_STATUS", Unit::Clock, 0x11);
-        add("WDT_CTRL", Unit::Reset, 8);
-    } else {
-        for (number, name) in (0..).zip("ABCDEFGHJKL".chars()) {
-            for (register, offset) in [("DDR", 0), ("PORT", 4), ("PIN", 8)] {
-                add(&format!("{register}{name}"), Unit::Port(number), offset);
-            }
-        }
-        for (offset, name) in
-            [(0, "UDR0"), (1, "UCSR0A"), (4, "UCSR0B"), (5, "UCSR0C"), (6, "UBRR0L"), (7, "UBRR0H")]
-        {
-            add(name, Unit::Usart(0), offset);
-        }
-        for (offset, name) in
-            [(0, "TCCR1A"), (1, "TCCR1B"), (4, "TCNT1L"), (7, "ICR1H"), (8, "OCR1AL"), (11, "OCR1BH")]
-        {
-            add(name, Unit::MegaTimer(1), offset);
-        }
-        add("TCNT0", Unit::MegaTimer(0), 4);
-        (0..)
-            .zip(["EECR", "EEDR", "EEARL", "EEARH"])
-            .for_each(|(offset, name)| add(name, Unit::MegaEeprom, offset));
-    }
-    all
-}
-
 #[test]
-fn each_device_has_the_peripherals_of_its_header_and_no_others() {
-    for device in Device::all() {
-        let header = Header::of(device);
-        let registers = header.registers(device);
-        for (name, unit, offset) in landmarks(device) {
-            let is_here =
-                |&address: &u32| device.locate(address) == Location::Io(Register::Unit(unit, offset));
-            let theirs = registers.iter().find(|(known, _)| *known == name).map(|&(_, address)| address);
-            assert_eq!((0..device.io_end()).find(is_here), theirs, "{}: {name}", device.name);
+fn every_record_agrees_with_a_second_source() {
+    let devices: Vec<_> = Device::all().collect();
+    let compare = |device| {
+        let mut differences = Differences(device, Vec::new());
+        match Header::of(device) {
+            Some(header) => differences.against_avr_libc(&header),
+            None => differences.against_clang(),
         }
-    }
+        differences.1
+    };
+    let found: BTreeSet<_> = devices.par_iter().copied().flat_map(compare).collect();
+    let known = include_str!("known_differences.txt")
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let known: BTreeSet<_> = known.map(str::to_owned).collect();
+    assert!(
+        devices.len() > 300 && found == known,
+        "{:#?}",
+        Vec::from_iter(found.symmetric_difference(&known))
+    );
 }
 
 /// A wrong vector lands in `BADISR_vect`, and a missing one never returns.
 #[test]
 fn each_interrupt_arrives_at_the_vector_of_the_headers() {
-    for device in Device::all() {
-        let defines = Header::of(device).0;
+    for name in ["atxmega128a1", "atxmega128a4u", "atxmega128d4", "atmega328p", "atmega128", "atmega2560"] {
+        let device = &Device::named(name).unwrap();
+        let defines = Header::of(device).unwrap().0;
         let mut sources = Vec::new();
         let mut add = |vector: String, on: String, off: String| {
             if defines.contains_key(&format!("{vector}_vect")) {

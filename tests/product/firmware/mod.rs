@@ -1,9 +1,13 @@
 //! Users' own firmware: devices, peripherals, `exec`, `disasm`, faults and files.
 
+mod atmega;
+mod avrxt;
+mod building;
 mod debugger;
 mod devices;
 mod faults;
 mod files;
+mod gates;
 mod listing;
 mod peripherals;
 mod secrets;

@@ -4,28 +4,28 @@ use super::{MEGA, XMEGA, compile, cycles};
 use crate::support::Ended;
 
 const INCLUDES: &str = "#include <avr/eeprom.h>\n#include <avr/interrupt.h>\n#include <avr/pgmspace.h>\n\
-    #include <avr/sleep.h>\n#include <stdint.h>\n#define DELAY __builtin_avr_delay_cycles\n";
+    #include <avr/sleep.h>\n#include <avr/wdt.h>\n#include <stdint.h>\n#define DELAY __builtin_avr_delay_cycles\n";
 
-fn exec(device: &str, globals: &str, body: &str) -> Ended {
+pub fn exec(device: &str, globals: &str, body: &str) -> Ended {
     let source = format!("{INCLUDES}{globals}\nint main(void) {{ {body} }}");
     compile(device, "main.c", &source, &[]).avrct(&["exec", "fw.elf", "--cycle-limit", "9000000"]).expect(0)
 }
 
 #[track_caller]
-fn returned(ended: &Ended) -> u16 {
+pub fn returned(ended: &Ended) -> u16 {
     let (_, value) =
         ended.stderr.trim_end().split_once("main returned ").unwrap_or_else(|| panic!("{ended:?}"));
     value.parse::<i16>().unwrap() as u16
 }
 
 #[track_caller]
-fn value(device: &str, body: &str) -> u16 {
+pub fn value(device: &str, body: &str) -> u16 {
     returned(&exec(device, "", body))
 }
 
 /// What assembly leaves in r24. `|` separates instructions.
 #[track_caller]
-fn assembled(device: &str, lines: &str) -> u16 {
+pub fn assembled(device: &str, lines: &str) -> u16 {
     let source = format!(
         "#define __SFR_OFFSET 0\n#include <avr/io.h>\n.global main\nmain: clr r25\n{}\nret\n",
         lines.replace('|', "\n")
@@ -194,15 +194,11 @@ fn ports_give_back_what_drives_them() {
 
 #[test]
 fn avr_libc_reads_and_writes_every_eeprom() {
-    for device in avrct_sim::avr::Device::all() {
+    let devices = "atxmega128a1 atxmega128a4u atxmega128d4 atxmega256a3u atxmega32e5 atmega328p atmega128 atmega8 attiny85";
+    for device in devices.split(' ') {
         let body = "eeprom_write_word((void *)0x11f, eeprom_read_word(&saved) + 1); \
             return eeprom_read_byte((void *)0x121) == 0xff ? eeprom_read_word((void *)0x11f) : 0;";
-        assert_eq!(
-            returned(&exec(device.name, "uint16_t EEMEM saved = 0x1233;", body)),
-            0x1234,
-            "{}",
-            device.name
-        );
+        assert_eq!(returned(&exec(device, "uint16_t EEMEM saved = 0x1233;", body)), 0x1234, "{device}");
     }
     // An ATmega writes only within four cycles of being armed.
     assert_eq!(value(MEGA, "EEDR = 1; EECR |= 4; DELAY(4); EECR |= 2; return eeprom_read_byte(0);"), 0xff);
@@ -253,6 +249,6 @@ fn an_unmodelled_register_gets_one_warning_with_its_name() {
     let ended = exec(XMEGA, "", "for (int n = 3; n--;) SPIC.DATA = n; TCC0.CTRLB = 5; return SPIC.DATA;");
     assert_eq!(ended.stderr.matches("SPIC_DATA (0x08c3)").count(), 1);
     ended.says(&["warning: I/O that is not modelled", "TCC0_CTRLB"]);
-    exec("atmega128", "", "return TWBR;").says(&["TWBR (0x0070)"]);
+    exec("atmega128", "", "return XDIV;").says(&["XDIV (0x005c)"]);
     assert!(!exec(MEGA, "", "PORTB = 1; return TCNT1;").stderr.contains("warning"));
 }

@@ -63,7 +63,13 @@ fn a_secret_setting_is_unknown() {
         (XMEGA, "PORTA_OUTSET"),
         (MEGA, "TCCR0B"),
         (MEGA, "EEDR"),
-        (MEGA, "SPDR"),
+        (MEGA, "SPCR"),
+        (MEGA, "TWDR"),
+        (MEGA, "ADMUX"),
+        (MEGA, "WDTCSR"),
+        (MEGA, "OCR2A"),
+        (MEGA, "PCMSK0"),
+        (MEGA, "EICRA"),
     ] {
         let step = check(device, &[&format!("{register} = key;")]).1.remove(0);
         assert_eq!(
@@ -87,6 +93,13 @@ fn a_secret_that_a_peripheral_kept_is_still_secret_in_the_next_step() {
         (MEGA, "EIMSK = key;", "if (EIMSK & 1) WAIT(9)"),
         (MEGA, "if (key & 1) PORTB = 4;", "if (PORTB & 4) WAIT(9)"),
         (MEGA, "TCCR0B = 1; WAIT(key)", "WAIT(TCNT0)"),
+        (MEGA, "TCCR2B = 1; WAIT(key)", "WAIT(TCNT2)"),
+        (MEGA, "SPCR = 0x53; SPDR = 0; WAIT(key)", "while (!(SPSR & 0x80)) {}"),
+        (MEGA, "TWCR = 0xa4; WAIT(key)", "while (!(TWCR & 0x80)) {}"),
+        (MEGA, "ADCSRA = 0xc7; WAIT(key)", "while (ADCSRA & 0x40) {}"),
+        // A read halts the CPU only once the write is done.
+        (MEGA, "eeprom_write_byte(0, 0); WAIT(key)", "EECR = 1;"),
+        (MEGA, "if (key == 7) WDTCSR = 8;", "WAIT(9)"),
         (MEGA, "TCCR0B = 1; WAIT(key)", "TIMSK0 = 1; TIMSK0 = 0;"),
     ] {
         assert_ne!(verdicts(device, &[write, read])[1], "constant-time", "{write} {read}");
@@ -129,8 +142,53 @@ fn the_arms_of_a_secret_branch_must_treat_the_peripherals_alike() {
 
 #[test]
 fn a_proof_names_the_unmodelled_registers_that_it_rests_on() {
-    let steps = check(MEGA, &["out[0] = SPDR;", "WAIT(out[0]) out[1] = key;"]).1;
+    let steps = check(MEGA, &["out[0] = ACSR;", "WAIT(out[0]) out[1] = key;"]).1;
     for step in steps {
-        assert!(step["assumptions"].to_string().contains("SPDR (0x004e)"), "{step}");
+        assert!(step["assumptions"].to_string().contains("ACSR (0x0050)"), "{step}");
+    }
+}
+
+#[test]
+fn an_atmegas_adc_gives_secrets_in_a_public_time() {
+    let sample = "ADCSRA = 0xc2; while (ADCSRA & 0x40) {}";
+    assert_eq!(verdicts(MEGA, &[&format!("{sample} out[0] = ADCL; out[1] = ADCH;")]), ["constant-time"]);
+    for read in ["ADCL", "ADCH"] {
+        assert_eq!(verdicts(MEGA, &[&format!("{sample} WAIT({read})")]), ["leak"]);
+    }
+}
+
+#[test]
+fn a_secret_may_be_sent_unless_its_pins_are_watched() {
+    let send = "SPCR = 0x50; SPDR = key; while (!(SPSR & 0x80)) {} WAIT(SPDR)";
+    assert_eq!(verdicts(MEGA, &[send]), ["constant-time"]);
+    assert_eq!(verdicts(MEGA, &[&format!("PCMSK0 = 8; {send}")]), ["unproven"]);
+    assert_eq!(verdicts(MEGA, &["UCSR0B = 8; UDR0 = key;", "PCMSK2 = 2;"]), ["constant-time", "unproven"]);
+}
+
+#[test]
+fn a_pins_flag_shows_the_secret_that_an_allowed_write_put_on_it() {
+    let (project, _) = check(MEGA, &["DDRB = 1; PORTB = key;", "PCMSK0 = 1; PORTB = 0; WAIT(9) WAIT(PCIFR)"]);
+    let allow = "[[allow]]\nfunction = \"step0\"\nkind = \"latency\"\nreason = \"a write takes one time\"";
+    project.write("s.toml", project.read("s.toml") + allow);
+    let ended = project.avrct(&["check", "s.toml", "--json"]);
+    assert_eq!(ended.step(0)["verdict"], "constant-time");
+    assert_ne!(ended.step(1)["verdict"], "constant-time");
+}
+
+/// The shadow has pages of 256 bytes, and this SRAM starts at 0x60.
+#[test]
+fn arms_are_joined_in_all_of_an_sram_that_starts_within_a_page() {
+    for address in [0x70, 0x110, 0x170] {
+        let arms =
+            format!("sbrs %0, 0|rjmp 1f|nop|sts {address}, r1|rjmp 2f|1: sts {address}, %1|rjmp 2f|2:");
+        let body = format!(
+            "asm volatile(\"{}\" :: \"r\"(key), \"r\"((uint8_t)(key & 2))); WAIT(*(volatile uint8_t *){address})",
+            arms.replace('|', "\\n")
+        );
+        let (project, _) = check("atmega8", &[&body]);
+        assert_eq!(
+            project.avrct(&["check", "s.toml", "--json", "--set", "key=01"]).step(0)["verdict"],
+            "leak"
+        );
     }
 }

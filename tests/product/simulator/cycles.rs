@@ -1,7 +1,7 @@
 //! Each row of the manual's cycle table (DS40002198B, tables 5-2 to 5-6), and what was
 //! measured on silicon.
 
-use avrct_sim::Target;
+use avrct_sim::{FaultKind, Target};
 use rayon::prelude::*;
 
 use super::assemble::{MEGA, Program, XMEGA, XMEGA_U, cycles, run};
@@ -113,4 +113,70 @@ fn out_to_the_stack_pointer_takes_two_cycles_on_an_xmega() {
     for (port, expected) in [(0x3c, 1), (0x3d, 2), (0x3e, 2), (0x3f, 1)] {
         assert_eq!(cycles(XMEGA, &format!("in r2, {port}"), &format!("out {port}, r2")), expected);
     }
+}
+
+/// The AVRxt's column of the manual's table, where it departs from the XMEGA's, and where it does not.
+#[test]
+fn the_avrxts_column() {
+    const SRAM: &str = "ldi r26, 0x40 | ldi r27, 0x40 | movw r28, r26 | movw r30, r26";
+    const IO: &str = "ldi r26, 0x1d | ldi r27, 0 | movw r28, r26 | movw r30, r26";
+    const FLASH: &str = "ldi r26, 0x40 | ldi r27, 0x80 | movw r28, r26 | movw r30, r26";
+    let own = [
+        (SRAM, "ld r2, X; ld r2, Y+; ld r2, -Z; ldd r2, Y+63; sts 0x4040, r2", 2),
+        (IO, "ld r2, X; ld r2, Y+; ld r2, -Z; ldd r2, Y+1; sts 0x1d, r2; sbic 0x1d, 0 | nop", 2),
+        (SRAM, "st X, r2; st Y+, r2; st -Z, r2; std Y+63, r2", 1),
+        (IO, "st X, r2; st -Z, r2; std Y+1, r2; sbis 0x1d, 0; sbi 0x1d, 0; cbi 0x1d, 0", 1),
+        ("in r2, 0x3d", "out 0x3d, r2", 1),
+        ("push r2", "pop r2", 2),
+        (
+            "",
+            "lds r2, 0x4040; lds r2, 0x1d; lds r2, 0x1002; sbic 0x1d, 0 | jmp 0; call to | ret; lpm; elpm r2, Z+",
+            3,
+        ),
+        (TO, "rcall to | ret; icall | ret", 2),
+        // One more for flash, the EEPROM and the signature row.
+        (FLASH, "ld r2, X; ld r2, -Z; ldd r2, Y+1", 3),
+        ("", "lds r2, 0x8000; lds r2, 0xffff; lds r2, 0x1400; lds r2, 0x1100", 4),
+    ];
+    let common = TABLE[..14].iter().map(|&(before, list, _, xmega)| (before, list, xmega));
+    for (before, list, expected) in own.into_iter().chain(common) {
+        for timed in list.split(';') {
+            assert_eq!(cycles("avr128db48", before, timed), expected, "{timed}");
+        }
+    }
+    assert_eq!(cycles("avr128db48", "", "push r2 | pop r2"), 3);
+    assert_eq!(run("atmega4809", "").cycle(), 4);
+}
+
+#[test]
+fn an_instruction_that_the_part_lacks_is_a_fault() {
+    for (device, lacked, kept) in [
+        ("attiny85", "mul r2, r3; fmuls r16, r17; jmp 0; call 0; elpm", "movw r2, r4 | lpm r2, Z+"),
+        ("atmega16u2", "muls r16, r17", "jmp 1f | 1:"),
+        ("atmega8", "jmp 0; call 0", "mul r2, r3"),
+        ("attiny26", "movw r2, r4; lpm r2, Z; lpm r0, Z+", "lpm"),
+        ("avr128db48", "des 0; xch Z, r2; eijmp", "elpm"),
+        ("attiny212", "call 0; elpm", "mul r2, r3"),
+    ] {
+        run(device, kept);
+        for instruction in lacked.split(';') {
+            let fault = Program::new(device, instruction).try_run().map(drop).unwrap_err();
+            assert!(matches!(fault.kind, FaultKind::MissingInstruction { .. }), "{device} {instruction}");
+        }
+    }
+}
+
+#[test]
+fn relative_jumps_wrap_around_a_small_flash() {
+    // From word 0 back by 3 is the last word but one of 8 KB, and from there forward by 2 is word 1.
+    let machine =
+        run("attiny85", ".word 0xcffd | ldi r16, 7 | ret | .org 8188 | .word 0xc002 | .section .other");
+    assert_eq!((machine.cpu.get(16), machine.cycle()), (7, 2 + 2 + 1 + 4));
+}
+
+#[test]
+fn a_small_part_has_only_the_low_byte_of_the_stack_pointer() {
+    let machine =
+        run("attiny13a", "ldi r16, 1 | out 0x3e, r16 | in r17, 0x3e | in r18, 0x3d | out 0x3d, r18");
+    assert_eq!([17, 18].map(|register| machine.cpu.get(register)), [0, 0x9f - 2]);
 }

@@ -1,13 +1,12 @@
 //! What simavr cannot check, and the mistakes that other simulators once made.
 
-use avrct_sim::avr::{Cpu, Device, Flag};
+use avrct_sim::avr::{Cpu, Flag};
 use avrct_sim::{FaultKind, Space, Target};
 use des::cipher::{BlockCipherEncrypt, KeyInit};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::assemble::{MEGA, Program, XMEGA, XMEGA_U, cycles, run};
-use crate::support::{Project, succeed};
 
 /// R16 and the flags that are set, as letters.
 fn result(source: &str) -> (u8, String) {
@@ -197,29 +196,5 @@ fn des_encrypts_when_h_is_clear() {
         des::Des::new(&key.to_be_bytes().into()).encrypt_block(&mut block);
         let cipher = u64::from_be_bytes(block.into());
         assert_eq!((des(&program, key, plain, false), des(&program, key, cipher, true)), (cipher, plain));
-    }
-}
-
-#[test]
-fn devices_match_avr_libc() {
-    for device in Device::all() {
-        let checks = format!(
-            "#include <avr/io.h>\n_Static_assert(FLASHEND + 1L == {} && RAMSTART == {} && RAMEND + 1L == {} && _VECTORS_SIZE == 4 * {}, \"\");
-            #if defined(AES_CTRL) != {} || defined(__AVR_ISA_RMW__) != {} || defined(__AVR_3_BYTE_PC__) != {}\n#error\n#endif\n",
-            device.flash_bytes,
-            device.sram_start,
-            device.sram_end(),
-            device.vectors,
-            u8::from(device.has_peripheral(avrct_sim::avr::PeripheralKind::Aes)),
-            u8::from(device.has(avrct_sim::avr::Op::Xch)),
-            u8::from(device.pc_bytes() == 3),
-        );
-        let project = Project::new(&[("check.c", &checks)]);
-        succeed(project.command("avr-gcc").args([
-            &format!("-mmcu={}", device.name),
-            "-std=gnu11",
-            "-fsyntax-only",
-            "check.c",
-        ]));
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use avrct_sim::avr::{Device, Instruction, Machine, Op, decode};
+use avrct_sim::avr::{Core, Device, Instruction, Machine, Op, decode};
 use avrct_sim::{Retired, Space, Target, Transfer};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::assemble::{Log, MEGA};
+use crate::support::campaign;
 use crate::support::simavr::{self, Outcome};
 
 const RET: u16 = 0x9508;
@@ -75,7 +76,7 @@ impl Generator {
         let filler = Some(self.arithmetic()).filter(|word| word & 0xfe0c != 0x960c).unwrap_or(NOP);
         let point = |address: usize| [ldi(30, address as u8), ldi(31, (address >> 8) as u8)];
         // GPIOR0 on an ATmega, where it is reached through IN and OUT at this address too.
-        let scratch = if self.device.io_base() == 0 { 0x0e } else { 0x1e };
+        let scratch = if self.device.core == Core::Xmega { 0x0e } else { 0x1e };
         match instruction.op {
             Ld | LdInc | LdDec | St | StInc | StDec | Xch | Las | Lac | Lat => {
                 let [low, high] = self.sram_address().to_le_bytes();
@@ -175,9 +176,11 @@ fn interrupting_prologue() -> Vec<u16> {
 #[test]
 fn the_fast_path_changes_no_result() {
     let (mut interrupts, mut faults) = (0, 0);
-    for (seed, &device) in (0..).zip(Device::all()) {
+    let devices = "atxmega128a1 atxmega128a1u atxmega128d4 atxmega256a3u atmega328p atmega128 atmega2560 \
+                   atmega8 attiny1634 atmega4809 avr128db48";
+    for (seed, device) in (0..).zip(devices.split(' ').map(|name| Device::named(name).unwrap())) {
         let mut generator = Generator::new(device, seed);
-        for number in 0..600 {
+        for number in 0..campaign(300, 3000) {
             let mut program = if device.has_peripheral(avrct_sim::avr::PeripheralKind::Aes) {
                 interrupting_prologue()
             } else {

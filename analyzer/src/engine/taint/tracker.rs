@@ -84,6 +84,8 @@ impl<A: TaintArch> HasMachine for Path<A> {
 /// What is held back while arms are apart, because it only counts if they merge.
 #[derive(Default)]
 pub(super) struct Exploration {
+    /// The secrets of the branch at which they parted.
+    pub cause: Origin,
     pub records: SiteRecords,
     pub obstacle: Option<Obstacle>,
 }

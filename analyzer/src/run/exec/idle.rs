@@ -2,7 +2,7 @@
 
 use avrct_sim::Target;
 use avrct_sim::avr::peripherals::usart;
-use avrct_sim::avr::{Instruction, Location, Machine, MemoryAccess, Register, Unit, Upcoming};
+use avrct_sim::avr::{Flag, Instruction, Location, Machine, MemoryAccess, Op, Register, Unit, Upcoming};
 
 /// The longest loop that is recognized as idle.
 const MAX_LOOP_INSTRUCTIONS: usize = 200;
@@ -46,7 +46,7 @@ fn is_repeatable(machine: &mut Machine, instruction: Instruction) -> bool {
         }
         Location::Io(Register::Scratch) => is_read,
         Location::Io(_) => false,
-        Location::Sram | Location::Working(_) | Location::Unmapped => true,
+        Location::Sram | Location::Working(_) | Location::MappedFlash(_) | Location::Unmapped => true,
     }
 }
 
@@ -77,4 +77,26 @@ pub(super) fn wakes_on_input(machine: &Machine) -> bool {
     let mut probe = machine.clone();
     probe.send_serial_input(&[0]);
     !is_spinning(&probe) && probe.upcoming().is_ok()
+}
+
+/// Where start-up code goes when `main` returns, for firmware without symbols: after a call, a CLI and
+/// a jump to itself, or a jump to those.
+pub(super) fn find_exit(machine: &Machine) -> Option<u32> {
+    const MAX_START_UP_INSTRUCTIONS: usize = 100;
+    let after_jump = |pc: u32| {
+        let jump = machine.instruction_at(pc).filter(|jump| matches!(jump.op, Op::Jmp | Op::Rjmp));
+        jump.and_then(|jump| jump.target(pc / 2)).map_or(pc, |target| 2 * target)
+    };
+    let is_end = |&pc: &u32| {
+        machine.instruction_at(pc).is_some_and(|first| (first.op, first.r) == (Op::Bclr, Flag::I as u8))
+            && machine.instruction_at(pc + 2).is_some_and(|last| (last.op, last.k) == (Op::Rjmp, -1))
+    };
+    let next = |&pc: &u32| Some(pc + 2 * machine.instruction_at(pc)?.words());
+    let start_up = std::iter::successors(Some(after_jump(machine.reset_address())), next)
+        .take(MAX_START_UP_INSTRUCTIONS);
+    // avr-libc calls constructors before `main`, and ends its start-up code with a jump to the vectors.
+    let calls = start_up
+        .take_while(|&pc| after_jump(pc) != machine.reset_address())
+        .filter(|&pc| machine.instruction_at(pc).is_some_and(Instruction::is_call));
+    calls.filter_map(|pc| next(&pc)).map(after_jump).find(is_end)
 }

@@ -45,6 +45,10 @@ pub enum Ending {
     Asleep,
     /// It is in a loop that nothing can end.
     Spinning,
+    /// It is a boot loader alone, and has jumped to where an application would be.
+    LeftBootSection,
+    /// It has sent the text that was given to [`Session::await_text`].
+    SentText,
 }
 
 /// Where a slice left the firmware.
@@ -73,6 +77,9 @@ pub struct Session<'a> {
     exit: Option<u32>,
     /// The value that `_exit` was given, which the destructors that it runs do not keep.
     status: Option<i16>,
+    /// The text that ends the run, and the last output, which is too short to hold it.
+    awaited: Vec<u8>,
+    recent: Vec<u8>,
 }
 
 impl<'a> Session<'a> {
@@ -88,6 +95,7 @@ impl<'a> Session<'a> {
         machine.connect_serial();
         machine.seed_noise(u128::from(seed).to_le_bytes());
         let exit = firmware.symbols_named("_exit").next().map(|symbol| symbol.address);
+        let exit = exit.or_else(|| idle::find_exit(&machine));
         exit.inspect(|&exit| machine.trap(exit, true));
         Ok(Self {
             profiler: Profiler::new(&firmware.functions, None, &machine),
@@ -97,6 +105,8 @@ impl<'a> Session<'a> {
             breakpoints: BTreeSet::new(),
             exit,
             status: None,
+            awaited: Vec::new(),
+            recent: Vec::new(),
         })
     }
 
@@ -115,9 +125,31 @@ impl<'a> Session<'a> {
         self.breakpoints.contains(&address) || self.exit == Some(address) && self.status.is_none()
     }
 
-    /// Runs for a moment. Reaching cycle `limit` is a fault.
+    /// Makes [`Self::run_slice`] end the run once the serial output holds this text.
+    pub fn await_text(&mut self, text: &str) {
+        self.awaited = text.into();
+    }
+
+    /// Runs for a moment. Reaching cycle `limit` is a fault. The caller takes the serial output after each slice.
     pub fn run_slice(&mut self, limit: u64) -> std::result::Result<Progress, Fault> {
         let before = self.machine.clone();
+        let progress = self.run_from(before.clone(), limit);
+        let earlier = self.recent.len();
+        self.recent.extend(self.machine.peripherals().serial().output());
+        let mut windows = self.recent.windows(self.awaited.len().max(1));
+        let Some(start) = windows.position(|window| window == self.awaited) else {
+            self.recent.drain(..self.recent.len().saturating_sub(self.awaited.len()));
+            return progress;
+        };
+        // What the firmware did after the text's last byte must not count.
+        self.machine = before;
+        while self.machine.peripherals().serial().output().len() < start + self.awaited.len() - earlier {
+            self.step(u64::MAX)?;
+        }
+        Ok(Progress::Ended(Ending::SentText))
+    }
+
+    fn run_from(&mut self, before: Machine, limit: u64) -> std::result::Result<Progress, Fault> {
         match self.machine.run(&mut self.profiler, limit.min(before.cycle().saturating_add(SLICE_CYCLES))) {
             Ok(_) if self.breakpoints.contains(&self.machine.pc()) => Ok(Progress::Breakpoint),
             Ok(_) => self.step(limit),
@@ -170,6 +202,9 @@ impl<'a> Session<'a> {
             return Ok(Progress::Running);
         }
         match fault.kind {
+            FaultKind::IllegalOpcode(_) if fault.pc == 0 && self.machine.reset_address() > 0 => {
+                Ok(Progress::Ended(Ending::LeftBootSection))
+            }
             FaultKind::EndlessSleep if !self.machine.cpu.flag(Flag::I) => Ok(Progress::Ended(Ending::Asleep)),
             FaultKind::EndlessSleep if idle::wakes_on_input(&self.machine) => Ok(Progress::WaitingForInput),
             _ => Err(fault),
@@ -182,8 +217,11 @@ impl<'a> Session<'a> {
 
     /// How the program ended, if the loop that the CPU is in is the C library's last.
     fn exit_here(&self) -> Option<Ending> {
-        // Some of avr-libc's functions claim a size that covers `_exit`, so its labels count too.
         let pc = self.machine.pc();
+        if self.firmware.symbols.is_empty() {
+            return self.status.filter(|_| self.exit == Some(pc.wrapping_sub(2))).map(Ending::Exited);
+        }
+        // Some of avr-libc's functions claim a size that covers `_exit`, so its labels count too.
         let labels =
             self.firmware.symbols.iter().filter(|label| label.space == Space::Flash && label.address <= pc);
         let nearest = labels.clone().map(|label| label.address).max();

@@ -1,16 +1,18 @@
-//! Which register is at each I/O address, and what it is called.
+//! Which register is at each I/O address.
 
 use std::fmt;
 
-use super::{Device, PeripheralKind, PeripheralRecord};
+use super::{Core, Device, PeripheralKind, PeripheralRecord};
 use crate::avr::Op;
-use crate::avr::peripherals::{mega_timers, ports, usart};
+use crate::avr::peripherals::named_offsets;
 
 /// What a data address selects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
     /// Internal SRAM.
     Sram,
+    /// Flash, at this offset into its window.
+    MappedFlash(u32),
     /// One of R0 to R31, which only an ATmega maps.
     Working(u8),
     /// An I/O register.
@@ -49,18 +51,34 @@ pub enum Register {
 /// A peripheral. Those of which a device has several are numbered in address order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
-    /// CLK, OSC and the DFLLs.
+    /// The oscillators and the choice of clock.
     Clock,
-    /// RST and WDT.
+    /// The reset controller.
     Reset,
-    /// The device signature in MCU.
+    /// The watchdog.
+    Watchdog,
+    /// A register of an ATmega whose bits belong to several peripherals, such as TIMSK or MCUCR.
+    Shared,
+    /// The device signature.
     Signature,
     /// The event system.
     Events,
     /// An XMEGA's timer.
     Timer(u8),
-    /// An ATmega's Timer0 or Timer1.
+    /// An ATmega's timer.
     MegaTimer(u8),
+    /// An AVRxt's timer of type A.
+    Tca(u8),
+    /// An AVRxt's timer of type B.
+    Tcb(u8),
+    /// An ATmega's SPI.
+    Spi(u8),
+    /// An ATmega's TWI.
+    Twi(u8),
+    /// The mask of a pin-change interrupt.
+    PinChange(u8),
+    /// An ATmega's ADC.
+    MegaAdc,
     /// A USART.
     Usart(u8),
     /// A port, from 0 for A.
@@ -71,7 +89,7 @@ pub enum Unit {
     Adc(u8),
     /// The NVM controller.
     Nvm,
-    /// A byte of an XMEGA's EEPROM in the data space.
+    /// A byte of EEPROM in the data space.
     MappedEeprom,
     /// An ATmega's EEPROM registers.
     MegaEeprom,
@@ -83,6 +101,11 @@ impl Unit {
         match self {
             Self::Timer(number)
             | Self::MegaTimer(number)
+            | Self::Tca(number)
+            | Self::Tcb(number)
+            | Self::Spi(number)
+            | Self::Twi(number)
+            | Self::PinChange(number)
             | Self::Usart(number)
             | Self::Port(number)
             | Self::Adc(number) => number.into(),
@@ -109,6 +132,8 @@ impl Device {
             Location::Io(self.register(address))
         } else if self.eeprom_start.is_some_and(|start| address.wrapping_sub(start) < self.eeprom_bytes) {
             Location::Io(Register::Unit(Unit::MappedEeprom, 0))
+        } else if address.wrapping_sub(self.window_start) < self.window_bytes {
+            Location::MappedFlash(address - self.window_start)
         } else {
             Location::Unmapped
         }
@@ -125,60 +150,51 @@ impl Device {
         }
     }
 
-    /// The name that avr-libc gives the I/O register at a data address.
-    pub fn register_name(&self, address: u32) -> Option<String> {
-        let heading = format!("[{}]", self.io.names);
-        let lines = include_str!("register_names.txt").lines().skip_while(|line| *line != heading);
-        lines.skip(1).take_while(|line| !line.is_empty()).find_map(|line| {
-            let mut words = line.split(' ');
-            let index = address.checked_sub(u32::from_str_radix(words.next()?, 16).ok()?)?;
-            let mut prefix = "";
-            let mut names = words.filter_map(|word| {
-                if word.ends_with('_') {
-                    prefix = word;
-                    return None;
-                }
-                Some((prefix, word))
-            });
-            names.nth(index as usize).map(|(prefix, name)| format!("{prefix}{name}"))
-        })
+    /// Whether an access halts the CPU for a time that depends on whether the EEPROM is busy.
+    pub fn may_halt(&self, unit: Unit, offset: u8, is_write: bool) -> bool {
+        match (unit, self.core) {
+            (Unit::MappedEeprom, Core::Xt) => true,
+            // The register that takes commands.
+            (Unit::Nvm, Core::Xt) | (Unit::MegaEeprom, _) => is_write && offset == 0,
+            _ => false,
+        }
     }
 
-    /// An I/O register as messages name it.
-    pub fn describe_register(&self, address: u32) -> String {
-        self.register_name(address)
-            .map_or(format!("{address:#06x}"), |name| format!("{name} ({address:#06x})"))
+    /// The bits at an I/O address that some record names.
+    pub(in crate::avr) fn named_bits(&self, address: u32) -> u8 {
+        self.io.named_bits.get(address as usize).copied().unwrap_or(0)
     }
 }
 
 /// The I/O space of a device.
 pub(crate) struct IoMap {
     /// Its section of `register_names.txt`.
-    names: String,
-    pub peripherals: Vec<PeripheralRecord>,
+    pub names: String,
+    pub peripherals: Vec<&'static PeripheralRecord>,
     /// By data address.
     registers: Vec<Register>,
+    named_bits: Vec<u8>,
 }
 
 impl IoMap {
-    pub fn new(names: String, end: u32, peripherals: Vec<PeripheralRecord>) -> Self {
-        let mut registers = vec![Register::Unmodelled; end as usize];
+    pub fn new(names: String, end: u32, peripherals: Vec<&'static PeripheralRecord>) -> Self {
+        let (mut registers, mut named_bits) =
+            (vec![Register::Unmodelled; end as usize], vec![0; end as usize]);
+        for bit in peripherals.iter().flat_map(|record| record.bits.values()) {
+            registers[usize::from(bit.0)] = Register::Unit(Unit::Shared, 0);
+            named_bits[usize::from(bit.0)] |= bit.1;
+        }
         for record in &peripherals {
             let offset_of = |name: &str| {
-                record
-                    .kind
-                    .named_offsets()
-                    .iter()
-                    .find(|(known, _)| *known == name)
-                    .expect("a test parses the whole table")
-                    .1
+                let mut offsets = named_offsets(record.kind).iter();
+                offsets.find(|(known, _)| *known == name).expect("a test parses the whole table").1
             };
             let named = record.at.iter().map(|(name, &address)| (address, offset_of(name)));
             for (address, offset) in (record.base..).zip(0..record.bytes).chain(named) {
                 registers[address as usize] = record.register(offset);
             }
         }
-        Self { names, peripherals, registers }
+        Self { names, peripherals, registers, named_bits }
     }
 
     #[inline]
@@ -202,19 +218,6 @@ impl fmt::Debug for IoMap {
     }
 }
 
-impl PeripheralKind {
-    /// The names that a record's `at` can give, with the model's offset for each.
-    fn named_offsets(self) -> &'static [(&'static str, u8)] {
-        match self {
-            Self::MegaPort => ports::MEGA_REGISTERS,
-            Self::VirtualPorts => ports::VIRTUAL_MAP_REGISTERS,
-            Self::MegaTimer => mega_timers::REGISTERS,
-            Self::MegaUsart => usart::MEGA_REGISTERS,
-            _ => &[],
-        }
-    }
-}
-
 impl PeripheralRecord {
     fn register(&self, offset: u8) -> Register {
         use PeripheralKind::*;
@@ -224,21 +227,31 @@ impl PeripheralRecord {
             Ramp => return Register::Extension(offset),
             Sleep => return Register::Sleep,
             Power => return Register::Power,
-            Pmic => return Register::Pmic(offset),
+            Pmic | Cpuint => return Register::Pmic(offset),
             Aes => return Register::Aes(offset),
             // Each channel has a multiplexer, and a control register eight bytes above that.
-            Events if offset < 16 && offset % 8 >= self.channels => return Register::Unmodelled,
+            Events if offset < 16 && offset % 8 >= self.count => return Register::Unmodelled,
             Events => Unit::Events,
-            Clock => Unit::Clock,
-            Reset => Unit::Reset,
+            Clock | MegaClock | XtClock => Unit::Clock,
+            // An XMEGA's watchdog lies eight bytes above its reset controller.
+            Reset if offset >= 8 => return Register::Unit(Unit::Watchdog, offset - 8),
+            Reset | XtReset => Unit::Reset,
+            MegaWatchdog | XtWatchdog => Unit::Watchdog,
+            MegaReset | MegaVectors | ExternalInterrupt => Unit::Shared,
+            PinChange => Unit::PinChange(self.number),
             Signature => Unit::Signature,
-            Nvm => Unit::Nvm,
+            Nvm | XtNvm => Unit::Nvm,
             Adc => Unit::Adc(self.number),
-            Port | MegaPort => Unit::Port(self.number),
+            MegaAdc => Unit::MegaAdc,
+            Port | MegaPort | XtPort => Unit::Port(self.number),
             VirtualPorts => Unit::VirtualPorts,
             Timer => Unit::Timer(self.number),
             MegaTimer => Unit::MegaTimer(self.number),
-            Usart | MegaUsart => Unit::Usart(self.number),
+            Tca => Unit::Tca(self.number),
+            Tcb => Unit::Tcb(self.number),
+            Usart | MegaUsart | XtUsart => Unit::Usart(self.number),
+            Spi => Unit::Spi(self.number),
+            Twi => Unit::Twi(self.number),
             MegaEeprom => Unit::MegaEeprom,
         };
         Register::Unit(unit, offset)

@@ -1,29 +1,39 @@
 //! Devices as data: memories, instruction features, interrupts and peripherals.
 
 pub(super) mod map;
+mod names;
 mod record;
 
 use serde::Deserialize;
 
-use super::Op;
+use super::{Instruction, Op};
 use map::IoMap;
-pub use record::{PeripheralKind, PeripheralRecord};
+pub use record::{Bit, PeripheralKind, PeripheralRecord, Style};
 
 /// The CPU core, which selects a column of the cycle table and nothing else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Core {
-    /// AVRe+, as in the ATmega.
+    /// AVRe+ and the cores before it, as in the ATmega and the ATtiny85.
     #[serde(rename = "AVRe+")]
     Mega,
     /// AVRxm, as in the ATxmega.
     #[serde(rename = "AVRxm")]
     Xmega,
+    /// AVRxt, as in the AVR Dx and the ATmega4809.
+    #[serde(rename = "AVRxt")]
+    Xt,
 }
 
 /// Something that only some CPUs have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Feature {
+    /// MOVW, and the forms of LPM that name a register.
+    Movw,
+    /// MUL and its kin.
+    Mul,
+    /// JMP and CALL.
+    Jmp,
     /// DES. The D parts are sold without it, yet the instruction set manual lists it for them.
     Des,
     /// XCH, LAS, LAC and LAT.
@@ -46,6 +56,8 @@ pub enum Controller {
     Flag,
     /// The XMEGA's multilevel controller.
     Pmic,
+    /// The AVRxt's controller, with one vector of high priority.
+    Cpuint,
 }
 
 /// One microcontroller.
@@ -55,12 +67,18 @@ pub struct Device {
     pub name: &'static str,
     /// The CPU core.
     pub core: Core,
-    /// The highest rated clock. It never changes a cycle count.
+    /// The highest rated clock.
     pub clock_hz: u32,
+    /// The CPU's clock, if the user has given it. It then holds whatever the firmware sets.
+    pub stated_hz: Option<u32>,
     /// The size of flash, the boot section included.
     pub flash_bytes: u32,
     /// The size of the largest boot section.
     pub boot_bytes: u32,
+    /// The first data address at which flash shows.
+    pub window_start: u32,
+    /// How much of flash shows there, if any.
+    pub window_bytes: u32,
     /// The first address of SRAM.
     pub sram_start: u32,
     /// The size of SRAM.
@@ -79,6 +97,8 @@ pub struct Device {
     pub wide_data: bool,
     /// The three bytes that identify the part.
     pub signature: [u8; 3],
+    /// Whether clang 19 lacks its name.
+    pub is_new_to_clang: bool,
     /// A bit for each [`Feature`].
     pub(crate) features: u32,
     pub(crate) io_base: u32,
@@ -101,6 +121,12 @@ impl Device {
         Self::find(name).copied()
     }
 
+    /// Why a part that the vendor describes is left out, as in "has no SRAM".
+    pub fn refusal(name: &str) -> Option<&'static str> {
+        let mut parts = include_str!("refused.txt").lines().skip(1).filter_map(|line| line.split_once(' '));
+        parts.find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, reason)| reason)
+    }
+
     pub(crate) fn find(name: &str) -> Option<&'static Self> {
         record::DEVICES
             .iter()
@@ -113,9 +139,39 @@ impl Device {
         self.sram_start + self.sram_bytes
     }
 
-    /// The most SRAM that 16-bit pointers can reach, with a pointer past its end.
+    /// The most SRAM that its pointers and its stack pointer can reach, below any mapped flash.
     pub fn max_sram_bytes(&self) -> u32 {
-        0xffff - self.sram_start
+        let end = match self.window_bytes {
+            0 if self.has_sph() => 0xffff,
+            0 => 0x100,
+            _ => self.window_start,
+        };
+        end - self.sram_start
+    }
+
+    /// Whether its stack pointer has a high byte.
+    pub fn has_sph(&self) -> bool {
+        self.sram_end() > 0x100
+    }
+
+    /// Whether all of its flash shows in the data space, where compilers then keep constants.
+    pub fn maps_all_flash(&self) -> bool {
+        self.window_bytes == self.flash_bytes
+    }
+
+    /// The number of its family in ELF headers and in compilers, such as 51 for avr51 or 103 for avrxmega3.
+    pub fn family(&self) -> u32 {
+        let has = |feature| self.has_feature(feature);
+        let size = [0x1_0000, 0x2_0000].into_iter().filter(|&bytes| self.flash_bytes > bytes).count();
+        match self.core {
+            Core::Mega if has(Feature::Mul) && has(Feature::Jmp) => [5, 51, 6][size],
+            Core::Mega if has(Feature::Mul) => 4,
+            Core::Mega if has(Feature::Jmp) => 35,
+            Core::Mega if has(Feature::Movw) => 25,
+            Core::Mega => 2,
+            _ if self.maps_all_flash() => 103,
+            _ => [102, 104, 106][size] + u32::from(self.wide_data),
+        }
     }
 
     /// The size of a return address. The boot section takes a 128 KB XMEGA past 16 bits.
@@ -146,16 +202,30 @@ impl Device {
         self.features >> feature as u32 & 1 == 1
     }
 
-    /// Whether the device has the instruction.
+    /// Whether the device has some form of an operation.
     pub fn has(&self, op: Op) -> bool {
+        use Op::*;
         match op {
-            Op::Xch | Op::Las | Op::Lac | Op::Lat => self.has_feature(Feature::Exchange),
-            Op::Des => self.has_feature(Feature::Des),
-            Op::SpmInc => self.has_feature(Feature::SpmIncrement),
-            Op::Eijmp | Op::Eicall => self.pc_bytes() == 3,
-            Op::Elpm | Op::ElpmInc => self.flash_page_mask() != 0,
+            Movw | LpmInc => self.has_feature(Feature::Movw),
+            Mul | Muls | Mulsu | Fmul | Fmuls | Fmulsu => self.has_feature(Feature::Mul),
+            Jmp | Call => self.has_feature(Feature::Jmp),
+            Xch | Las | Lac | Lat => self.has_feature(Feature::Exchange),
+            Des => self.has_feature(Feature::Des),
+            SpmInc => self.has_feature(Feature::SpmIncrement),
+            Eijmp | Eicall => self.pc_bytes() == 3,
+            Elpm | ElpmInc => self.flash_page_mask() != 0,
             _ => true,
         }
+    }
+
+    /// Whether the device has an instruction with these operands.
+    pub fn can_run(&self, instruction: Instruction) -> bool {
+        self.has(instruction.op) && (instruction.op != Op::Lpm || instruction.d == 0 || self.has(Op::LpmInc))
+    }
+
+    /// Each peripheral that the model has.
+    pub fn all_peripherals(&self) -> impl Iterator<Item = &'static PeripheralRecord> + use<> {
+        self.io.peripherals.iter().copied()
     }
 
     /// Its peripherals of one kind.
@@ -163,7 +233,7 @@ impl Device {
         &self,
         kind: PeripheralKind,
     ) -> impl Iterator<Item = &'static PeripheralRecord> + use<> {
-        self.io.peripherals.iter().filter(move |record| record.kind == kind)
+        self.all_peripherals().filter(move |record| record.kind == kind)
     }
 
     /// Whether it has a peripheral of this kind.

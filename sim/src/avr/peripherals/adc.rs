@@ -3,6 +3,7 @@
 use aes::Aes128;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 
+use super::mega_adc::{self, MegaAdc};
 use super::{Interrupt, IoAccess, NEVER, Peripheral};
 use crate::Approximation;
 use crate::avr::{Device, PeripheralKind, Unit};
@@ -50,7 +51,11 @@ impl Noise {
         self.drawn > 0
     }
 
-    fn draw(&mut self) -> u16 {
+    pub(super) fn skip(&mut self, samples: u64) {
+        self.drawn += samples;
+    }
+
+    pub(super) fn draw(&mut self) -> u16 {
         let mut block = u128::from(self.drawn).to_le_bytes().into();
         self.drawn += 1;
         Aes128::new(&self.seed.into()).encrypt_block(&mut block);
@@ -170,35 +175,55 @@ impl Adc {
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(in crate::avr) struct Adcs {
     adcs: [Adc; 2],
+    pub(super) mega: Option<MegaAdc>,
     pub noise: Noise,
 }
 
 impl Adcs {
     pub(super) fn new(device: &Device) -> Self {
-        let mut all = Self::default();
+        let mega = device.peripherals(PeripheralKind::MegaAdc).next().map(MegaAdc::new);
+        let mut all = Self { mega, ..Self::default() };
         device
             .peripherals(PeripheralKind::Adc)
             .for_each(|record| all.adcs[usize::from(record.number)].vectors = &record.vectors);
         all
     }
+
+    pub(super) fn fall_asleep(&mut self, now: u64) {
+        self.mega.iter_mut().for_each(|adc| adc.fall_asleep(now, &mut self.noise));
+    }
 }
 
 impl Peripheral for Adcs {
     fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
-        self.adcs[unit.number()].read(offset, access)
+        match &mut self.mega {
+            Some(adc) => adc.read(offset, &mut self.noise, access),
+            None => self.adcs[unit.number()].read(offset, access),
+        }
     }
 
     fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
-        self.adcs[unit.number()].write(offset, value, &mut self.noise, access);
+        match &mut self.mega {
+            Some(adc) => adc.write(offset, value, &mut self.noise, access),
+            None => self.adcs[unit.number()].write(offset, value, &mut self.noise, access),
+        }
+    }
+
+    fn write_shared(&mut self, value: u8, access: &mut IoAccess) {
+        self.mega.iter_mut().for_each(|adc| adc.write_shared(value, &mut self.noise, access));
     }
 
     fn flag_cycles(&self, unit: Unit, offset: u8) -> Option<Vec<u64>> {
+        if let Some(adc) = &self.mega {
+            return (offset == mega_adc::CONTROL).then(|| vec![adc.conversion_ends()]);
+        }
         let channels = self.adcs[unit.number()].channels.iter();
         matches!((offset, offset % 8), (INTFLAGS, _) | (CHANNELS.., 3))
             .then(|| channels.filter_map(|channel| Some(channel.converting?.0)).collect())
     }
 
     fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
+        self.mega.iter().for_each(|adc| list(adc.request()));
         let channels = self.adcs.iter().flat_map(|adc| adc.vectors.iter().zip(&adc.channels));
         for (&vector, channel) in channels.filter(|(_, channel)| channel.level > 0) {
             let cycle =
@@ -208,6 +233,7 @@ impl Peripheral for Adcs {
     }
 
     fn acknowledge(&mut self, vector: u32, now: u64) {
+        self.mega.iter_mut().for_each(|adc| adc.acknowledge(vector, now, &mut self.noise));
         for adc in &mut self.adcs {
             adc.catch_up(now);
             if let Some(number) = adc.vectors.iter().position(|&own| u32::from(own) == vector) {

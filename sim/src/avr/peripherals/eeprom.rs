@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::{Interrupt, IoAccess, first_vector};
 use crate::Approximation;
-use crate::avr::{Device, PeripheralKind};
+use crate::avr::{Device, PeripheralKind, Style};
 
 pub(super) const CONTROL: u8 = 0;
 const DATA: u8 = 1;
+pub(super) const REGISTERS: &[(&str, u8)] = &[("EECR", CONTROL), ("EEDR", DATA), ("EEAR", 2), ("EEARH", 3)];
 
 const READ: u8 = 0x01;
 const WRITE: u8 = 0x02;
@@ -20,6 +21,10 @@ const WRITE_ONLY: u8 = 0x20;
 const ARMED_CYCLES: u64 = 4;
 const READ_HALT: u64 = 4;
 const WRITE_HALT: u64 = 2;
+/// The data sheets' microseconds: to erase and write, to do one of the two, and on the older parts.
+const ATOMIC_TIME: u64 = 3400;
+const SPLIT_TIME: u64 = 1800;
+const LEGACY_TIME: u64 = 8448;
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(in crate::avr) struct Eeprom {
@@ -28,6 +33,9 @@ pub(in crate::avr) struct Eeprom {
     data: u8,
     address: [u8; 2],
     armed_through: Option<u64>,
+    /// The cycle on which the last write is done.
+    pub(super) ready_at: u64,
+    is_legacy: bool,
     vector: u8,
 }
 
@@ -36,6 +44,9 @@ impl Eeprom {
         Self {
             bytes: Arc::new(vec![0xff; device.eeprom_bytes as usize]),
             vector: first_vector(device, PeripheralKind::MegaEeprom),
+            is_legacy: device
+                .peripherals(PeripheralKind::MegaEeprom)
+                .any(|record| record.style == Style::Legacy),
             ..Self::default()
         }
     }
@@ -50,16 +61,29 @@ impl Eeprom {
     }
 
     /// Erasing sets every bit, and writing can only clear bits.
-    pub fn change(&mut self, address: usize, erases: bool, written: Option<u8>, access: &mut IoAccess) {
+    pub fn change(&mut self, address: usize, erases: bool, written: Option<u8>) {
         let byte = if erases { 0xff } else { self.get(address) } & written.unwrap_or(0xff);
         let index = address % self.bytes.len();
         Arc::make_mut(&mut self.bytes)[index] = byte;
-        access.approximation = Some(Approximation::EepromWrite);
+    }
+
+    /// Makes it busy for so long.
+    pub(super) fn work(&mut self, microseconds: u64, access: &mut IoAccess) {
+        self.ready_at = access.now + access.cycles_in(microseconds);
+        access.approximation = Some(Approximation::EepromTime);
+    }
+
+    /// The cycles on which a bit of the control register falls.
+    pub(super) fn flag_cycles(&self) -> Vec<u64> {
+        vec![self.ready_at, self.armed_through.map_or(0, |last| last + 1)]
     }
 
     pub fn read(&self, offset: u8, access: &IoAccess) -> u8 {
         match offset {
-            CONTROL => self.control | if self.armed_through >= Some(access.now) { ARM } else { 0 },
+            CONTROL => {
+                let armed = if self.armed_through >= Some(access.now) { ARM } else { 0 };
+                self.control | armed | if access.now < self.ready_at { WRITE } else { 0 }
+            }
             DATA => self.data,
             _ => self.address[usize::from(offset - 2)],
         }
@@ -68,15 +92,23 @@ impl Eeprom {
     pub fn write(&mut self, offset: u8, value: u8, access: &mut IoAccess) {
         let address = usize::from(u16::from_le_bytes(self.address));
         match offset {
+            // While it is busy, neither the address nor the mode can change, and nothing starts.
+            CONTROL if access.now < self.ready_at => {
+                self.control = self.control & !INTERRUPT_ON | value & INTERRUPT_ON
+            }
+            2.. if access.now < self.ready_at => {}
             CONTROL => {
-                self.control = value & (INTERRUPT_ON | ERASE_ONLY | WRITE_ONLY);
+                let modes = if self.is_legacy { 0 } else { ERASE_ONLY | WRITE_ONLY };
+                self.control = value & (INTERRUPT_ON | modes);
                 if value & WRITE != 0 && self.armed_through.take() >= Some(access.now) {
+                    let mode = value & modes;
                     self.change(
                         address,
-                        value & WRITE_ONLY == 0,
-                        (value & ERASE_ONLY == 0).then_some(self.data),
-                        access,
+                        mode & WRITE_ONLY == 0,
+                        (mode & ERASE_ONLY == 0).then_some(self.data),
                     );
+                    let time = if mode == 0 { ATOMIC_TIME } else { SPLIT_TIME };
+                    self.work(if self.is_legacy { LEGACY_TIME } else { time }, access);
                     access.now += WRITE_HALT;
                 } else if value & READ != 0 {
                     self.data = self.get(address);
@@ -92,7 +124,7 @@ impl Eeprom {
 
     pub fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
         list(Interrupt {
-            cycle: 0,
+            cycle: self.ready_at,
             vector: self.vector.into(),
             level: u8::from(self.control & INTERRUPT_ON != 0),
         });

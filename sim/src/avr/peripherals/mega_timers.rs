@@ -1,275 +1,243 @@
-//! The ATmega's Timer0 and Timer1, and the prescaler that they share.
+//! The timers of the ATmega and the ATtiny.
 
-use super::counter::{Counter, Prescaler};
-use super::{Interrupt, IoAccess, NEVER, Peripheral};
-use crate::Approximation;
-use crate::avr::{Device, PeripheralKind, Unit};
+use super::waveform::{ClockedTimer, Mode, OVERFLOW, PERIOD, Point, Top};
+use super::{Interrupt, IoAccess, Peripheral};
+use crate::avr::{Bit, Device, PeripheralKind, PeripheralRecord, Style, Unit};
 
-// The offsets of Timer1's registers, where the high byte follows the low one. Timer0 borrows them.
-const CONTROL_A: u8 = 0;
-const CONTROL_B: u8 = 1;
+// Offsets 0 to 3 are TCCRnA to TCCRnD. The high byte of a wide register follows the low one.
 const COUNT: u8 = 4;
 const CAPTURE: u8 = 6;
 const COMPARE_A: u8 = 8;
-const COMPARE_B: u8 = 10;
-// Registers that lie elsewhere.
-const FLAGS: u8 = 16;
-const MASK: u8 = 17;
-const PRESCALER_RESET: u8 = 18;
-// The ATmega128's TCCR0, and its TIFR and TIMSK, which serve all timers.
-const CLASSIC_CONTROL: u8 = 19;
-const CLASSIC_FLAGS: u8 = 20;
-const CLASSIC_MASK: u8 = 21;
+const COMPARE_C: u8 = 12;
+const COMPARE_D: u8 = 14;
+/// The one control register of an older timer.
+const ONLY_CONTROL: u8 = 16;
+/// The high byte of all registers of a ten-bit timer.
+const HIGH: u8 = 17;
 
 #[rustfmt::skip]
 pub const REGISTERS: &[(&str, u8)] = &[
-    ("TCCRA", CONTROL_A), ("TCCRB", CONTROL_B), ("TCNT", COUNT), ("TCNTH", COUNT + 1), ("ICR", CAPTURE),
-    ("ICRH", CAPTURE + 1), ("OCRA", COMPARE_A), ("OCRAH", COMPARE_A + 1), ("OCRB", COMPARE_B),
-    ("OCRBH", COMPARE_B + 1), ("TIFR", FLAGS), ("TIMSK", MASK), ("GTCCR", PRESCALER_RESET),
-    ("TCCR", CLASSIC_CONTROL), ("SHARED_TIFR", CLASSIC_FLAGS), ("SHARED_TIMSK", CLASSIC_MASK),
+    ("TCCRA", 0), ("TCCRB", 1), ("TCCRC", 2), ("TCCRD", 3), ("TCCR", ONLY_CONTROL), ("TCH", HIGH),
+    ("TCNT", COUNT), ("TCNTH", COUNT + 1), ("ICR", CAPTURE), ("ICRH", CAPTURE + 1),
+    ("OCRA", COMPARE_A), ("OCRAH", COMPARE_A + 1), ("OCRB", COMPARE_A + 2), ("OCRBH", COMPARE_A + 3),
+    ("OCRC", COMPARE_C), ("OCRCH", COMPARE_C + 1), ("OCRD", COMPARE_D),
 ];
 
-/// The flag and mask bits of overflow, compare A, compare B and capture.
-const BITS: [u8; 4] = [0x01, 0x02, 0x04, 0x20];
-/// Where the ATmega128 has [`BITS`], for each timer.
-const CLASSIC_BITS: [[u8; 4]; 2] = [[0x01, 0x02, 0, 0], [0x04, 0x10, 0x08, 0x20]];
-
-const DIVIDERS: &[u64] = &[1, 8, 64, 256, 1024];
-const CLASSIC_TIMER0_DIVIDERS: &[u64] = &[1, 8, 32, 64, 128, 256, 1024];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Waveform {
-    /// Normal and CTC modes, which flag an overflow only at the largest count.
-    Plain,
-    FastPwm,
-    TwoSlopePwm,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Top {
-    Fixed(u16),
-    CompareA,
-    Capture,
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 struct MegaTimer {
-    max: u16,
-    dividers: &'static [u64],
-    vectors: &'static [u8],
-    control: [u8; 2],
-    count: u16,
-    is_falling: bool,
-    /// A write to the count blocks a compare match on the next tick.
-    was_written: bool,
-    capture: u16,
-    compare: [u16; 2],
-    flags: u8,
-    mask: u8,
+    number: usize,
+    style: Style,
+    clocked: ClockedTimer,
+    control: [u8; 4],
     temp: u8,
+    /// For each flag of the waveform: its bit, the bit that enables it, and its vector.
+    sources: [(Bit, Bit, u8); 5],
+    enabled: u8,
+    prescaler_reset: Bit,
+    /// The tiny timer's PWM1B, which it has in GTCCR.
+    second_pwm: Bit,
 }
 
 impl MegaTimer {
-    fn mode(&self) -> (Waveform, Top) {
-        use {Top::*, Waveform::*};
-        match (self.max, self.control[1] >> 1 & 0x0c | self.control[0] & 3) {
-            (0xff, 1) => (TwoSlopePwm, Fixed(0xff)),
-            (0xff, 2) | (0xffff, 4) => (Plain, CompareA),
-            (0xff, 3) => (FastPwm, Fixed(0xff)),
-            (0xff, 5) | (0xffff, 9 | 11) => (TwoSlopePwm, CompareA),
-            (0xff, 7) | (0xffff, 15) => (FastPwm, CompareA),
-            (0xffff, mode @ 1..=3) => (TwoSlopePwm, Fixed((0x80 << mode) - 1)),
-            (0xffff, mode @ 5..=7) => (FastPwm, Fixed((0x08 << mode) - 1)),
-            (0xffff, 8 | 10) => (TwoSlopePwm, Capture),
-            (0xffff, 12) => (Plain, Capture),
-            (0xffff, 14) => (FastPwm, Capture),
-            _ => (Plain, Fixed(self.max)),
-        }
-    }
-
-    fn counter(&self) -> Counter {
-        let (waveform, top) = self.mode();
-        let top = match top {
-            Top::Fixed(top) => top,
-            Top::CompareA => self.compare[0],
-            Top::Capture => self.capture,
+    fn new(record: &PeripheralRecord) -> Self {
+        let (style, is_high_speed) = (record.style, record.style == Style::HighSpeed);
+        let max = if record.at.contains_key("TCNTH") {
+            0xffff
+        } else if is_high_speed {
+            0x3ff
+        } else {
+            0xff
         };
-        let falling = (waveform == Waveform::TwoSlopePwm).then_some(self.is_falling);
-        Counter { count: self.count, top, max: self.max, falling }
+        let third = if is_high_speed { ("OCFD", "OCIED", 3) } else { ("OCFC", "OCIEC", 3) };
+        let names =
+            [("OCFA", "OCIEA", 1), ("OCFB", "OCIEB", 2), third, ("ICF", "ICIE", 4), ("TOV", "TOIE", 0)];
+        let mut timer = Self {
+            number: record.number.into(),
+            style,
+            clocked: ClockedTimer::new(max, Mode::plain(Top::Fixed(max))),
+            control: [0; 4],
+            temp: 0,
+            sources: names
+                .map(|(flag, enable, vector)| (record.bit(flag), record.bit(enable), record.vector(vector))),
+            enabled: 0,
+            prescaler_reset: record.bit("PSR"),
+            second_pwm: record.bit("PWMB"),
+        };
+        if matches!(style, Style::HighSpeed | Style::Tiny) {
+            timer.clocked.waveform.values[PERIOD] = 0xff;
+        }
+        timer.clocked.waveform.set_mode(timer.mode());
+        timer
     }
 
-    fn prescaler(&self) -> Option<Prescaler> {
-        self.dividers.get(usize::from(self.control[1] & 7).checked_sub(1)?).copied().map(Prescaler)
-    }
-
-    /// The number of the tick that sets a flag; 0 if it is set.
-    fn tick_of_flag(&self, source: usize) -> Option<u64> {
-        let (counter, (waveform, top)) = (self.counter(), self.mode());
-        let skipped = u64::from(self.was_written);
-        match source {
-            _ if self.flags & BITS[source] != 0 => Some(0),
-            0 if waveform == Waveform::Plain => counter.leaves(self.max),
-            0 => Some(counter.ends_period()),
-            1 | 2 => Some(skipped + counter.after(skipped).leaves(self.compare[source - 1])?),
-            _ => counter.leaves(self.capture).filter(|_| top == Top::Capture),
+    fn mode(&self) -> Mode {
+        let ([a, b, c, d], max) = (self.control, self.clocked.waveform.max);
+        let (compare_a, period) = (Top::Value(0), Top::Value(PERIOD));
+        match (self.style, max, b >> 1 & 0x0c | a & 3) {
+            (Style::HighSpeed, ..) if a & 3 | c & 1 == 0 => Mode { update: None, ..Mode::one_slope(period) },
+            (Style::HighSpeed, ..) if d & 1 == 1 => Mode::two_slopes(period, Point::Bottom),
+            (Style::HighSpeed, ..) => Mode::one_slope(period),
+            (Style::Tiny, ..) if b & 0x40 | a != 0 => Mode::one_slope(period),
+            (Style::Tiny, ..) => Mode::plain(if b & 0x80 != 0 { period } else { Top::Fixed(max) }),
+            (_, 0xff, 1) => Mode::two_slopes(Top::Fixed(0xff), Point::Top),
+            (_, 0xff, 2) | (_, 0xffff, 4) => Mode::plain(compare_a),
+            (_, 0xff, 3) => Mode::one_slope(Top::Fixed(0xff)),
+            (_, 0xff, 5) | (_, 0xffff, 11) => Mode::two_slopes(compare_a, Point::Top),
+            (_, 0xff, 7) | (_, 0xffff, 15) => Mode::one_slope(compare_a),
+            (_, 0xffff, mode @ 1..=3) => Mode::two_slopes(Top::Fixed((0x80 << mode) - 1), Point::Top),
+            (_, 0xffff, mode @ 5..=7) => Mode::one_slope(Top::Fixed((0x08 << mode) - 1)),
+            (_, 0xffff, 8) => Mode::two_slopes(period, Point::Bottom),
+            (_, 0xffff, 9) => Mode::two_slopes(compare_a, Point::Bottom),
+            (_, 0xffff, 10) => Mode::two_slopes(period, Point::Top),
+            (_, 0xffff, 12) => Mode::plain(period),
+            (_, 0xffff, 14) => Mode::one_slope(period),
+            _ => Mode::plain(Top::Fixed(max)),
         }
     }
 
-    fn advance(&mut self, ticks: u64) {
-        let reached = (0..4).filter(|&source| self.tick_of_flag(source).is_some_and(|tick| tick <= ticks));
-        self.flags = reached.fold(self.flags, |flags, source| flags | BITS[source]);
-        let counter = self.counter().after(ticks);
-        (self.count, self.is_falling) = (counter.count, counter.falling == Some(true));
-        self.was_written &= ticks == 0;
+    /// Follows a change to the control registers, and says whether the model has their clock.
+    fn configure(&mut self) -> bool {
+        let is_binary = matches!(self.style, Style::HighSpeed | Style::Tiny);
+        let choice = usize::from(self.control[1] & if is_binary { 0x0f } else { 7 }).checked_sub(1);
+        self.clocked.divider = choice.and_then(|choice| match self.style {
+            _ if is_binary => Some(1 << choice),
+            Style::Asynchronous => Some([1, 8, 32, 64, 128, 256, 1024][choice]),
+            // The last two are a pin's edges.
+            _ => [1, 8, 64, 256, 1024].get(choice).copied(),
+        });
+        self.clocked.waveform.set_mode(self.mode());
+        choice.is_some() == self.clocked.divider.is_some()
     }
 
-    fn wide(&mut self, offset: u8) -> &mut u16 {
+    /// Which of the waveform's values a register is. The timers that have no capture take OCRnC as their top.
+    fn value_at(&self, offset: u8) -> usize {
         match offset & !1 {
-            COUNT => &mut self.count,
-            CAPTURE => &mut self.capture,
-            COMPARE_A => &mut self.compare[0],
-            _ => &mut self.compare[1],
+            CAPTURE => PERIOD,
+            COMPARE_C if self.clocked.waveform.max != 0xffff => PERIOD,
+            COMPARE_D => 2,
+            low => usize::from(low - COMPARE_A) / 2,
+        }
+    }
+
+    fn read(&mut self, offset: u8, access: &IoAccess) -> u8 {
+        let waveform = &self.clocked.waveform;
+        let [low, high] = match offset {
+            ..COUNT => return self.control[usize::from(offset)],
+            ONLY_CONTROL => return access.stored,
+            HIGH => return self.temp,
+            _ if offset & !1 == COUNT => waveform.count.to_le_bytes(),
+            _ => waveform.written(self.value_at(offset)).to_le_bytes(),
+        };
+        // A 16-bit timer's compare values are read without TEMP.
+        match (offset < COMPARE_A || self.style == Style::HighSpeed, offset % 2) {
+            (true, 0) => {
+                self.temp = high;
+                low
+            }
+            (true, _) => self.temp,
+            (false, half) => [low, high][usize::from(half)],
+        }
+    }
+
+    fn write(&mut self, offset: u8, value: u8, access: &mut IoAccess) {
+        let wide = u16::from_le_bytes([value, self.temp]) & self.clocked.waveform.max;
+        match offset {
+            // TCCRnC of a 16-bit timer only strobes the outputs.
+            2 if self.style != Style::HighSpeed => return,
+            ..COUNT => self.control[usize::from(offset)] = value,
+            ONLY_CONTROL if self.style == Style::Tiny => self.control[1] = value,
+            ONLY_CONTROL => self.control = [value >> 6 & 1 | value >> 2 & 2, value & 7, 0, 0],
+            // The high byte goes first, and waits for the low one.
+            _ if offset % 2 == 1 => return self.temp = value,
+            COUNT => (self.clocked.waveform.count, self.clocked.waveform.was_written) = (wide, true),
+            CAPTURE => self.clocked.waveform.values[PERIOD] = wide,
+            _ => self.clocked.waveform.write(self.value_at(offset), wide),
+        }
+        if offset < COUNT || offset == ONLY_CONTROL {
+            access.is_modelled = self.configure();
         }
     }
 }
 
-/// Moves each of four bits from its place in one register to its place in another.
-fn translate(value: u8, from: [u8; 4], to: [u8; 4]) -> u8 {
-    from.into_iter().zip(to).filter(|(from, _)| value & from != 0).fold(0, |bits, (_, to)| bits | to)
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
-pub(in crate::avr) struct MegaTimers {
-    timers: [MegaTimer; 2],
-    as_of: u64,
-    /// The cycle on which the prescaler was last reset.
-    origin: u64,
-}
+#[derive(Clone, PartialEq, Eq)]
+pub(in crate::avr) struct MegaTimers(Vec<MegaTimer>);
 
 impl MegaTimers {
     pub(super) fn new(device: &Device) -> Self {
-        let mut all = Self::default();
-        for record in device.peripherals(PeripheralKind::MegaTimer) {
-            all.timers[usize::from(record.number)] = MegaTimer {
-                max: if record.at.contains_key("TCNTH") { 0xffff } else { 0xff },
-                dividers: if record.legacy { CLASSIC_TIMER0_DIVIDERS } else { DIVIDERS },
-                vectors: &record.vectors,
-                ..MegaTimer::default()
-            };
-        }
-        all
+        Self(device.peripherals(PeripheralKind::MegaTimer).map(MegaTimer::new).collect())
     }
 
-    fn catch_up(&mut self, cycle: u64) {
-        let cycle = cycle.max(self.as_of);
-        for timer in &mut self.timers {
-            if let Some(prescaler) = timer.prescaler() {
-                timer.advance(prescaler.ticks(self.as_of - self.origin, cycle - self.origin));
-            }
-        }
-        self.as_of = cycle;
+    fn timer_at(&mut self, unit: Unit, cycle: u64) -> &mut MegaTimer {
+        let timer = self.0.iter_mut().find(|timer| timer.number == unit.number());
+        let timer = timer.expect("a timer's registers come from its record");
+        timer.clocked.catch_up(cycle);
+        timer
     }
 
-    fn classic_bits(&self, bits: impl Fn(&MegaTimer) -> u8) -> u8 {
-        self.timers
-            .iter()
-            .zip(CLASSIC_BITS)
-            .fold(0, |all, (timer, to)| all | translate(bits(timer), BITS, to))
-    }
-
-    fn cycle_of_flag(&self, timer: &MegaTimer, source: usize) -> u64 {
-        match (timer.tick_of_flag(source), timer.prescaler()) {
-            (Some(0), _) => self.as_of,
-            (Some(tick), Some(prescaler)) => self.origin + prescaler.cycle_of(self.as_of - self.origin, tick),
-            _ => NEVER,
-        }
+    /// The cycle from which each flag is set.
+    pub(super) fn coming_flags(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().flat_map(|timer| (0..=OVERFLOW).map(|flag| timer.clocked.cycle_of_flag(flag)))
     }
 }
 
 impl Peripheral for MegaTimers {
     fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
-        self.catch_up(access.sampled());
-        let timer = &mut self.timers[unit.number()];
-        match offset {
-            CONTROL_A | CONTROL_B => timer.control[usize::from(offset)],
-            FLAGS => timer.flags,
-            MASK => timer.mask,
-            PRESCALER_RESET => 0,
-            CLASSIC_CONTROL | CLASSIC_MASK => access.stored,
-            CLASSIC_FLAGS => self.classic_bits(|timer| timer.flags),
-            // Only the count and the capture register are read through TEMP.
-            COUNT | CAPTURE => {
-                let [low, high] = timer.wide(offset).to_le_bytes();
-                timer.temp = high;
-                low
-            }
-            _ if offset < COMPARE_A => timer.temp,
-            _ => timer.wide(offset).to_le_bytes()[usize::from(offset % 2)],
-        }
+        self.timer_at(unit, access.sampled()).read(offset, access)
     }
 
     fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
-        self.catch_up(access.now);
-        let timer = &mut self.timers[unit.number()];
-        match offset {
-            CONTROL_A | CONTROL_B => {
-                timer.control[usize::from(offset)] = value;
-                // The other clocks are a pin's edges.
-                access.is_modelled = timer.control[1] & 7 == 0 || timer.prescaler().is_some();
+        self.timer_at(unit, access.now).write(offset, value, access);
+    }
+
+    fn read_shared(&mut self, access: &mut IoAccess) {
+        for timer in &mut self.0 {
+            timer.clocked.catch_up(access.sampled());
+            (0..=OVERFLOW)
+                .for_each(|flag| access.show(timer.sources[flag].0, timer.clocked.is_flagged(flag)));
+            access.show(timer.prescaler_reset, false);
+        }
+    }
+
+    fn write_shared(&mut self, value: u8, access: &mut IoAccess) {
+        for timer in &mut self.0 {
+            timer.clocked.catch_up(access.now);
+            for (index, (flag, enable, _)) in timer.sources.into_iter().enumerate() {
+                timer.clocked.waveform.flags &= !(u8::from(access.clears(flag, value)) << index);
+                access.follow(enable, value, &mut timer.enabled, 1 << index);
             }
-            CLASSIC_CONTROL => timer.control = [value >> 6 & 1 | value >> 2 & 2, value & 7],
-            FLAGS => timer.flags &= !(value & access.written_bits),
-            MASK => {
-                timer.mask = value;
-                access.is_modelled = translate(value, BITS, BITS) == value;
+            if access.written(timer.prescaler_reset, value) == Some(true) {
+                timer.clocked.origin = access.now;
             }
-            PRESCALER_RESET => {
-                self.origin = if value & 1 == 1 { self.as_of } else { self.origin };
-                access.is_modelled = value <= 1;
-            }
-            CLASSIC_FLAGS | CLASSIC_MASK => {
-                for (timer, from) in self.timers.iter_mut().zip(CLASSIC_BITS) {
-                    let bits = translate(value, from, BITS);
-                    if offset == CLASSIC_MASK { timer.mask = bits } else { timer.flags &= !bits }
-                }
-                access.is_modelled =
-                    offset == CLASSIC_FLAGS || self.classic_bits(|timer| timer.mask) == value;
-            }
-            // The high byte goes first, and waits for the low one.
-            _ if offset % 2 == 1 => timer.temp = value,
-            _ => {
-                *timer.wide(offset) = u16::from_le_bytes([value, timer.temp]) & timer.max;
-                timer.was_written |= offset == COUNT;
-                if offset >= COMPARE_A && timer.mode().0 != Waveform::Plain && timer.prescaler().is_some() {
-                    access.approximation = Some(Approximation::UnbufferedCompare);
-                }
+            if access.meets(timer.second_pwm) {
+                access.follow(timer.second_pwm, value, &mut timer.control[0], 1);
+                timer.configure();
             }
         }
     }
 
-    /// The flags of both timers, which a classic part has in one register.
-    fn flag_cycles(&self, _: Unit, offset: u8) -> Option<Vec<u64>> {
-        let cycles =
-            self.timers.iter().flat_map(|timer| (0..4).map(|source| self.cycle_of_flag(timer, source)));
-        matches!(offset, FLAGS | CLASSIC_FLAGS).then(|| cycles.collect())
+    fn pause(&mut self, from: u64, cycles: u64) {
+        self.0.iter_mut().for_each(|timer| timer.clocked.pause(from, cycles));
     }
 
     fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
-        for timer in &self.timers {
-            for source in
-                (0..4).filter(|&source| timer.mask & BITS[source] != 0 && timer.vectors[source] != 0)
-            {
-                let cycle = self.cycle_of_flag(timer, source);
-                list(Interrupt { cycle, vector: timer.vectors[source].into(), level: 1 });
+        for timer in self.0.iter().filter(|timer| timer.enabled != 0) {
+            for (flag, &(.., vector)) in timer.sources.iter().enumerate() {
+                if timer.enabled >> flag & 1 == 1 && vector != 0 {
+                    list(Interrupt {
+                        cycle: timer.clocked.cycle_of_flag(flag),
+                        vector: vector.into(),
+                        level: 1,
+                    });
+                }
             }
         }
     }
 
     fn acknowledge(&mut self, vector: u32, now: u64) {
-        self.catch_up(now);
-        for timer in &mut self.timers {
-            if let Some(source) = timer.vectors.iter().position(|&own| u32::from(own) == vector) {
-                timer.flags &= !BITS[source];
+        for timer in &mut self.0 {
+            if let Some(flag) = timer.sources.iter().position(|&(.., own)| u32::from(own) == vector) {
+                timer.clocked.catch_up(now);
+                timer.clocked.waveform.flags &= !(1 << flag);
             }
         }
     }

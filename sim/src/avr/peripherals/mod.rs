@@ -8,20 +8,33 @@ mod counter;
 mod eeprom;
 mod events;
 mod key_schedule;
-pub(super) mod mega_timers;
+pub mod mega_adc;
+mod mega_timers;
 mod nvm;
+mod pin_interrupts;
 mod pmic;
-pub(super) mod ports;
+mod ports;
 mod reset;
+pub mod spi;
 mod timer;
+mod twi;
 mod units;
 pub mod usart;
+mod watchdog;
+mod waveform;
+mod xt_nvm;
+mod xt_timers;
 
 use std::sync::Arc;
 
-use super::{Controller, Device, PeripheralKind, Register, Unit};
+use super::{Bit, Device, PeripheralKind, Register, Unit};
 use crate::Approximation;
+pub(super) use units::named_offsets;
 use units::{Peripheral, Units};
+
+/// The values that CCP takes to unlock protected I/O registers, and an AVRxt's NVM commands.
+pub(super) const UNLOCK_IO: u8 = 0xd8;
+pub(super) const UNLOCK_NVM: u8 = 0x9d;
 
 /// The cycle of what does not happen.
 pub(super) const NEVER: u64 = u64::MAX;
@@ -46,13 +59,19 @@ pub(super) struct IoAccess<'a> {
     pub device: &'a Device,
     /// The cycle on which the instruction ends. A peripheral that halts the CPU adds to it.
     pub now: u64,
+    /// The frequency of the CPU.
+    pub hz: u64,
     pub address: u32,
     /// Whether CCP lets a write through to a protected register.
     pub unlocked: bool,
+    /// Whether CCP lets a write through as an NVM command.
+    pub unlocked_nvm: bool,
     /// The bits that a write is meant for. It matters where writing 1 acts.
     pub written_bits: u8,
     /// The last byte written here, for registers that only hold a setting.
     pub stored: u8,
+    /// What `stored` becomes after a write.
+    pub kept: u8,
     /// Cleared for a register, or a mode in it, that the model lacks.
     pub is_modelled: bool,
     /// How the model departs from the chip here.
@@ -70,6 +89,42 @@ impl IoAccess<'_> {
     /// The cycle as of which a read sees a counter: the load samples it before its last clock edge.
     fn sampled(&self) -> u64 {
         self.now.saturating_sub(1)
+    }
+
+    fn meets(&self, Bit(address, mask): Bit) -> bool {
+        mask != 0 && self.address == address.into()
+    }
+
+    /// What a write of `value` puts into a bit, if this is the bit's register.
+    fn written(&self, bit: Bit, value: u8) -> Option<bool> {
+        self.meets(bit).then_some(value & bit.1 != 0)
+    }
+
+    /// Makes `setting` follow a write of `value` to a bit, at this mask.
+    fn follow(&self, bit: Bit, value: u8, setting: &mut u8, mask: u8) {
+        if let Some(is_set) = self.written(bit, value) {
+            *setting = *setting & !mask | if is_set { mask } else { 0 };
+        }
+    }
+
+    /// Whether a write of `value` clears a flag, as a 1 does. A register of flags keeps and means nothing else.
+    fn clears(&mut self, flag: Bit, value: u8) -> bool {
+        if self.meets(flag) {
+            (self.kept, self.is_modelled) = (0, true);
+        }
+        self.written(flag, value & self.written_bits) == Some(true)
+    }
+
+    /// Puts a bit into what a read gives, if this is the bit's register.
+    fn show(&mut self, bit: Bit, is_set: bool) {
+        if self.meets(bit) {
+            self.stored = self.stored & !bit.1 | if is_set { bit.1 } else { 0 };
+        }
+    }
+
+    /// The cycles of so many microseconds.
+    fn cycles_in(&self, microseconds: u64) -> u64 {
+        microseconds * self.hz / 1_000_000
     }
 }
 
@@ -89,28 +144,28 @@ pub struct Peripherals {
     pub(super) next_event: [u64; 2],
     /// Whether LPM reads a signature row in place of flash.
     pub redirects_lpm: bool,
+    /// The address in flash that shows at the start of its window in the data space.
+    pub flash_window: u32,
 }
 
 impl Peripherals {
     pub(super) fn new(device: &Device) -> Self {
+        let units = Arc::new(Units::new(device));
         Self {
             aes: aes::AesEngine::new(device),
-            pmic: if device.controller == Controller::Flag {
-                pmic::Pmic::always_open()
-            } else {
-                pmic::Pmic::default()
-            },
+            pmic: pmic::Pmic::new(device),
             sleep_control: 0,
-            units: Arc::new(Units::new(device)),
+            flash_window: units.memories.flash_window(),
+            units,
             requests: [NEVER; 3],
             next_event: [NEVER; 2],
             redirects_lpm: false,
         }
     }
 
-    pub(super) fn reset(&mut self, device: &Device, by_watchdog: bool) {
+    pub(super) fn reset(&mut self, device: &Device, by_watchdog: bool, now: u64) {
         *self = Self { units: self.units.clone(), ..Self::new(device) };
-        self.change(|units| units.reset(device, by_watchdog));
+        self.change(|units| units.reset(device, by_watchdog, now));
     }
 
     /// Changes the units, and brings up to date what is cached of them.
@@ -118,12 +173,15 @@ impl Peripherals {
         let outcome = act(Arc::make_mut(&mut self.units));
         self.requests = [NEVER; 3];
         self.units.requests(&mut |request| {
-            if let Some(earliest) = self.requests.get_mut(usize::from(request.level).wrapping_sub(1)) {
+            if let Some(earliest) =
+                self.requests.get_mut(usize::from(self.pmic.level_of(request)).wrapping_sub(1))
+            {
                 *earliest = request.cycle.min(*earliest);
             }
         });
         self.redirects_lpm = self.units.memories.nvm.redirects_lpm();
-        self.next_event[0] = self.units.control.reset.deadline();
+        self.flash_window = self.units.memories.flash_window();
+        self.next_event[0] = self.units.control.watchdog.deadline();
         self.reschedule();
         outcome
     }
@@ -138,11 +196,30 @@ impl Peripherals {
     }
 
     pub(super) fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
-        self.change(|units| units.model_mut(unit).read(unit, offset, access))
+        self.change(|units| units.read(unit, offset, access))
     }
 
     pub(super) fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
-        self.change(|units| units.model_mut(unit).write(unit, offset, value, access));
+        if unit == Unit::Shared {
+            for record in access.device.peripherals(PeripheralKind::Sleep) {
+                for (index, name) in ["SE", "SM0", "SM1", "SM2"].into_iter().enumerate() {
+                    access.follow(record.bit(name), value, &mut self.sleep_control, 1 << index);
+                }
+            }
+            self.pmic.write_shared(value, access);
+        }
+        self.change(|units| units.write(unit, offset, value, access));
+    }
+
+    pub(super) fn write_controller(&mut self, offset: u8, value: u8, unlocked: bool) {
+        self.pmic.write(offset, value, unlocked);
+        // The level of a vector may have changed.
+        self.change(|_| {});
+    }
+
+    /// The frequency of the CPU.
+    pub fn hz(&self) -> u64 {
+        self.units.control.hz()
     }
 
     /// The first cycle on which a register could read otherwise than just after `now`, if nothing
@@ -150,11 +227,9 @@ impl Peripherals {
     pub(super) fn steady_until(&self, register: Register, now: u64) -> u64 {
         match register {
             Register::Aes(aes::STATUS) => self.aes.ready_at.unwrap_or(NEVER),
-            Register::Unit(unit, offset) => {
-                self.units.model(unit).flag_cycles(unit, offset).map_or(now, |changes| {
-                    changes.into_iter().filter(|&cycle| cycle > now).min().unwrap_or(NEVER)
-                })
-            }
+            Register::Unit(unit, offset) => self.units.flag_cycles(unit, offset).map_or(now, |changes| {
+                changes.into_iter().filter(|&cycle| cycle > now).min().unwrap_or(NEVER)
+            }),
             _ => now,
         }
     }
@@ -163,22 +238,23 @@ impl Peripherals {
         self.units.memories.nvm.read_row(access)
     }
 
-    /// Takes the pending request of the highest level and then the lowest vector, and gives that.
-    pub(super) fn acknowledge(&mut self, device: &Device, now: u64) -> Option<u32> {
+    /// Takes the pending request of the highest level and priority, and gives its place in the vector table.
+    pub(super) fn acknowledge(&mut self, now: u64) -> Option<u32> {
         let mut pending = Vec::from_iter(self.aes.interrupt());
-        self.units.requests(&mut |request| pending.push(request));
+        self.units.requests(&mut |request| {
+            pending.push(Interrupt { level: self.pmic.level_of(request), ..request })
+        });
         pending
             .retain(|request| request.cycle <= now && request.level > 0 && self.pmic.accepts(request.level));
-        let taken = pending.into_iter().min_by_key(|request| (3 - request.level, request.vector))?;
-        if device.controller == Controller::Pmic {
-            self.pmic.enter(taken.level);
-        }
+        let taken =
+            pending.into_iter().min_by_key(|request| (3 - request.level, self.pmic.rank(request.vector)))?;
+        let place = self.pmic.enter(taken);
         if self.aes.interrupt().is_some_and(|request| request.vector == taken.vector) {
             self.reschedule();
         } else {
             self.change(|units| units.acknowledge(taken.vector, now));
         }
-        Some(taken.vector)
+        Some(place)
     }
 
     pub(super) fn leave_handler(&mut self) {
@@ -192,7 +268,7 @@ impl Peripherals {
     }
 
     pub(super) fn feed_watchdog(&mut self, now: u64) {
-        if self.watchdog_deadline() != NEVER {
+        if self.units.control.watchdog.is_running() {
             self.change(|units| units.control.feed_watchdog(now));
         }
     }
@@ -205,7 +281,12 @@ impl Peripherals {
 
     /// Whether a register only tells how far its unit has got, and gives back nothing that the unit holds.
     pub fn tells_progress(&self, unit: Unit, offset: u8) -> bool {
-        self.units.model(unit).tells_progress(unit, offset)
+        self.units.model(unit).is_some_and(|model| model.tells_progress(unit, offset))
+    }
+
+    /// Whether a change on some pin would be flagged or interrupt.
+    pub fn watches_pins(&self) -> bool {
+        self.units.ports.interrupts.are_watching()
     }
 
     /// Whether any interrupt is enabled at its source, or the watchdog runs.
@@ -230,8 +311,30 @@ impl Peripherals {
         &self.units.serial
     }
 
-    pub(super) fn sleep_enabled(&self) -> bool {
+    /// Follows a SLEEP instruction, and says whether it stops the CPU.
+    pub(super) fn fall_asleep(&mut self, now: u64) -> bool {
+        if matches!(self.sleep_control & 0x0f, 1 | 3) && self.units.adcs.mega.is_some() {
+            self.change(|units| units.adcs.fall_asleep(now));
+        }
         self.sleep_control & 1 != 0
+    }
+
+    /// The cycle on which a sleep ends in which the peripheral clock is stopped.
+    pub(super) fn deep_sleep_ends(&self, takes_interrupts: bool) -> u64 {
+        let mut ends = self.watchdog_deadline();
+        let mut wake = |request: Interrupt| {
+            if takes_interrupts && request.level > 0 && self.pmic.accepts(self.pmic.level_of(request)) {
+                ends = ends.min(request.cycle);
+            }
+        };
+        self.units.control.requests(&mut wake);
+        self.units.ports.requests(&mut wake);
+        // The mode that quiets the ADC.
+        if self.sleep_control & 0x0e == 2 && self.units.adcs.mega.is_some() {
+            self.units.adcs.requests(&mut wake);
+            self.units.memories.requests(&mut wake);
+        }
+        ends
     }
 
     /// Only idle mode keeps the peripheral clock running.

@@ -1,9 +1,10 @@
 //! The XMEGA's NVM controller: the EEPROM and the signature rows. It is never busy.
 
 use super::eeprom::{self, Eeprom};
+use super::xt_nvm::{self, XtNvm};
 use super::{Interrupt, IoAccess, Peripheral, first_vector};
 use crate::Approximation;
-use crate::avr::{Device, PeripheralKind, Unit};
+use crate::avr::{Device, PeripheralKind, Style, Unit};
 
 const ADDR0: u8 = 0x00;
 const ADDR1: u8 = 0x01;
@@ -39,6 +40,7 @@ pub(super) struct Nvm {
     data: u8,
     command: u8,
     is_mapped: bool,
+    is_always_mapped: bool,
     level: u8,
     vector: u8,
     /// Page commands touch only the bytes that were loaded.
@@ -95,7 +97,7 @@ impl Nvm {
             }
             CMD => self.command = value,
             CTRLA if access.unlocked && value & 1 == 1 => self.execute(address, eeprom, access),
-            CTRLB => self.is_mapped = value & EEPROM_IS_MAPPED != 0,
+            CTRLB => self.is_mapped = self.is_always_mapped || value & EEPROM_IS_MAPPED != 0,
             INTCTRL => {
                 self.level = value & 3;
                 access.is_modelled = value <= 3;
@@ -118,7 +120,8 @@ impl Nvm {
         };
         for address in addresses {
             if let Some(byte) = self.buffer[address % PAGE_BYTES] {
-                eeprom.change(address, erases, writes.then_some(byte), access);
+                eeprom.change(address, erases, writes.then_some(byte));
+                access.approximation = Some(Approximation::EepromWrite);
             }
         }
         if writes {
@@ -135,41 +138,61 @@ impl Nvm {
 #[derive(Clone, PartialEq, Eq)]
 pub(in crate::avr) struct NonVolatile {
     pub(super) nvm: Nvm,
+    xt: Option<XtNvm>,
     pub eeprom: Eeprom,
 }
 
 impl NonVolatile {
     pub(super) fn new(device: &Device) -> Self {
+        let is_mapped = device.peripherals(PeripheralKind::Nvm).any(|record| record.style == Style::XmegaE);
+        let vector = first_vector(device, PeripheralKind::Nvm);
         Self {
-            nvm: Nvm { vector: first_vector(device, PeripheralKind::Nvm), ..Nvm::default() },
+            nvm: Nvm { vector, is_mapped, is_always_mapped: is_mapped, ..Nvm::default() },
+            xt: device.peripherals(PeripheralKind::XtNvm).next().map(|record| XtNvm::new(device, record)),
             eeprom: Eeprom::new(device),
         }
+    }
+
+    pub(super) fn flash_window(&self) -> u32 {
+        self.xt.as_ref().map_or(0, XtNvm::flash_window)
     }
 }
 
 impl Peripheral for NonVolatile {
     fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
-        match unit {
-            Unit::Nvm => self.nvm.read(offset, access),
-            Unit::MappedEeprom => self.nvm.read_mapped(&self.eeprom, access),
+        match (&self.xt, unit) {
+            (Some(xt), Unit::Nvm) => xt.read(offset, &self.eeprom, access),
+            (Some(_), _) => xt_nvm::read_mapped(&self.eeprom, access),
+            (_, Unit::Nvm) => self.nvm.read(offset, access),
+            (_, Unit::MappedEeprom) => self.nvm.read_mapped(&self.eeprom, access),
             _ => self.eeprom.read(offset, access),
         }
     }
 
     fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
-        match unit {
-            Unit::Nvm => self.nvm.write(offset, value, &mut self.eeprom, access),
-            Unit::MappedEeprom => self.nvm.write_mapped(value, access),
+        match (&mut self.xt, unit) {
+            (Some(xt), Unit::Nvm) => xt.write(offset, value, &mut self.eeprom, access),
+            (Some(xt), _) => xt.write_mapped(value, &mut self.eeprom, access),
+            (_, Unit::Nvm) => self.nvm.write(offset, value, &mut self.eeprom, access),
+            (_, Unit::MappedEeprom) => self.nvm.write_mapped(value, access),
             _ => self.eeprom.write(offset, value, access),
         }
     }
 
+    fn flag_cycles(&self, unit: Unit, offset: u8) -> Option<Vec<u64>> {
+        let is_xt_flag = self.xt.is_some() && unit == Unit::Nvm && xt_nvm::has_flags(offset);
+        (is_xt_flag || (unit, offset) == (Unit::MegaEeprom, eeprom::CONTROL))
+            .then(|| self.eeprom.flag_cycles())
+    }
+
     fn tells_progress(&self, unit: Unit, offset: u8) -> bool {
-        matches!((unit, offset), (Unit::MegaEeprom, eeprom::CONTROL) | (Unit::Nvm, STATUS | CTRLA))
+        self.flag_cycles(unit, offset).is_some()
+            || self.xt.is_none() && unit == Unit::Nvm && matches!(offset, STATUS | CTRLA)
     }
 
     fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
         self.nvm.requests(list);
         self.eeprom.requests(list);
+        self.xt.iter().for_each(|xt| list(xt.request(&self.eeprom)));
     }
 }

@@ -1,121 +1,102 @@
-//! The XMEGA's reset controller and watchdog, with the clock that the watchdog is measured in.
+//! The reset controller and the signature, with the clock and the watchdog that is measured in it.
 
 use super::clock::Clock;
-use super::{IoAccess, NEVER, Peripheral};
-use crate::Approximation;
-use crate::avr::{Device, Unit};
+use super::watchdog::Watchdog;
+use super::{Interrupt, IoAccess, Peripheral};
+use crate::avr::{Bit, Core, Device, PeripheralKind, Unit};
 
-// Offsets from RST.STATUS.
 const CAUSES: u8 = 0;
 const REQUEST: u8 = 1;
-const WATCHDOG: u8 = 8;
-const WINDOW: u8 = 9;
-const WATCHDOG_STATUS: u8 = 10;
 
 const POWER_ON: u8 = 0x01;
 const BY_WATCHDOG: u8 = 0x08;
-const BY_SOFTWARE: u8 = 0x20;
-
-const CHANGE: u8 = 0x01;
-const ENABLE: u8 = 0x02;
-const WATCHDOG_HZ: u64 = 1024;
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Reset {
-    causes: u8,
-    watchdog: u8,
-    deadline: u64,
-}
-
-impl Default for Reset {
-    fn default() -> Self {
-        Self { causes: POWER_ON, watchdog: 0, deadline: NEVER }
-    }
-}
-
-impl Reset {
-    pub fn after_reset(&self, by_watchdog: bool) -> Self {
-        Self { causes: self.causes | if by_watchdog { BY_WATCHDOG } else { BY_SOFTWARE }, ..Self::default() }
-    }
-
-    /// The cycle on which the watchdog resets the chip.
-    pub fn deadline(&self) -> u64 {
-        self.deadline
-    }
-
-    pub fn feed(&mut self, now: u64, cpu_hz: u64) {
-        let ticks = 8 << (self.watchdog >> 2 & 0x0f);
-        self.deadline = if self.watchdog & ENABLE == 0 { NEVER } else { now + ticks * cpu_hz / WATCHDOG_HZ };
-    }
-
-    /// The watchdog has its own oscillator, so the time left is another number of cycles.
-    pub fn follow_clock(&mut self, now: u64, old_hz: u64, new_hz: u64) {
-        if self.deadline != NEVER {
-            let left =
-                u128::from(self.deadline.saturating_sub(now)) * u128::from(new_hz) / u128::from(old_hz);
-            self.deadline = now + left as u64;
-        }
-    }
-
-    pub fn read(&self, offset: u8, access: &mut IoAccess) -> u8 {
-        match offset {
-            CAUSES => self.causes,
-            WATCHDOG => self.watchdog,
-            REQUEST | WATCHDOG_STATUS => 0,
-            WINDOW => access.stored & !CHANGE,
-            _ => access.unmodelled(),
-        }
-    }
-
-    pub fn write(&mut self, offset: u8, value: u8, cpu_hz: u64, access: &mut IoAccess) {
-        match offset {
-            CAUSES => self.causes &= !value,
-            REQUEST => access.resets = access.unlocked && value & 1 == 1,
-            WATCHDOG if access.unlocked && value & CHANGE != 0 => {
-                self.watchdog = value & 0x3e;
-                self.feed(access.now, cpu_hz);
-                access.approximation = (value & ENABLE != 0).then_some(Approximation::XmegaWatchdog);
-            }
-            WATCHDOG | WATCHDOG_STATUS => {}
-            _ => access.is_modelled = offset == WINDOW && value & ENABLE == 0,
-        }
-    }
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
 pub(in crate::avr) struct SystemControl {
     clock: Clock,
-    pub(super) reset: Reset,
+    stated_hz: Option<u32>,
+    pub(super) watchdog: Watchdog,
+    causes: u8,
+    by_software: u8,
+    /// Where an ATmega shows the causes.
+    shared_causes: [(Bit, u8); 2],
 }
 
 impl SystemControl {
-    pub(super) fn new(_: &Device) -> Self {
-        Self::default()
+    pub(super) fn new(device: &Device) -> Self {
+        let record = device.peripherals(PeripheralKind::MegaReset).next();
+        let bit = |name| record.map(|record| record.bit(name)).unwrap_or_default();
+        Self {
+            clock: Clock::new(device),
+            stated_hz: device.stated_hz,
+            watchdog: Watchdog::new(device),
+            causes: POWER_ON,
+            by_software: if device.core == Core::Xt { 0x10 } else { 0x20 },
+            shared_causes: [(bit("PORF"), POWER_ON), (bit("WDRF"), BY_WATCHDOG)],
+        }
+    }
+
+    /// The frequency of the CPU.
+    pub(super) fn hz(&self) -> u64 {
+        self.stated_hz.map_or_else(|| self.clock.hz(), u64::from)
     }
 
     pub(super) fn feed_watchdog(&mut self, now: u64) {
-        self.reset.feed(now, self.clock.hz());
+        self.watchdog.feed(now, self.hz());
+    }
+
+    /// Takes over what outlasts a reset.
+    pub(super) fn follow_reset(&mut self, old: &Self, by_watchdog: bool, now: u64) {
+        self.causes = old.causes | if by_watchdog { BY_WATCHDOG } else { self.by_software };
+        self.watchdog.outlast_reset(now, self.hz());
     }
 }
 
 impl Peripheral for SystemControl {
     fn read(&mut self, unit: Unit, offset: u8, access: &mut IoAccess) -> u8 {
-        match unit {
-            Unit::Clock => self.clock.read(offset, access),
-            Unit::Reset => self.reset.read(offset, access),
+        match (unit, offset) {
+            (Unit::Clock, _) => self.clock.read(offset, access),
+            (Unit::Watchdog, _) => self.watchdog.read(offset, access),
+            (Unit::Reset, CAUSES) => self.causes,
+            (Unit::Reset, REQUEST) => 0,
+            (Unit::Reset, _) => access.unmodelled(),
             _ => access.device.signature[usize::from(offset)],
         }
     }
 
     fn write(&mut self, unit: Unit, offset: u8, value: u8, access: &mut IoAccess) {
-        let old_hz = self.clock.hz();
-        match unit {
-            Unit::Clock => {
+        match (unit, offset) {
+            (Unit::Clock, _) => {
                 self.clock.write(offset, value, access);
-                self.reset.follow_clock(access.now, old_hz, self.clock.hz());
+                self.watchdog.follow_clock(access.now, access.hz, self.hz());
             }
-            Unit::Reset => self.reset.write(offset, value, old_hz, access),
+            (Unit::Watchdog, _) => self.watchdog.write(offset, value, access),
+            (Unit::Reset, CAUSES) => self.causes &= !value,
+            (Unit::Reset, REQUEST) => access.resets = access.unlocked && value & 1 == 1,
+            (Unit::Reset, _) => access.is_modelled = false,
             _ => {}
         }
+    }
+
+    fn read_shared(&mut self, access: &mut IoAccess) {
+        self.shared_causes.into_iter().for_each(|(bit, cause)| access.show(bit, self.causes & cause != 0));
+    }
+
+    /// An ATmega's causes are cleared by writing 0.
+    fn write_shared(&mut self, value: u8, access: &mut IoAccess) {
+        for (bit, cause) in self.shared_causes {
+            if access.written(bit, value) == Some(false) {
+                self.causes &= !cause;
+            }
+        }
+        self.watchdog.is_forced_on &= self.causes & BY_WATCHDOG != 0;
+    }
+
+    fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
+        list(self.watchdog.request());
+    }
+
+    fn acknowledge(&mut self, vector: u32, now: u64) {
+        self.watchdog.acknowledge(vector, now);
     }
 }

@@ -4,17 +4,22 @@ use std::collections::VecDeque;
 
 use super::{Interrupt, IoAccess, NEVER, Peripheral};
 use crate::Approximation;
-use crate::avr::{Device, PeripheralKind, Unit};
+use crate::avr::{Core, Device, PeripheralKind, Unit};
 
 /// The offset of the data register. What is written there cannot be read back.
 pub const DATA: u8 = 0;
-// The XMEGA's offsets, onto which an ATmega's registers are mapped. Their flags lie alike.
+// The XMEGA's offsets, onto which the others' registers are mapped. Their flags lie alike.
 const STATUS: u8 = 1;
 const CTRLA: u8 = 3;
 const CTRLB: u8 = 4;
 const CTRLC: u8 = 5;
 const BAUD_LOW: u8 = 6;
 const BAUD_HIGH: u8 = 7;
+/// The offset of an AVRxt's TXDATAL, which gives back what was written. Its RXDATAL is [`DATA`].
+pub const TRANSMIT: u8 = 16;
+const RECEIVED_HIGH: u8 = 17;
+/// The older ATmega parts have two registers at one address, and bit 7 of a write picks UCSRC.
+const BAUD_HIGH_OR_CTRLC: u8 = 18;
 
 const RECEIVED: u8 = 0x80;
 const SENT: u8 = 0x40;
@@ -22,20 +27,19 @@ const EMPTY: u8 = 0x20;
 const RECEIVER_ON: u8 = 0x10;
 const TRANSMITTER_ON: u8 = 0x08;
 
-pub(in crate::avr) const MEGA_REGISTERS: &[(&str, u8)] = &[
-    ("UDR", DATA),
-    ("UCSRA", STATUS),
-    ("UCSRB", CTRLB),
-    ("UCSRC", CTRLC),
-    ("UBRRL", BAUD_LOW),
-    ("UBRRH", BAUD_HIGH),
+#[rustfmt::skip]
+pub(super) const REGISTERS: &[(&str, u8)] = &[
+    ("UDR", DATA), ("UCSRA", STATUS), ("UCSRB", CTRLB), ("UCSRC", CTRLC), ("UBRRL", BAUD_LOW), ("UBRRH", BAUD_HIGH),
+    ("UBRRH_UCSRC", BAUD_HIGH_OR_CTRLC), ("BAUDCTRLA", BAUD_LOW), ("BAUDCTRLB", BAUD_HIGH),
+    ("RXDATAL", DATA), ("RXDATAH", RECEIVED_HIGH), ("TXDATAL", TRANSMIT), ("STATUS", STATUS), ("CTRLA", CTRLA),
+    ("CTRLB", CTRLB), ("CTRLC", CTRLC), ("BAUDL", BAUD_LOW), ("BAUDH", BAUD_HIGH),
 ];
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Usart {
-    is_mega: bool,
-    /// The first of three: received, empty, sent.
-    vector: u32,
+    core: Core,
+    /// Received, empty and sent.
+    vectors: [u8; 3],
     /// By offset. Of STATUS, only an ATmega's two settings.
     registers: [u8; 8],
     /// The cycle from which the transmit buffer takes a byte.
@@ -51,32 +55,48 @@ impl Usart {
         self.registers[usize::from(offset)]
     }
 
+    /// [`RECEIVER_ON`] and [`TRANSMITTER_ON`], wherever it has them.
+    fn is_on(&self, half: u8) -> bool {
+        self.get(CTRLB) & if self.core == Core::Xt { half << 3 } else { half } != 0
+    }
+
+    /// The cycles of so many bits.
+    fn cycles_of(&self, bits: u64) -> u64 {
+        let is_doubled = match self.core {
+            Core::Mega => self.get(STATUS) & 2 != 0,
+            Core::Xmega => self.get(CTRLB) & 4 != 0,
+            Core::Xt => self.get(CTRLB) & 6 == 2,
+        };
+        let samples = bits * if is_doubled { 8 } else { 16 };
+        let baud = u64::from(u16::from_le_bytes([self.get(BAUD_LOW), self.get(BAUD_HIGH)]));
+        match (self.core, baud & 0xfff, self.get(BAUD_HIGH) as i8 >> 4) {
+            // Six of its bits are a fraction.
+            (Core::Xt, ..) => samples * baud.max(64) / 64,
+            (Core::Mega, divisor, _) => samples * (divisor + 1),
+            (_, divisor, scale @ 0..) => (samples * (divisor + 1)) << scale,
+            (_, divisor, scale) => samples + ((samples * divisor) >> -scale),
+        }
+    }
+
     fn frame_cycles(&self) -> u64 {
         let format = self.get(CTRLC);
-        let (size, is_doubled) = match self.is_mega {
-            true => (format >> 1 & 3 | self.get(CTRLB) & 4, self.get(STATUS) & 2 != 0),
-            false => (format & 7, self.get(CTRLB) & 4 != 0),
-        };
+        let size = if self.core == Core::Mega { format >> 1 & 3 | self.get(CTRLB) & 4 } else { format & 7 };
         let (parity, stop) = (format >> 5 & 1, 1 + (format >> 3 & 1));
-        let samples = u64::from(1 + (5 + size).min(9) + parity + stop) * if is_doubled { 8 } else { 16 };
-        let divisor = u64::from(u16::from_le_bytes([self.get(BAUD_LOW), self.get(BAUD_HIGH) & 0x0f]));
-        match if self.is_mega { 0 } else { self.get(BAUD_HIGH) as i8 >> 4 } {
-            scale @ 0.. => (samples * (divisor + 1)) << scale,
-            scale => samples + ((samples * divisor) >> -scale),
-        }
+        self.cycles_of(u64::from(1 + (5 + size).min(9) + parity + stop))
     }
 
     /// The interrupt levels of received, empty and sent.
     fn levels(&self) -> [u8; 3] {
-        match self.is_mega {
-            true => [7, 5, 6].map(|bit| self.get(CTRLB) >> bit & 1),
-            false => [4, 0, 2].map(|shift| self.get(CTRLA) >> shift & 3),
+        match self.core {
+            Core::Mega => [7, 5, 6].map(|bit| self.get(CTRLB) >> bit & 1),
+            Core::Xt => [7, 5, 6].map(|bit| self.get(CTRLA) >> bit & 1),
+            Core::Xmega => [4, 0, 2].map(|shift| self.get(CTRLA) >> shift & 3),
         }
     }
 
     /// Says whether the byte goes out.
     fn transmit(&mut self, now: u64) -> bool {
-        if self.get(CTRLB) & TRANSMITTER_ON == 0 || now < self.empty_at {
+        if !self.is_on(TRANSMITTER_ON) || now < self.empty_at {
             return false;
         }
         self.empty_at = self.idle_at.max(now);
@@ -93,7 +113,8 @@ impl Usart {
 /// The USARTs and their line. The far end waits for each byte to be read, so none is overrun.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Serial {
-    usarts: [Usart; 8],
+    /// By number, with idle ones in the gaps.
+    usarts: Vec<Usart>,
     input: VecDeque<u8>,
     /// The cycle from which the first byte of `input` can be read.
     arrives_at: u64,
@@ -103,15 +124,21 @@ pub struct Serial {
 
 impl Serial {
     pub(super) fn new(device: &Device) -> Self {
-        let mut usarts = [Usart::default(); 8];
-        for record in
-            device.peripherals(PeripheralKind::Usart).chain(device.peripherals(PeripheralKind::MegaUsart))
-        {
-            let usart = &mut usarts[usize::from(record.number)];
-            (usart.is_mega, usart.vector) =
-                (record.kind == PeripheralKind::MegaUsart, record.vectors[0].into());
-            // Eight data bits after reset.
-            usart.registers[usize::from(CTRLC)] = if usart.is_mega { 6 } else { 3 };
+        let mut idle = Usart {
+            core: device.core,
+            vectors: [0; 3],
+            registers: [0; 8],
+            empty_at: 0,
+            idle_at: 0,
+            sent_at: None,
+        };
+        // Eight data bits after reset.
+        idle.registers[usize::from(CTRLC)] = if device.core == Core::Mega { 6 } else { 3 };
+        let mut usarts = Vec::new();
+        let kinds = [PeripheralKind::Usart, PeripheralKind::MegaUsart, PeripheralKind::XtUsart];
+        for record in kinds.into_iter().flat_map(|kind| device.peripherals(kind)) {
+            usarts.resize(record.number.into(), idle);
+            usarts.push(Usart { vectors: [0, 1, 2].map(|index| record.vector(index)), ..idle });
         }
         Self { usarts, ..Self::default() }
     }
@@ -140,6 +167,19 @@ impl Serial {
         self.input.len()
     }
 
+    /// What has been sent since the output was last taken.
+    pub fn output(&self) -> &[u8] {
+        self.output.as_deref().unwrap_or_default()
+    }
+
+    /// The baud rate of the first USART that is on, at this clock.
+    pub fn baud_rate(&self, hz: u64) -> Option<u64> {
+        const BITS: u64 = 128;
+        let cycles =
+            self.usarts.iter().find(|usart| usart.is_on(RECEIVER_ON | TRANSMITTER_ON))?.cycles_of(BITS);
+        Some((BITS * hz + cycles / 2) / cycles)
+    }
+
     /// Whether any receiver is on.
     pub fn is_listening(&self) -> bool {
         self.receiver().is_some()
@@ -152,7 +192,7 @@ impl Serial {
     }
 
     fn receiver(&self) -> Option<usize> {
-        self.usarts.iter().position(|usart| usart.get(CTRLB) & RECEIVER_ON != 0)
+        self.usarts.iter().position(|usart| usart.is_on(RECEIVER_ON))
     }
 
     fn start_receiving(&mut self, from: u64) {
@@ -186,6 +226,9 @@ impl Peripheral for Serial {
                 set.fold(self.usarts[unit.number()].get(STATUS), |status, (_, flag)| status | flag)
             }
             CTRLA..=BAUD_HIGH => self.usarts[unit.number()].get(offset),
+            BAUD_HIGH_OR_CTRLC => self.usarts[unit.number()].get(BAUD_HIGH),
+            RECEIVED_HIGH => u8::from(self.received_at(unit.number()) <= access.now) * RECEIVED,
+            TRANSMIT => access.stored,
             _ => access.unmodelled(),
         }
     }
@@ -194,7 +237,10 @@ impl Peripheral for Serial {
         let receiver = self.receiver();
         let usart = &mut self.usarts[unit.number()];
         match offset {
-            DATA => {
+            DATA | RECEIVED_HIGH if usart.core == Core::Xt => {}
+            BAUD_HIGH_OR_CTRLC if value & 0x80 != 0 => self.write(unit, CTRLC, value & 0x7f, access),
+            BAUD_HIGH_OR_CTRLC => self.write(unit, BAUD_HIGH, value, access),
+            DATA | TRANSMIT => {
                 if !usart.transmit(access.now) {
                     access.approximation = Some(Approximation::LostByte);
                     return;
@@ -206,12 +252,18 @@ impl Peripheral for Serial {
                 if value & access.written_bits & SENT != 0 {
                     usart.clear_sent(access.now);
                 }
-                usart.registers[usize::from(STATUS)] = if usart.is_mega { value & 3 } else { 0 };
+                usart.registers[usize::from(STATUS)] = if usart.core == Core::Mega { value & 3 } else { 0 };
             }
             CTRLA..=BAUD_HIGH => {
                 usart.registers[usize::from(offset)] = value;
                 // The top bits of CTRLC select the synchronous, SPI and infrared modes.
-                access.is_modelled = offset != CTRLC || value >> 6 == 0;
+                access.is_modelled = match (usart.core, offset) {
+                    (_, CTRLC) => value >> 6 == 0,
+                    // Loop-back, and finding the baud rate.
+                    (Core::Xt, CTRLA) => value & 0x1c == 0,
+                    (Core::Xt, CTRLB) => value & 4 == 0,
+                    _ => true,
+                };
                 if self.receiver() != receiver {
                     self.start_receiving(access.now);
                 }
@@ -226,7 +278,9 @@ impl Peripheral for Serial {
 
     fn requests(&self, list: &mut dyn FnMut(Interrupt)) {
         for (number, usart) in self.usarts.iter().enumerate().filter(|(_, usart)| usart.levels() != [0; 3]) {
-            for ((vector, level), cycle) in (usart.vector..).zip(usart.levels()).zip(self.flags_at(number)) {
+            for ((vector, level), cycle) in
+                usart.vectors.map(u32::from).into_iter().zip(usart.levels()).zip(self.flags_at(number))
+            {
                 list(Interrupt { cycle, vector, level });
             }
         }
@@ -235,7 +289,7 @@ impl Peripheral for Serial {
     fn acknowledge(&mut self, vector: u32, now: u64) {
         self.usarts
             .iter_mut()
-            .filter(|usart| usart.vector + 2 == vector)
+            .filter(|usart| u32::from(usart.vectors[2]) == vector && usart.core != Core::Xt)
             .for_each(|usart| usart.clear_sent(now));
     }
 }

@@ -201,6 +201,9 @@ impl Tracker<'_> {
                 };
                 let (address, proof) = match obstacle_within(path, reach, instruction.op, is_store) {
                     Some(obstacle) => (Address::Lost(origin, Some(reach)), Proof::Stopped(obstacle)),
+                    None if state.machine.device().is_nvm(actual) => {
+                        (Address::Bounded(reach), Proof::InFlash)
+                    }
                     None => (Address::Bounded(reach), Proof::InOneRegion),
                 };
                 #[cfg(test)]
@@ -245,11 +248,20 @@ impl Tracker<'_> {
         let state = &path.state;
         match (address, state.machine.device().locate(actual)) {
             (Address::Public, Location::Sram | Location::Io(Register::Scratch)) => state.memory.get(actual),
+            (Address::Bounded(reach), Location::MappedFlash(_)) => {
+                let (value, origin) = self.look_up_in_window(state, reach);
+                state.ids.cell(value, origin | reach.origin)
+            }
             (Address::Bounded(reach), _) => {
                 let (value, origin) = self.look_up(path, instruction, reach);
                 state.ids.cell(value, origin | reach.origin)
             }
             (Address::Lost(origin, _), _) => state.ids.cell(Byte::UNKNOWN, origin),
+            (_, Location::MappedFlash(offset)) => {
+                let cell = self.flash.get(state.machine.peripherals().flash_window + offset);
+                self.window_origin()
+                    .map_or(cell, |origin| state.ids.cell(Byte::UNKNOWN, origin | cell.origin))
+            }
             (_, Location::Working(source)) => state.registers.cell(source),
             (_, Location::Io(Register::Status)) => state.status(),
             (_, Location::Io(Register::Extension(index))) => state.extensions[usize::from(index)],
@@ -281,6 +293,22 @@ impl Tracker<'_> {
             self.keep_look_up(path, instruction, Table { value: Packed::new(value), origin, sram });
         }
         (value, origin)
+    }
+
+    /// What a load from anywhere in a reach within mapped flash can give.
+    fn look_up_in_window(&mut self, state: &State, reach: Reach) -> (Byte, Origin) {
+        let shift =
+            state.machine.peripherals().flash_window.wrapping_sub(state.machine.device().window_start);
+        let in_flash = Reach { offset: reach.offset.wrapping_add(shift), ..reach };
+        let operands = in_flash
+            .addresses()
+            .map(|address| self.flash.get(address).with(state.machine.read(Space::Flash, address, 1)[0]));
+        let (value, origin) = *self
+            .own
+            .window_tables
+            .entry((in_flash.offset, reach.pointer))
+            .or_insert_with(|| gather(operands));
+        self.window_origin().map_or((value, origin), |window| (Byte::UNKNOWN, window | origin))
     }
 
     #[inline(always)]
@@ -317,7 +345,7 @@ impl Tracker<'_> {
             }
             (_, Location::Working(register)) => state.registers.set_cell(register, stored.cell),
             (_, Location::Io(register)) => return self.store_io(path, register, actual, stored),
-            (_, Location::Unmapped) => {}
+            (_, Location::MappedFlash(_) | Location::Unmapped) => {}
         }
         None
     }
@@ -460,7 +488,8 @@ fn obstacle_within(path: &Path, reach: Reach, op: Op, is_store: bool) -> Option<
     let is_sram = |address| device.locate(address) == Location::Sram;
     let takes_io = !matches!(op, Op::Xch | Op::Las | Op::Lac | Op::Lat);
     let is_scratch = |address| takes_io && device.locate(address) == Location::Io(Register::Scratch);
-    let is_uniform = low <= high && is_sram(low) && is_sram(high)
+    let is_flash = |address| !is_store && matches!(device.locate(address), Location::MappedFlash(_));
+    let is_uniform = low <= high && (is_sram(low) && is_sram(high) || is_flash(low) && is_flash(high))
         || reach.addresses().all(is_scratch)
         || reach
             .addresses()

@@ -92,6 +92,7 @@ impl TaintArch for Avr {
         tracker.watch_interrupt_flag(state);
         tracker.own.tables.clear();
         tracker.own.sram_tables.clear();
+        tracker.own.window_tables.clear();
         tracker.own.look_ups.clear();
         state.registers.set_cell(ZERO_REGISTER, Cell::default());
         let stack_arguments = state.machine.sp() + state.machine.device().pc_bytes() + 1;

@@ -83,7 +83,9 @@ impl State {
             match device.locate(address) {
                 Location::Sram | Location::Io(Register::Scratch) => self.memory.get(address),
                 Location::Working(register) => self.registers.cell(register),
-                Location::Io(_) | Location::Unmapped => Cell::unknown(Origin::NONE),
+                Location::Io(_) | Location::MappedFlash(_) | Location::Unmapped => {
+                    Cell::unknown(Origin::NONE)
+                }
             }
         });
         let (is_secret, origin) = cells.fold((false, Origin::NONE), |(is_secret, origin), cell| {

@@ -48,7 +48,7 @@ impl Tracker<'_> {
         branch: Instruction,
         cause: Origin,
     ) -> Result<Path, Obstacle> {
-        self.exploration = Some(Exploration::default());
+        self.exploration = Some(Exploration { cause, ..Exploration::default() });
         let mut explorer = Explorer { tracker: self, arms: Vec::new(), cause, trail: Vec::new() };
         let outcome =
             explorer.fork(start, branch, None, true).and_then(|()| explorer.run()).map_err(|obstacle| {

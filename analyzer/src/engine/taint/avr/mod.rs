@@ -60,6 +60,8 @@ pub(super) struct Avr {
     tables: FxHashMap<(Byte, Word), (Byte, Origin)>,
     /// What a load can give from each public table in SRAM, by offset and pointer, until this step writes to one.
     sram_tables: FxHashMap<(u32, Word), (Byte, Origin)>,
+    /// What a load can give from each table in mapped flash, by offset and pointer.
+    window_tables: FxHashMap<(u32, Word), (Byte, Origin)>,
     look_ups: look_ups::LookUps,
     began: boundary::Beginning,
     peripheral_taint: peripherals::PeripheralTaint,
@@ -157,7 +159,7 @@ impl Tracker<'_> {
             op if matches!(op, Op::Brbs | Op::Brbc) || instruction.is_skip() => {
                 self.arms.note_branch(retired.pc as usize / 2, retired.transfer != Transfer::Next)
             }
-            Op::Sleep => self.own.peripheral_taint.note_sleep(),
+            Op::Sleep => self.own.peripheral_taint.note_halt(true),
             _ => {}
         }
         self.watch_interrupt_flag(&path.state);

@@ -1,10 +1,11 @@
 //! What the peripherals give to the shadow, and take from it.
 //!
-//! A secret may only be written to a USART's data register, from which nothing comes back, and to the
-//! AES engine's memories. Any other secret write voids the proof, unless an `[[allow]]` covers it.
+//! A secret may only be written to the data register of a USART or an SPI, whose time does not depend on it,
+//! and to the AES engine's memories.
+//! Any other secret write voids the proof, unless an `[[allow]]` covers it.
 
-use avrct_sim::avr::peripherals::{adc, usart};
-use avrct_sim::avr::{Flag, Location, Register, Unit};
+use avrct_sim::avr::peripherals::{adc, mega_adc, spi, usart};
+use avrct_sim::avr::{Device, Flag, Location, PeripheralKind, Register, Unit};
 use rustc_hash::FxHashMap;
 
 use super::footprint::{AES_ENGINE, Footprint, handlers};
@@ -31,6 +32,12 @@ pub(super) struct PeripheralTaint {
     aes: Option<Origin>,
     /// Whether the engine has been out of its reset state in this step, and has not come back.
     is_aes_dirty: bool,
+    /// The secrets that have been sent. They move pins, and an AVRxt gives them back.
+    sent: Option<Origin>,
+    /// Whether pin interrupts were on in this step, after a secret was sent.
+    was_sent_on_watched_pins: bool,
+    /// The secrets that may have moved the window on flash.
+    window: Option<Origin>,
     /// What allowed writes have put into each family of units, and into each register.
     units: Vec<(Unit, Origin)>,
     registers: FxHashMap<u32, Origin>,
@@ -40,11 +47,37 @@ pub(super) struct PeripheralTaint {
 fn family(unit: Unit) -> Unit {
     match unit {
         Unit::Nvm | Unit::MappedEeprom | Unit::MegaEeprom => Unit::Nvm,
-        Unit::Port(_) | Unit::VirtualPorts => Unit::VirtualPorts,
-        Unit::Timer(_) | Unit::MegaTimer(_) | Unit::Events => Unit::Events,
-        Unit::Clock | Unit::Reset => Unit::Clock,
-        Unit::Signature | Unit::Usart(_) | Unit::Adc(_) => unit,
+        Unit::Port(_) | Unit::VirtualPorts | Unit::PinChange(_) => Unit::VirtualPorts,
+        Unit::Timer(_) | Unit::MegaTimer(_) | Unit::Tca(_) | Unit::Tcb(_) | Unit::Events => Unit::Events,
+        Unit::Clock | Unit::Reset | Unit::Watchdog => Unit::Clock,
+        Unit::Shared
+        | Unit::Signature
+        | Unit::Usart(_)
+        | Unit::Spi(_)
+        | Unit::Twi(_)
+        | Unit::Adc(_)
+        | Unit::MegaAdc => unit,
     }
+}
+
+/// Whether a unit's registers can show what a family holds. A shared register may set any unit's
+/// options, and its flags tell which pins have moved.
+fn can_show(unit: Unit, holder: Unit) -> bool {
+    holder == family(unit) || holder == Unit::Shared || unit == Unit::Shared && holder == Unit::VirtualPorts
+}
+
+fn is_sent(register: Register) -> bool {
+    matches!(
+        register,
+        Register::Unit(Unit::Usart(_), usart::DATA | usart::TRANSMIT)
+            | Register::Unit(Unit::Spi(_), spi::DATA)
+    )
+}
+
+/// Whether FLMAP lies at this address, and has a choice.
+fn moves_window(device: &Device, address: u32) -> bool {
+    !device.maps_all_flash()
+        && device.peripherals(PeripheralKind::XtNvm).any(|record| record.at["CTRLB"] == address)
 }
 
 impl PeripheralTaint {
@@ -76,9 +109,9 @@ impl PeripheralTaint {
         *self.registers.entry(address).or_default() |= origin;
     }
 
-    /// Whether SLEEP stops the CPU is a setting like any other.
-    pub fn note_sleep(&mut self) {
-        self.was_armed |= self.exist();
+    /// Follows SLEEP, or an access that may halt the CPU, for a time that depends on the peripherals' state.
+    pub fn note_halt(&mut self, may_halt: bool) {
+        self.was_armed |= may_halt && self.exist();
     }
 }
 
@@ -88,9 +121,11 @@ impl Tracker<'_> {
         let PeripheralTaint { units, registers, .. } = &self.own.peripheral_taint;
         match register {
             Register::Unit(unit, offset) => {
-                let (_, origin) = units.iter().find(|(known, _)| *known == family(unit))?;
+                let origins =
+                    units.iter().filter(|(holder, _)| can_show(unit, *holder)).map(|(_, origin)| *origin);
+                let origin = origins.reduce(|a, b| a | b)?;
                 let is_flag = state.machine.peripherals().tells_progress(unit, offset);
-                (!is_flag || registers.contains_key(&address)).then_some(*origin)
+                (!is_flag || registers.contains_key(&address)).then_some(origin)
             }
             Register::Protection => registers.get(&address).copied(),
             _ => registers.get(&address).copied().filter(|_| state.memory.get(address).is_secret()),
@@ -104,8 +139,19 @@ impl Tracker<'_> {
             return held.map_or(state.memory.get(address), Cell::unknown);
         };
         self.watch_schedule(state);
-        let noise = matches!(unit, Unit::Adc(_)) && adc::gives_noise(offset);
-        self.doubtful_cell(state, noise.then_some(Origin::NOISE).into_iter().chain(held).reduce(|a, b| a | b))
+        self.own.peripheral_taint.note_halt(state.machine.device().may_halt(unit, offset, false));
+        let own = match (unit, offset) {
+            (Unit::Adc(_), _) => adc::gives_noise(offset).then_some(Origin::NOISE),
+            (Unit::MegaAdc, _) => mega_adc::gives_noise(offset).then_some(Origin::NOISE),
+            (Unit::Usart(_), usart::TRANSMIT) => self.own.peripheral_taint.sent,
+            _ => None,
+        };
+        self.doubtful_cell(state, own.into_iter().chain(held).reduce(|a, b| a | b))
+    }
+
+    /// The secrets that may have chosen which part of flash shows in the data space.
+    pub(super) fn window_origin(&self) -> Option<Origin> {
+        self.own.peripheral_taint.window
     }
 
     pub(super) fn read_peripheral(&mut self, path: &mut Path, register: Register, address: u32) -> Cell {
@@ -136,11 +182,21 @@ impl Tracker<'_> {
         stored: ShadowedByte,
     ) -> u32 {
         let ShadowedByte { cell, value } = stored;
-        let is_sent = matches!(register, Register::Unit(Unit::Usart(_), usart::DATA));
-        self.show(path, Visible::Write { address, value: (!is_sent).then_some(value.ones as u8) });
+        let is_sent = is_sent(register);
+        let is_kept = !is_sent || matches!(register, Register::Unit(_, usart::TRANSMIT));
+        self.show(path, Visible::Write { address, value: is_kept.then_some(value.ones as u8) });
+        // Arms that merge may each have sent a public byte of their own.
+        let sent = is_sent.then(|| self.exploration.as_ref().map(|exploration| exploration.cause)).flatten();
+        for origin in (is_sent && cell.is_secret()).then_some(cell.origin).into_iter().chain(sent) {
+            *self.own.peripheral_taint.sent.get_or_insert_default() |= origin;
+        }
+        if !value.is_public() && moves_window(path.state.machine.device(), address) {
+            *self.own.peripheral_taint.window.get_or_insert_default() |= cell.origin;
+        }
         match register {
             Register::Unit(unit, offset) => {
                 self.watch_schedule(&path.state);
+                self.own.peripheral_taint.note_halt(path.state.machine.device().may_halt(unit, offset, true));
                 if matches!(unit, Unit::Adc(_)) && adc::compares_results(offset, value.ones as u8) {
                     let origin = Origin::NOISE;
                     self.observation.read |= origin;
@@ -166,6 +222,8 @@ impl Tracker<'_> {
 
     /// Called before each access to a unit and at the end of a step, so it sees every setting.
     fn watch_schedule(&mut self, state: &State) {
+        let taint = &mut self.own.peripheral_taint;
+        taint.was_sent_on_watched_pins |= taint.sent.is_some() && state.machine.peripherals().watches_pins();
         if self.own.peripheral_taint.exist() {
             self.own.peripheral_taint.was_armed |= state.machine.peripherals().may_interrupt();
         }
@@ -188,7 +246,7 @@ impl Tracker<'_> {
     pub(super) fn note_aes_access(&mut self, state: &State) {
         let is_reset = state.machine.peripherals().aes.effect.reset;
         self.own.peripheral_taint.is_aes_dirty = !is_reset;
-        // Arms that are apart share these peripheral_taint, and one of them may not have got this far.
+        // Arms that are apart share this taint, and one of them may not have got this far.
         self.own.peripheral_taint.aes.take_if(|_| is_reset && self.exploration.is_none());
         self.watch_schedule(state);
     }
@@ -196,13 +254,18 @@ impl Tracker<'_> {
     /// After a step: it is not proved if interrupts could come on a schedule that secrets have shifted.
     pub(super) fn check_schedule(&mut self, state: &State, step: &Step) {
         self.watch_schedule(state);
-        self.own.peripheral_taint.was_armed |= self.own.peripheral_taint.may_watch;
-        if let (Some(origin), true) =
-            (self.own.peripheral_taint.origin, std::mem::take(&mut self.own.peripheral_taint.was_armed))
+        let taint = &mut self.own.peripheral_taint;
+        let shifted = taint.origin.filter(|_| std::mem::take(&mut taint.was_armed) || taint.may_watch);
+        let sent = taint.sent.filter(|_| std::mem::take(&mut taint.was_sent_on_watched_pins));
+        for (origin, obstacle) in
+            [(shifted, Obstacle::DoubtfulPeripheral), (sent, Obstacle::MovesWatchedPins)]
         {
-            let proof = Proof::Stopped(Obstacle::DoubtfulPeripheral);
+            let Some(origin) = origin else { continue };
             let site = Site { kind: Kind::Latency, pc: step.address, caller: None };
-            self.record(site, SiteRecord { proof, origin, count: 1, call_sites: Vec::new() });
+            self.record(
+                site,
+                SiteRecord { proof: Proof::Stopped(obstacle), origin, count: 1, call_sites: Vec::new() },
+            );
         }
     }
 
@@ -220,8 +283,17 @@ impl Tracker<'_> {
         });
         peripheral_taint.may_be_armed |= (sets_any || footprint.is_unbounded)
             && handlers(self.plan).is_none_or(|handlers| !handlers.is_empty());
-        peripheral_taint.may_watch |=
-            written.any(|location| matches!(location, Location::Io(Register::Unit(Unit::Reset, _))));
+        peripheral_taint.may_watch |= written.any(|location| {
+            matches!(location, Location::Io(Register::Unit(Unit::Reset | Unit::Watchdog, _)))
+        });
+        let mut settable = footprint
+            .addresses
+            .iter()
+            .copied()
+            .chain(0..if footprint.is_unbounded { device.io_end() } else { 0 });
+        if settable.any(|address| moves_window(device, address)) {
+            *peripheral_taint.window.get_or_insert_default() |= origin;
+        }
 
         let is = |bits: u8| bits & AES_ENGINE != 0;
         if is(footprint.at_return.caused)

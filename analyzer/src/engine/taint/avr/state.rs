@@ -119,11 +119,13 @@ impl State {
 
     fn join_memory(&mut self, other: &Self, cause: Origin) {
         let device = *self.machine.device();
-        // The scratch registers all lie in the first page.
-        let first_page = std::iter::once(0..PAGE_BYTES);
-        let sram_pages = (device.sram_start..device.sram_end()).step_by(PAGE_BYTES as usize);
-        for page in first_page.chain(sram_pages.map(|start| start..device.sram_end().min(start + PAGE_BYTES)))
-        {
+        // The scratch registers all lie in the first page. SRAM may start in the middle of one.
+        let first_page = std::iter::once(0..PAGE_BYTES.min(device.io_end()));
+        let starts =
+            (device.sram_start / PAGE_BYTES * PAGE_BYTES..device.sram_end()).step_by(PAGE_BYTES as usize);
+        let sram_pages =
+            starts.map(|start| start.max(device.sram_start)..device.sram_end().min(start + PAGE_BYTES));
+        for page in first_page.chain(sram_pages) {
             if self.memory.shares_page(&other.memory, page.start) && self.bytes(&page) == other.bytes(&page) {
                 continue;
             }

@@ -3,7 +3,7 @@
 //! The shape of the code and its operands come from separate dice, so that two arms of one shape
 //! take the same cycles and still compute different things.
 
-use avrct_sim::avr::Device;
+use avrct_sim::avr::{Core, Device};
 
 use super::Dice;
 
@@ -59,7 +59,7 @@ impl Generator {
     }
 
     fn scratch(&self) -> u32 {
-        if self.device.io_base() == 0 { 0x0e } else { 0x1e }
+        if self.device.core == Core::Xmega { 0x0e } else { 0x1e }
     }
 
     fn block(&mut self, length: u32, depth: u32) -> String {
@@ -151,6 +151,22 @@ impl Generator {
         let change = self.shape.pick(&["", "inc r31", "ori r30, 0x40", "and r31, r27", &store]).to_owned();
         format!(
             "ldi r27, 255 | {index} | rcall {function} | {index} | {change} | rcall {function} | mov {d}, r26"
+        )
+    }
+
+    /// A load from flash in the data space. A secret may choose the window, or whether the pointer is in it.
+    fn mapped_load(&mut self) -> String {
+        let (d, r) = (self.register(), self.register());
+        let window =
+            format!("mov r26, {r} | andi r26, {} | sts 0x1001, r26", self.shape.pick(&[0, 0, 0, 0x10]));
+        let pointer = match self.shape.below(4) {
+            0 => format!("mov r31, {r} | andi r31, 1 | subi r31, -0x7f | ldi r30, 0x40"),
+            1 => format!("mov r31, {r} | andi r31, 0x54 | ori r31, 0x14 | ldi r30, 0x40"),
+            _ => self.index("flash + 0x8000"),
+        };
+        format!(
+            "{window} | {pointer} | {}",
+            self.operands.pick(&[format!("ld {d}, Z+"), format!("ld {d}, -Z")])
         )
     }
 
@@ -271,6 +287,7 @@ impl Generator {
                 self.index("flash")
             ),
             27 => self.repeated_look_up(),
+            22..=24 if self.device.core == Core::Xt => self.mapped_load(),
             _ => self.one_cycle(),
         }
     }

@@ -2,7 +2,8 @@
 //! The proof is the same with the fast path and without it.
 
 use avrct_sim::Target;
-use avrct_sim::avr::{Device, Machine};
+use avrct_sim::avr::{Core, Device, Machine};
+use rayon::prelude::*;
 
 use super::programs::{Generator, SHARED};
 use super::{Dice, State, excluded};
@@ -47,7 +48,7 @@ fn first_difference(proved: &State, other: &Machine) -> Option<String> {
     if other.cycle() != proved.machine.cycle() {
         return Some(format!("{} cycles against {}", other.cycle(), proved.machine.cycle()));
     }
-    let scratch = [0x0e, 0x3e][usize::from(device.io_base() > 0)];
+    let scratch = if device.core == Core::Xmega { 0x0e } else { device.io_base() + 0x1e };
     let stored =
         (device.sram_start..).zip(other.sram()).chain([(scratch, &other.latches()[scratch as usize])]);
     let byte =
@@ -178,14 +179,18 @@ fn proofs_hold_on_the_xmega() {
     check("atxmega128a1u", 0..12);
 }
 
+#[test]
+fn proofs_hold_on_the_avrxt() {
+    check("avr128db48", 0..8);
+}
+
 /// `AVRCT_SOUNDNESS_FIRMWARES` sets its length.
 #[test]
 #[ignore = "a long campaign"]
 fn proofs_hold_on_the_avr_in_a_long_campaign() {
     let firmwares: u64 =
         std::env::var("AVRCT_SOUNDNESS_FIRMWARES").map_or(200, |count| count.parse().unwrap());
-    rayon::join(
-        || check("atmega1284p", 100..100 + firmwares),
-        || check("atxmega128a1u", 100..100 + firmwares),
-    );
+    ["atmega1284p", "atxmega128a1u", "avr128db48"]
+        .into_par_iter()
+        .for_each(|device| check(device, 100..100 + firmwares));
 }
