@@ -5,7 +5,9 @@ mod bliss;
 mod chip;
 #[cfg(feature = "cortex-m")]
 mod m4;
+mod pqc;
 mod reports;
 mod rlwe;
+mod rtl;
 #[path = "../support/mod.rs"]
 mod support;

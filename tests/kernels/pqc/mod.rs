@@ -1,0 +1,1 @@
+//! ML-KEM and ML-DSA on the simulated chip, against the standards.

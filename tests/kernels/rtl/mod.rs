@@ -1,0 +1,1 @@
+//! The BLISS engine in hardware, against the kernels and their models.
