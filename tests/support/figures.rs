@@ -78,7 +78,7 @@ pub fn major(version: &str) -> &str {
 pub fn can_compare(what: &str, recorded: &str, found: &str) -> bool {
     let reason = reason_to_skip(what, recorded, found, std::env::var_os("CI").is_some());
     // The test harness would swallow `eprintln!`.
-    reason.map(|reason| writeln!(std::io::stderr(), "SKIPPED: {reason}").unwrap()).is_none()
+    reason.map(|reason| std::io::stderr().write_all(format!("SKIPPED: {reason}\n").as_bytes())).is_none()
 }
 
 #[track_caller]

@@ -73,7 +73,7 @@ impl<'a> Listing<'a> {
 }
 
 /// The text, encoding and class of the instruction at `pc`.
-fn decode<'a>(plan: &'a Plan, pc: u32) -> (String, &'a [u8], Class) {
+fn decode(plan: &Plan, pc: u32) -> (String, &[u8], Class) {
     match plan.firmware.decode(plan.booted(), pc) {
         Some(decoded) => (decoded.text, plan.firmware.bytes(pc..pc + decoded.len), decoded.class),
         None => ("(no code)".into(), &[], Class::Other),

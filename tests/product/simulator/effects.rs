@@ -75,10 +75,9 @@ fn check_row(instruction: Instruction, machine: &mut Machine, random: &mut ChaCh
         }
         // Equal and extreme operands reach the rare flags.
         let common = [0, 0x7f, 0x80, 0xff][round % 4];
-        machine.cpu.registers =
-            std::array::from_fn(
-                |_| if random.next_u32() % 2 == 0 { common } else { random.next_u32() as u8 },
-            );
+        machine.cpu.registers = std::array::from_fn(|_| {
+            if random.next_u32().is_multiple_of(2) { common } else { random.next_u32() as u8 }
+        });
         machine.cpu.set_sreg(random.next_u32() as u8);
         if let Some(low) = instruction.pointer() {
             machine.cpu.set(low + 1, (SRAM >> 8) as u8 + 2 + round as u8 % 4);
