@@ -119,7 +119,7 @@ def timers(part: Part) -> Iterator[Record]:
             bits |= {role + x: part.bit(*(role + name for name in names)) for role in ["OCF", "OCIE"]}
         bits |= {"ICF": part.bit(f"ICF{n}"), "ICIE": part.bit(f"ICIE{n}", f"TICIE{n}")}
         if style == "":
-            bits["PSR"] = part.bit("PSRSYNC", "PSR10", "PSR310", "PSR321", "PSR0", "PSR")
+            bits["PSR"] = part.bit("PSRSYNC", "PSR10", "PSR310", "PSR321", f"PSR{n}", "PSR0", "PSR")
         elif style != "high-speed":
             bits["PSR"] = part.bit("PSRASY", f"PSR{n}")
         if style == "tiny":
@@ -151,7 +151,9 @@ def buses(part: Part) -> Iterator[Record]:
     for number, n in [(0, ""), (0, "0"), (1, "1")]:
         at = {role: part.address(role + n) for role in ["SPCR", "SPSR", "SPDR"]}
         if all(at.values()):
-            yield Record("spi", f"SPI{n}", number, vectors=[part.vector(f"SPI{n}_STC", "SPI_STC", "SPISTC", "SPI")], at=at)
+            yield Record(
+                "spi", f"SPI{n}", number, vectors=[part.vector(f"SPI{n}_STC", "SPI_STC", "SPISTC", "SPI")], at=at
+            )
         at = {role: part.address(role + n) for role in ["TWBR", "TWSR", "TWAR", "TWDR", "TWCR"]}
         if all(at.values()):
             at["TWAMR"] = part.address(f"TWAMR{n}")
@@ -180,6 +182,10 @@ def pin_interrupts(part: Part) -> Iterator[Record]:
         names = [str(n), *([""] if n == 0 else [])]
         at = {"PCMSK": part.address(*(f"PCMSK{name}" for name in names))}
         bits = {role: part.bit(*(role + name for name in names)) for role in ["PCIE", "PCIF"]}
+        # The files of these two lack two of the enable bits, and have the flags in the wrong order.
+        if part.name in ["attiny2313a", "attiny4313"]:
+            mask = [0x20, 0x08, 0x10][n]
+            bits = {"PCIE": (part.registers["GIMSK"][0], mask), "PCIF": (part.registers["GIFR"][0], mask)}
         vector = part.vector(*(f"PCINT{name}" for name in names), f"PCINT_{group}")
         if vector and at["PCMSK"] and all(bits.values()):
             pins = group.split() if len(group) > 1 else [f"{group}{bit}" for bit in range(8)]

@@ -95,9 +95,7 @@ def add_group(part: Part, module: Element, reference: Element, prefix: str, base
 def read_header(path: Path, name: str) -> Part:
     """An AVRxt part. Headers give no clock, and no register for a bit."""
     text = path.read_text(encoding="latin-1")
-    values = {
-        key: int(value, 0) for key, value in re.findall(r"# *define (\w+) +\(?(0x[0-9A-F]+|\d+)U?\)?\s", text)
-    }
+    values = {key: int(value, 0) for key, value in re.findall(r"# *define (\w+) +\(?(0x[0-9A-F]+|\d+)U?\)?\s", text)}
     part = Part(name, "AVR8X", 0, [values[f"SIGNATURE_{index}"] for index in range(3)])
     for memory in ["PROGMEM", "MAPPED_PROGMEM", "INTERNAL_SRAM", "EEPROM"]:
         part.memories[memory] = (values[f"{memory}_START"], values[f"{memory}_SIZE"])

@@ -70,6 +70,11 @@ impl Device {
             .or(Self::STM32F407.name.eq_ignore_ascii_case(name).then_some(Self::STM32F407))
     }
 
+    /// Why a part that exists is not supported, as what follows "it".
+    pub fn refusal(name: &str) -> Option<&'static str> {
+        avr::Device::refusal(name)
+    }
+
     /// This device with more or less SRAM.
     pub fn with_sram(self, sram_bytes: u32) -> Self {
         Self { sram_bytes, ..self }

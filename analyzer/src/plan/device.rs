@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
+use avrct_sim::Device;
 use avrct_sim::firmware::Firmware;
-use avrct_sim::{Device, avr};
 
 use super::Overrides;
 use crate::base::text::{quoted_list, thousands};
@@ -23,7 +23,7 @@ pub(crate) fn choose_device(
 ) -> Result<Device> {
     match (stated, &firmware.device_name) {
         (Some(device), _) => Ok(device),
-        (None, Some(name)) => Device::named(name).ok_or_else(|| match avr::Device::refusal(name) {
+        (None, Some(name)) => Device::named(name).ok_or_else(|| match Device::refusal(name) {
             Some(reason) => {
                 refuse(&format!("it was built for the {name}, which is not supported: it {reason}"))
             }
@@ -35,7 +35,7 @@ pub(crate) fn choose_device(
 }
 
 pub(crate) fn find_device(name: &str) -> Result<Device> {
-    let device = Device::named(name).ok_or_else(|| match avr::Device::refusal(name) {
+    let device = Device::named(name).ok_or_else(|| match Device::refusal(name) {
         Some(reason) => Error::input(format!("the {name} is not supported: it {reason}")),
         None => Error::input(format!("unknown device `{name}`")).help(siblings(name)),
     })?;

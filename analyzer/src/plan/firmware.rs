@@ -5,6 +5,7 @@ use avrct_sim::{Chip, Device, Fault, Target};
 
 use super::device::{choose_device, find_device, resize, set_clock};
 use super::{Overrides, Stub, symbols};
+use crate::Result;
 use crate::base::files;
 use crate::build::Recipe;
 use crate::code::describe_fault;
@@ -13,7 +14,6 @@ use crate::scenario::call::split_call;
 use crate::scenario::schema::{BuildKeys, Name};
 use crate::scenario::value::TomlValue;
 use crate::scenario::{Scenario, is_buildable};
-use crate::Result;
 
 /// A scenario's firmware.
 pub struct Loaded {

@@ -17,7 +17,7 @@ impl Observer for EveryInstruction {
 // The input is a device, a number of I/O writes, those writes in three bytes each, and the program.
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let [device, writes, rest @ ..] = bytes else { return };
-    let device = *Device::all().cycle().nth(usize::from(*device)).unwrap();
+    let device = *Device::all().cycle().nth(usize::from(u16::from_le_bytes([*device, writes >> 7]))).unwrap();
     let Some((writes, program)) = rest.split_at_checked(3 * usize::from(writes % 32)) else { return };
     let mut fast = Machine::new(device, &program[..program.len().min(1024)]);
     fast.connect_serial();

@@ -16,7 +16,7 @@ fn names() -> Vec<String> {
 #[test]
 fn every_scenario_file_is_listed() {
     assert_eq!(names().len(), std::fs::read_dir(repository("scenarios")).unwrap().count());
-    Project::new(&[]).avrct(&["list"]).expect(0).says(&["rlwe-ia", "tuned", "atxmega128a1", "atmega1284p"]);
+    Project::new(&[]).avrct(&["list"]).expect(0).says(&["rlwe-ia", "tuned", "XMEGA", "ATmega"]);
 }
 
 #[test]

@@ -72,7 +72,11 @@ fn a_branch_out_of_flash_is_listed_by_its_address() {
 
 #[test]
 fn the_device_is_listed() {
-    let listed = Project::new(&[]).avrct(&["list"]).expect(0).says(&["stm32f407", "Cortex-M4", "168 MHz"]);
+    let listed = Project::new(&[]).avrct(&["list", "--devices", "stm"]).expect(0).says(&[
+        "stm32f407",
+        "Cortex-M4",
+        "168 MHz",
+    ]);
     assert!(!listed.stdout.contains("--features"));
 }
 

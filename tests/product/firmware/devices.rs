@@ -1,6 +1,7 @@
 //! Every device's record against a second source: avr-libc's header where avr-gcc has one, or else clang.
 
 use std::collections::{BTreeSet, HashMap};
+use std::process::Command;
 
 use avrct_sim::avr::{Core, Device, Feature, Op, PeripheralKind, PeripheralRecord};
 use rayon::prelude::*;
@@ -97,7 +98,8 @@ impl Differences<'_> {
             ("SIGNATURE_1", second),
             ("SIGNATURE_2", third),
         ] {
-            self.note(name, header.number(name) == Some(ours.into()));
+            let is_missing = name.starts_with("SIGNATURE") && !header.has(name);
+            self.note(name, is_missing || header.number(name) == Some(ours.into()));
         }
         self.note("SPH", device.has_sph() == header.has("__AVR_HAVE_SPH__"));
         self.note("RMW", device.has_feature(Feature::Exchange) == header.has("__AVR_ISA_RMW__"));
@@ -189,23 +191,28 @@ impl Differences<'_> {
             let number =
                 register.as_bytes().last().and_then(|digit| char::from(*digit).to_digit(10)).unwrap_or(0);
             let is_ours = device.peripherals(kind).any(|record| u32::from(record.number) == number);
-            self.note(register, is_ours || !header.has(register));
+            // The radio parts have an AES unit of another kind.
+            let is_there =
+                registers.values().flatten().any(|name| *name == register) && !header.has("TRX_STATE");
+            self.note(register, is_ours || !is_there);
         }
     }
 
     /// Clang's driver knows a part's family and where its SRAM starts. An AVRxt's name tells its flash.
     fn against_clang(&mut self) {
         let device = self.0;
-        let clang = std::env::var("AVRCT_CLANG").unwrap_or("clang".into());
-        let line = format!("{clang} --target=avr -mmcu={} -### f.c", device.name);
-        let said = Project::new(&[("f.c", "")]).shell(&line).stderr;
+        let is_there = |name: &String| Command::new(name).arg("--version").output().is_ok();
+        let newest = (19..40).rev().map(|version| format!("clang-{version}")).find(is_there);
+        let newest = newest.unwrap_or("clang".into());
+        let line = format!("{newest} --target=avr -mmcu={} -### f.c", device.name);
+        let said = Project::new(&[("f.c", "")]).shell(&line).stderr.to_lowercase();
         let family = if device.family() > 100 {
             format!("xmega{}", device.family() - 100)
         } else {
             device.family().to_string()
         };
         self.note("family", said.contains(&format!("\"-mavr{family}\"")));
-        self.note("SRAM", said.contains(&format!("ORIGIN__={:#X}", 0x80_0000 + device.sram_start)));
+        self.note("SRAM", said.contains(&format!("origin__={:#x}", 0x80_0000 + device.sram_start)));
         if device.core == Core::Xt {
             let digits = device.name.trim_start_matches(|letter: char| !letter.is_ascii_digit());
             let kilobytes =

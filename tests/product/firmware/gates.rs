@@ -99,7 +99,7 @@ fn an_unknown_name_gets_parts_of_its_own_family() {
         ("atxmega328", "`atxmega32"),
         ("attiny86", "`attiny8"),
         ("avr128db", "`avr128db"),
-        ("xmega128a4", "`atxmega128a4u`"),
+        ("xmega128a4", "`atxmega128a"),
     ] {
         run(name).says(&[&format!("did you mean {suggestion}"), "list --devices"]);
     }

@@ -24,7 +24,8 @@ fn an_arduino_sketch_reads_prints_and_keeps_time() {
         convert_to_hex(&project);
         project.write("input", "world\n");
 
-        let elf = project.shell("avrct exec fw.elf < input").expect(0).says(&["main returned 1", "TCCR2B"]);
+        let elf = project.shell("avrct exec fw.elf < input").expect(0).says(&["main returned 1"]);
+        assert!(!elf.stderr.contains("not modelled"), "{}", elf.stderr);
         let lines: Vec<_> = elf.stdout.lines().collect();
         assert_eq!((lines[0], lines.len()), ("hello, world", 4));
         // `millis` moves in steps of 1.024 ms.

@@ -68,6 +68,10 @@ impl Nvm {
         if self.is_mapped {
             self.load(access.address as usize, value);
         }
+        // avr-libc's code for the E parts sets no address of its own.
+        if self.is_always_mapped {
+            self.address = (access.address as u16).to_le_bytes();
+        }
     }
 
     fn load(&mut self, address: usize, value: u8) {

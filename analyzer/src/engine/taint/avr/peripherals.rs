@@ -163,6 +163,9 @@ impl Tracker<'_> {
     pub(super) fn use_peripheral_bit(&mut self, path: &Path, address: u32, is_test: bool) {
         let Location::Io(register) = path.state.machine.device().locate(address) else { return };
         self.written[address as usize] = true;
+        if let Register::Unit(unit, offset) = register {
+            self.own.peripheral_taint.note_halt(path.state.machine.device().may_halt(unit, offset, !is_test));
+        }
         let (cell, held) =
             (self.register_cell(&path.state, register, address), self.held(&path.state, register, address));
         if held.is_some() && is_test {
