@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use avrct_analyzer::base::text::option_words;
 use avrct_analyzer::check::baseline::{Baseline, Provenance};
-use avrct_analyzer::check::{Options, evaluate_variants};
+use avrct_analyzer::check::{Options, Progress, evaluate_variants};
 use avrct_analyzer::model::{Report, ScenarioReport};
 use avrct_analyzer::plan::Overrides;
 use avrct_analyzer::scenario::Scenario;
@@ -70,7 +70,10 @@ pub fn evaluate(request: &Request) -> Result<Report> {
 
 impl Request<'_> {
     fn evaluate(&self, selected: &Selected) -> Vec<Result<ScenarioReport>> {
-        let advance = |fraction| self.listener.advance(fraction);
+        let advance = |progress: Progress| match progress {
+            Progress::Done(fraction) => self.listener.advance(fraction),
+            Progress::Solving(step, share) => self.listener.solving(step, share),
+        };
         let mut results = evaluate_variants(&selected.variants, &self.overrides, self.options, &advance);
         for (result, scenario) in results.iter_mut().zip(&selected.variants) {
             if let Ok(report) = result {

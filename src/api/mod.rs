@@ -25,6 +25,9 @@ pub trait Listener: Sync {
 
     /// This fraction of one part is done.
     fn advance(&self, _fraction: f64) {}
+
+    /// The solver has spent this share of its budget for a step.
+    fn solving(&self, _step: &str, _share: f64) {}
 }
 
 impl Listener for () {}

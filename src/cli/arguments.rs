@@ -10,8 +10,12 @@ use clap::builder::{NonEmptyStringValueParser, PathBufValueParser, PossibleValue
 use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 use clap_complete::Shell;
 
+use super::init::Init;
 use super::profile::Profile;
 use super::trace::Trace;
+
+/// The solver's memory grows with its budget.
+const MAX_EFFORT: i64 = 1_000;
 
 const EXIT_STATUSES: &str = "Exit status: 0 all passed, 1 a gate failed, 2 bad input, 3 the firmware faulted.
 
@@ -154,6 +158,9 @@ pub struct Compare {
     /// Fail on findings of this kind even when their timing is uniform; may be repeated
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
     pub deny: Vec<Kind>,
+    /// Give the solver this many times its usual budget; 0 leaves all to taint and the search for witnesses
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(..=MAX_EFFORT))]
+    pub effort: u32,
     /// Also write the findings as SARIF 2.1.0; - is standard output
     #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
@@ -240,15 +247,6 @@ pub struct List {
     pub devices: Option<String>,
 }
 
-#[derive(Args)]
-pub struct Init {
-    /// A built-in scenario to copy, with its sources
-    pub name: Option<String>,
-    /// The folder to write into
-    #[arg(short, long, value_name = "DIR", value_parser = folder_parser(), default_value = ".")]
-    pub output: PathBuf,
-}
-
 fn parse_seed(text: &str) -> Result<u64, &'static str> {
     parse_integer(text).and_then(|seed| seed.try_into().ok()).ok_or("a seed is an integer from 0 to 2^64 - 1")
 }
@@ -261,7 +259,7 @@ fn parse_clock(text: &str) -> Result<u32, String> {
 }
 
 /// A folder to write into. Other outputs take `-` for standard output, so it is no folder's name either.
-fn folder_parser() -> impl TypedValueParser<Value = PathBuf> {
+pub fn folder_parser() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| {
         (path.as_os_str() != "-")
             .then_some(path)
@@ -270,6 +268,6 @@ fn folder_parser() -> impl TypedValueParser<Value = PathBuf> {
 }
 
 fn kind_parser() -> impl TypedValueParser<Value = Kind> {
-    PossibleValuesParser::new(["branch", "address", "latency"])
+    PossibleValuesParser::new(["branch", "address", "latency", "residue"])
         .try_map(|name| serde_json::from_value(name.into()))
 }

@@ -8,7 +8,16 @@ use avrct_analyzer::base::files;
 use avrct_analyzer::base::text::shell_path;
 use avrct_analyzer::{Error, Result};
 
-use super::arguments::Init;
+use super::arguments::folder_parser;
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// A built-in scenario to copy, with its sources
+    pub name: Option<String>,
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR", value_parser = folder_parser(), default_value = ".")]
+    pub output: PathBuf,
+}
 
 pub fn run(init: &Init, json: bool) -> Result<()> {
     let (scenario, project) = new_project(init.name.as_deref())?;

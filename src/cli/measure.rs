@@ -19,6 +19,7 @@ pub struct Measurement<'a> {
     options: Options,
     measure: &'a Measure,
     deny: &'a [Kind],
+    effort: u32,
     sarif: Option<&'a Path>,
     baseline: Option<&'a Path>,
     update_baseline: bool,
@@ -32,6 +33,7 @@ impl<'a> Measurement<'a> {
             options: Options::RUN,
             measure,
             deny: &[],
+            effort: Options::RUN.effort,
             sarif: None,
             baseline: None,
             update_baseline: false,
@@ -43,6 +45,7 @@ impl<'a> Measurement<'a> {
         Self {
             options: Options::COMPARE,
             deny: &compare.deny,
+            effort: compare.effort,
             sarif: compare.sarif.as_deref(),
             ..Self::run(&compare.measure)
         }
@@ -131,7 +134,7 @@ impl<'a> Measurement<'a> {
         api::evaluate(&api::Request {
             selection: setup.selection(),
             overrides: Overrides { runs: *runs, deny: self.deny.to_vec(), ..setup.overrides() },
-            options: Options { coverage: lcov.is_some(), ..self.options },
+            options: Options { coverage: lcov.is_some(), effort: self.effort, ..self.options },
             baseline: self
                 .baseline
                 .map(|path| api::BaselineUse { path: path.into(), update: self.update_baseline }),

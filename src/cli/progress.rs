@@ -42,12 +42,16 @@ impl Listener for Progress {
             .get_or_init(|| io::stderr().is_terminal().then(|| Shown::start(self.label, parts)).flatten());
     }
 
+    fn solving(&self, step: &str, share: f64) {
+        let Some(Some(shown)) = self.shown.get() else { return };
+        let step = avrct::render::printable(step);
+        shown.bar.set_message(format!("Solving `{step}` ({:.0} % of the budget)", 100.0 * share.min(1.0)));
+    }
+
     fn advance(&self, fraction: f64) {
-        self.shown
-            .get()
-            .into_iter()
-            .flatten()
-            .for_each(|shown| shown.bar.inc((fraction * STEPS as f64) as u64));
+        let Some(Some(shown)) = self.shown.get() else { return };
+        shown.bar.set_message(self.label);
+        shown.bar.inc((fraction * STEPS as f64) as u64);
     }
 }
 

@@ -4,6 +4,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use avrct_analyzer::Error;
 use avrct_analyzer::base::Location;
 use avrct_analyzer::base::text::counted;
+use avrct_analyzer::model::Kind;
 use avrct_analyzer::model::causes::{Cause, Causes};
 use avrct_analyzer::model::{Finding, Timing, causes};
 
@@ -110,6 +111,7 @@ pub(super) fn instruction_label(finding: &Finding) -> String {
 
 pub(super) fn notes<'a>(finding: &'a Finding, name: PlaceNamer) -> impl Iterator<Item = String> + use<'a> {
     let timing = match finding.timing {
+        _ if finding.kind == Kind::Residue => "denied",
         Timing::Varies => "the time varies",
         Timing::Unknown => "not proved",
         Timing::Uniform => "uniform, but denied",

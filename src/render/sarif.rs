@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-const RULES: [(Kind, &str, &str); 3] = [
+const RULES: [(Kind, &str, &str); 4] = [
     (
         Kind::Branch,
         "A secret decides a branch",
@@ -29,12 +29,18 @@ const RULES: [(Kind, &str, &str); 3] = [
         "A secret decides how long the hardware takes",
         "Divide only public values, and give the hardware public settings only.",
     ),
+    (
+        Kind::Residue,
+        "A secret is left on the stack",
+        "Wipe it through a volatile pointer before the function returns.",
+    ),
 ];
 
 pub fn sarif(report: &Report) -> String {
     let rules = RULES.map(|(kind, summary, help)| {
+        let tags = if kind == Kind::Residue { ["security", "residue", "CWE-226"] } else { ["security", "timing", "CWE-208"] };
         json!({ "id": kind, "shortDescription": { "text": summary }, "fullDescription": { "text": format!("{summary}.") },
-                "help": { "text": help }, "properties": { "tags": ["security", "timing", "CWE-208"] } })
+                "help": { "text": help }, "properties": { "tags": tags } })
     });
     let mut occurrences = HashMap::new();
     let mut results = Vec::new();

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use avrct_sim::{Chip, Space, Target};
 
 use super::Options;
+use super::progress::{Listener, Progress};
 use super::verdict::{Proofs, VerdictBuilder};
 use crate::Result;
 use crate::base::files;
@@ -17,6 +18,9 @@ use crate::model::{Cycles, Failure, Gate, Returned, ScenarioReport, StepReport};
 use crate::plan::{Expected, Inputs, Operand, Plan, Step};
 use crate::run::{Counts, StepOutcome};
 use crate::scenario::value::IntType;
+
+/// The share of a variant's work that counts as its runs, and not its build or its search for witnesses.
+pub(super) const SHARE_OF_RUNS: f64 = 0.8;
 
 /// One step of one run.
 struct Sample {
@@ -53,18 +57,18 @@ impl FirstRun {
 
 /// Runs a plan and reports on it.
 pub fn evaluate(plan: &Plan, options: Options) -> Result<ScenarioReport> {
-    evaluate_from(plan, None, options, &|| ())
+    evaluate_from(plan, None, options, &|_| ())
 }
 
-/// Like [`evaluate`], with any first run that was made ahead. It calls `on_run` from some thread as each run ends.
+/// Like [`evaluate`], with any first run that was made ahead.
 pub(crate) fn evaluate_from(
     plan: &Plan,
     mut first: Option<FirstRun>,
     options: Options,
-    on_run: &(dyn Fn() + Sync),
+    listener: Listener,
 ) -> Result<ScenarioReport> {
     let taint = options.verdicts.then(|| TaintContext::new(plan)).transpose()?;
-    let mut judge = taint.as_ref().map(|taint| VerdictBuilder::new(plan, taint, options));
+    let mut judge = taint.as_ref().map(|taint| VerdictBuilder::new(plan, taint, options, listener));
     let mut summaries: Vec<Summary> = Vec::new();
     let mut counts = options.coverage.then(|| Counts::new(plan));
     let one_run = |(run, made): (u64, Option<FirstRun>)| -> Result<_> {
@@ -84,7 +88,7 @@ pub(crate) fn evaluate_from(
         summaries.iter_mut().zip(samples).for_each(|(summary, sample)| summary.add(plan, run, sample));
         judge.iter_mut().zip(analysis).for_each(|(judge, analysis)| judge.add(run, analysis));
         counts.iter_mut().zip(counted).for_each(|(counts, counted)| counts.add(&counted));
-        on_run();
+        listener(Progress::Done(SHARE_OF_RUNS / plan.runs as f64));
         ControlFlow::Continue(())
     };
     if let ControlFlow::Break(error) =

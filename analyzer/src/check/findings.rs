@@ -76,6 +76,7 @@ fn finding(plan: &Plan, site: Site, site_record: &SiteRecord, secrets: Vec<Strin
             (Kind::Branch, _) => "a branch",
             (Kind::Address, _) => "an address",
             (Kind::Latency, _) => "a hardware setting",
+            (Kind::Residue, _) => "what is left on the stack",
         },
         timing: if site_record.proof.is_uniform() { Timing::Uniform } else { Timing::Unknown },
         place: plan.place(site.pc),
@@ -87,6 +88,7 @@ fn finding(plan: &Plan, site: Site, site_record: &SiteRecord, secrets: Vec<Strin
         callers: stack_to(&site_record.call_sites).split_off(1),
         secrets,
         count: site_record.count,
+        bytes: None,
         detail,
         help: help.map(str::to_owned),
         fails: false,
@@ -185,7 +187,7 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
             "keep floating point and exclusive accesses out of the step, or vouch for them with `[[allow]]`"
         }
         (_, Kind::Branch) => BRANCH_HELP,
-        (_, Kind::Address) => ADDRESS_HELP,
+        (_, Kind::Address | Kind::Residue) => ADDRESS_HELP,
         (_, Kind::Latency) => {
             "write a public value; if this one may be public, release it with AVRCT_DECLASSIFY or `[[allow]]`"
         }

@@ -5,9 +5,11 @@ mod evaluate;
 mod findings;
 mod not_run;
 mod options;
+mod progress;
 mod variants;
 mod verdict;
 
 pub use evaluate::evaluate;
 pub use options::Options;
+pub use progress::Progress;
 pub use variants::{check_agreement, evaluate_variants};

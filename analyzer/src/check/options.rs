@@ -15,6 +15,8 @@ pub struct Options {
     pub breakdowns: bool,
     /// Whether to count how often each source line runs.
     pub coverage: bool,
+    /// How many times its usual budget the symbolic engine gets.
+    pub effort: u32,
 }
 
 impl Options {
@@ -26,6 +28,7 @@ impl Options {
         histograms: false,
         breakdowns: false,
         coverage: false,
+        effort: 1,
     };
     /// What `avrct compare` does.
     pub const COMPARE: Self = Self { verdicts: true, ..Self::RUN };

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::Options;
-use super::evaluate::{FirstRun, evaluate_from};
+use super::evaluate::{FirstRun, SHARE_OF_RUNS, evaluate_from};
+use super::{Options, Progress};
 use crate::Result;
 use crate::model::{Failure, Gate, ScenarioReport};
 use crate::plan::{Overrides, Plan};
@@ -16,16 +16,12 @@ use crate::scenario::Scenario;
 /// The most variants for each thread that are loaded at one time.
 const LOADED_PER_THREAD: usize = 8;
 
-/// The share of a variant's work that counts as its runs, and not its build or its search for witnesses.
-const SHARE_OF_RUNS: f64 = 0.8;
-
 /// Gives a report or an error for each variant, in order.
-/// `advance` hears of each fraction of one variant that is done.
 pub fn evaluate_variants(
     variants: &[Scenario],
     overrides: &Overrides,
     options: Options,
-    advance: &(dyn Fn(f64) + Sync),
+    listener: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Result<ScenarioReport>> {
     let threads = rayon::current_num_threads();
     let mut reports = Vec::new();
@@ -43,12 +39,11 @@ pub fn evaluate_variants(
             _ => Reverse(0),
         });
         let evaluate = |index, (first, plan): (_, Plan)| {
-            let mut report =
-                evaluate_from(&plan, first, options, &|| advance(SHARE_OF_RUNS / plan.runs as f64))?;
+            let mut report = evaluate_from(&plan, first, options, listener)?;
             if options.breakdowns && index == 0 {
                 report.breakdowns = breakdown(&plan, 0)?;
             }
-            advance(1.0 - SHARE_OF_RUNS);
+            listener(Progress::Done(1.0 - SHARE_OF_RUNS));
             Ok(report)
         };
         let queue = queue.into_iter().par_bridge();

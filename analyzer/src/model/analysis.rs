@@ -105,6 +105,8 @@ pub enum Kind {
     Address,
     /// How long an instruction or a peripheral takes.
     Latency,
+    /// What the dead stack holds after the step. It is looked for only where it is denied.
+    Residue,
 }
 
 /// What a finding does to the cycle count.
@@ -150,6 +152,9 @@ pub struct Finding {
     pub secrets: Vec<String>,
     /// The most times that it ran in any one run.
     pub count: u64,
+    /// For residue: how many bytes this place left secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u32>,
     /// Why it is uniform, or what stopped the proof.
     pub detail: String,
     /// What to do about it.

@@ -1,5 +1,6 @@
 //! Scenario files: their keys, variants and calls. Nothing here looks at firmware.
 
+mod build_keys;
 pub mod call;
 mod one_call;
 pub mod schema;

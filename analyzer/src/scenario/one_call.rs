@@ -58,12 +58,7 @@ impl Scenario {
         let path = unplaced(firmware.to_string_lossy().into_owned());
         if is_buildable(firmware) {
             let toolchain = if is_archive_by_gcc(firmware) { Toolchain::Gcc } else { Toolchain::Llvm };
-            keys.build = Some(unplaced(BuildKeys {
-                sources: vec![path],
-                flags: Vec::new(),
-                defines: None,
-                toolchain,
-            }));
+            keys.build = Some(unplaced(BuildKeys { sources: vec![path], toolchain, ..BuildKeys::default() }));
         } else {
             keys.firmware = Some(path);
         }

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
+pub use super::build_keys::{BuildKeys, Toolchain};
 use super::shared::Shared;
 use super::value::{IntType, TomlValue};
 use crate::model::{Covers, Kind, Published};
@@ -31,26 +32,6 @@ pub struct Keys {
     pub allow: Vec<Spanned<AllowKeys>>,
     /// Always taken out before the rest is read. It stands here so that a typo gets a suggestion.
     pub variant: (),
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct BuildKeys {
-    pub sources: Vec<Name>,
-    #[serde(default)]
-    pub flags: Vec<String>,
-    #[serde(default)]
-    pub defines: Option<Spanned<TomlValue>>,
-    #[serde(default)]
-    pub toolchain: Toolchain,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "lowercase")]
-pub enum Toolchain {
-    #[default]
-    Llvm,
-    Gcc,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::not_run::not_run;
+use super::progress::Listener;
 use super::{Options, findings};
 use crate::Result;
 use crate::engine::replay::{Checkpoints, EARLY_STEPS};
@@ -39,6 +40,7 @@ struct StepRecord {
 pub(crate) struct VerdictBuilder<'a> {
     plan: &'a Plan,
     options: Options,
+    listener: Listener<'a>,
     taint: &'a TaintContext,
     records: Vec<StepRecord>,
     /// Each step under the proof for all public inputs, once that has been tried.
@@ -49,11 +51,12 @@ pub(crate) struct VerdictBuilder<'a> {
 }
 
 impl<'a> VerdictBuilder<'a> {
-    pub fn new(plan: &'a Plan, taint: &'a TaintContext, options: Options) -> Self {
+    pub fn new(plan: &'a Plan, taint: &'a TaintContext, options: Options, listener: Listener<'a>) -> Self {
         let records = plan.steps.iter().map(|_| StepRecord::default()).collect();
         Self {
             plan,
             options,
+            listener,
             taint,
             records,
             general: None,
