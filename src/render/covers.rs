@@ -24,6 +24,9 @@ pub(super) fn notes(analysis: &Analysis, name: PlaceNamer) -> impl Iterator<Item
     covers
         .map(|covers| ("covers", covers))
         .into_iter()
+        .chain(
+            analysis.undecided.clone().filter(|_| analysis.covers.is_some()).map(|reason| ("solver", reason)),
+        )
         .chain(not_run.into_iter().map(|line| ("not run", line)))
 }
 

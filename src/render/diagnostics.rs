@@ -101,12 +101,11 @@ pub(super) fn instruction_label(finding: &Finding) -> String {
         .blamed_caller
         .map(|_| format!(" in `{}`", finding.place.location.function))
         .unwrap_or_default();
-    format!(
-        "`{}` at {:#06x}{inside}, run {}",
-        finding.instruction,
-        finding.place.pc,
-        counted(finding.count, "time")
-    )
+    let what = match finding.bytes {
+        Some(bytes) => format!("wrote {}", counted(bytes, "byte")),
+        None => format!("run {}", counted(finding.count, "time")),
+    };
+    format!("`{}` at {:#06x}{inside}, {what}", finding.instruction, finding.place.pc)
 }
 
 pub(super) fn notes<'a>(finding: &'a Finding, name: PlaceNamer) -> impl Iterator<Item = String> + use<'a> {

@@ -71,7 +71,7 @@ pub fn make_printable(report: &mut Report) -> &Report {
 }
 
 fn clean_analysis(analysis: &mut Analysis) {
-    clean(analysis.secrets.iter_mut().chain(&mut analysis.assumptions));
+    clean(analysis.secrets.iter_mut().chain(&mut analysis.assumptions).chain(&mut analysis.undecided));
     clean(analysis.released.iter_mut().map(|release| &mut release.reason));
     let released = analysis.released.iter_mut().map(|release| &mut release.place);
     let not_run = analysis.not_run.iter_mut().map(|branch| &mut branch.place);

@@ -1,4 +1,4 @@
-/* Declassification markers for avrct, in C and in preprocessed assembly (.S).
+/* Markers for avrct, in C and in preprocessed assembly (.S).
  *
  * A marker tells `avrct check` that a value is public from this point on, and why. It emits no
  * instruction: it is a local symbol in the ELF file. Release a decision, never the data behind it.
@@ -19,13 +19,17 @@
  * tell whether a jump passed it, applies it only where it is sure, and says so. Defining
  * AVRCT_MARKER_NOP settles that, at the cost of one NOP for each marker.
  *
+ * AVRCT_SECRET(pointer, length) does the opposite, and makes bytes of SRAM secret. It costs one NOP.
+ * In assembly it is `avrct_secret r30, 16`.
+ *
  * SPDX-License-Identifier: MIT OR Apache-2.0
  */
 #ifndef AVRCT_H
 #define AVRCT_H
 
 /* The symbol is "avrct.declassify.1 NUMBER OPERAND REASON", where 1 is the format's version.
- * "avrct.nop NUMBER" follows each NOP that AVRCT_MARKER_NOP adds. */
+ * "avrct.nop NUMBER" follows each NOP that AVRCT_MARKER_NOP adds.
+ * The symbol of a secret is "avrct.secret.1 NUMBER OPERAND". */
 
 #if defined(__ASSEMBLER__)
 
@@ -47,6 +51,16 @@
 
 .macro avrct_declassify_bytes register, number, reason
     avrct_marker \@, "*\register:\number", "\reason"
+.endm
+
+.macro avrct_secret_marker number, target
+"avrct.secret.1 \number \target":
+    nop
+"avrct.nop \number":
+.endm
+
+.macro avrct_secret register, number
+    avrct_secret_marker \@, "*\register:\number"
 .endm
 
 #elif defined(__AVR__) || defined(__thumb__)
@@ -121,11 +135,19 @@
                              : "memory");                                                          \
     } while (0)
 
+/* Makes `length` bytes of SRAM secret. The NOP keeps any later label away from the marker. */
+#define AVRCT_SECRET(pointer, length)                                                              \
+    __asm__ __volatile__("\"avrct.secret.1 %= " AVRCT_BYTES_OPERAND_ "\":\nnop\n\"avrct.nop %=\":"   \
+                         :                                                                         \
+                         : "r"((const void *)(pointer)), "r"((uintptr_t)(length))                  \
+                         : "memory")
+
 #else
 
 /* Elsewhere, as in unit tests on a host, the markers do nothing. */
 #define AVRCT_DECLASSIFY(variable, reason) ((void)(variable))
 #define AVRCT_DECLASSIFY_BYTES(pointer, length, reason) ((void)(pointer), (void)(length))
+#define AVRCT_SECRET(pointer, length) ((void)(pointer), (void)(length))
 
 #endif
 #endif

@@ -27,8 +27,9 @@ pub const MARKER_HEADER: &str = include_str!("../../runtime/include/avrct.h");
 
 const DEFAULT_LEVEL: &str = "-O2";
 
-const RUNTIME: [(&str, &[u8]); 14] = [
+const RUNTIME: [(&str, &[u8]); 15] = [
     ("include/avrct.h", MARKER_HEADER.as_bytes()),
+    ("include/valgrind/memcheck.h", include_bytes!("../../runtime/include/valgrind/memcheck.h")),
     ("libc/string.h", include_bytes!("../../runtime/libc/string.h")),
     ("function.inc", include_bytes!("../../runtime/function.inc")),
     ("main.S", include_bytes!("../../runtime/main.S")),

@@ -6,13 +6,13 @@ use crate::base::Location;
 use crate::base::text::counted;
 use crate::code::is_compiler_helper;
 use crate::engine::taint::TaintContext;
-use crate::engine::{Observation, Obstacle, Proof, Site, SiteRecord};
+use crate::engine::{Observation, Obstacle, Proof, Residue, Site, SiteRecord};
 use crate::model::{Finding, Kind, Timing};
 use crate::plan::Plan;
 
 /// What sites must share to be one finding.
 #[derive(PartialEq, Eq, Hash)]
-enum FindingKey {
+pub(super) enum FindingKey {
     /// A line, however often it was inlined or unrolled.
     Line(Location),
     /// Whatever compiler helpers do for one line, or for one call if that has no line.
@@ -20,7 +20,7 @@ enum FindingKey {
     Instruction(u32, Option<Location>),
 }
 
-fn cause(plan: &Plan, site: Site) -> FindingKey {
+pub(super) fn cause(plan: &Plan, site: Site) -> FindingKey {
     let line = |pc| Location { column: None, ..plan.place(pc).location };
     let own = line(site.pc);
     match site.caller.map(line) {
@@ -59,6 +59,34 @@ pub(crate) fn collect(
         )
     });
     (findings.collect(), suspects)
+}
+
+/// A finding for each line that has left secrets in the dead stack.
+pub(crate) fn of_residue(
+    plan: &Plan,
+    taint: &TaintContext,
+    observation: &Observation,
+    residue: Vec<Residue>,
+) -> Vec<Finding> {
+    let mut groups = IndexMap::<_, (Site, SiteRecord, u32)>::new();
+    for Residue { origin, writer } in residue {
+        let (site, call_sites) = writer.expect("residue is in bytes that the step has written");
+        let record = SiteRecord { proof: Proof::Solved, origin, count: 0, call_sites };
+        let (_, first, bytes) = groups.entry(cause(plan, site)).or_insert((site, record, 0));
+        first.origin |= origin;
+        *bytes += 1;
+    }
+    let findings = groups.into_values().map(|(site, record, bytes)| Finding {
+        count: u64::from(bytes),
+        bytes: Some(bytes),
+        detail: format!(
+            "it leaves {} below the stack pointer when the step returns",
+            counted(bytes, "secret byte")
+        ),
+        help: Some(RESIDUE_HELP.into()),
+        ..finding(plan, site, &record, taint.origins.names(plan, record.origin, &observation.is_source))
+    });
+    findings.collect()
 }
 
 fn finding(plan: &Plan, site: Site, site_record: &SiteRecord, secrets: Vec<String>) -> Finding {
@@ -102,6 +130,8 @@ const BRANCH_HELP: &str = "select with a mask instead of branching, or balance t
     release it with AVRCT_DECLASSIFY or `[[allow]]`";
 const HELPER_HELP: &str = "the compiler calls this helper for a division, a wide or signed multiplication, or a shift \
     by a variable; write the operation so that it needs none";
+const RESIDUE_HELP: &str = "wipe the buffer through a volatile pointer before returning; for registers that the compiler \
+    saves or spills, wipe as much of the stack as the function uses";
 const ADDRESS_HELP: &str =
     "bound the index with a mask or the entry's `range`, or align the table so that its address cannot carry";
 
@@ -114,6 +144,9 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         }
         Proof::InFlash => return ("every address in reach is in flash".into(), None),
         Proof::InOneRegion => return ("every address in reach costs the same".into(), None),
+        Proof::Solved => {
+            return ("the solver has shown that the step's time does not depend on it".into(), None);
+        }
         Proof::Stopped(obstacle) => obstacle,
     };
     let at = |pc| format!("{pc:#06x} in {}", plan.place(pc).location);
@@ -149,6 +182,7 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         Obstacle::ComparesNoise => "it makes the ADC's flag depend on the secret result".into(),
         Obstacle::MovesWatchedPins => "a secret was sent with pin interrupts on, which the pins that send it could raise".into(),
         Obstacle::StubArguments => "the stub's pointer or length is secret".into(),
+        Obstacle::MarkerArguments => "the pointer or length of AVRCT_SECRET is secret".into(),
         Obstacle::Branches => "it decides what is fetched from flash, and whether the pipeline refills".into(),
         Obstacle::SkipsCycles => "it is in an IT block, and does not cost the same when it is skipped".into(),
         Obstacle::StallsAddress => {
@@ -163,7 +197,9 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         _ if is_compiler_helper(&plan.firmware.functions.at(site.pc).name) && site.kind == Kind::Branch => {
             HELPER_HELP
         }
-        (Obstacle::StackPointer | Obstacle::StubArguments, _) => "give the buffer a public size and place",
+        (Obstacle::StackPointer | Obstacle::StubArguments | Obstacle::MarkerArguments, _) => {
+            "give the buffer a public size and place"
+        }
         (Obstacle::DoubtfulPeripheral, _) => {
             "prove the earlier step, or check this one in a scenario of its own"
         }

@@ -13,6 +13,8 @@ pub(crate) struct Evidence {
     first: Option<Witness>,
     /// For each finding, by its index: a witness whose two sides part there.
     by_finding: IndexMap<usize, Witness>,
+    /// The inputs of both sides of each.
+    pub sides: Vec<Inputs>,
     /// How many other secrets were tried.
     pub tried: u64,
     /// How many of those ended, and agreed with the run on what was released.
@@ -47,33 +49,43 @@ impl Evidence {
     }
 
     /// Keeps a pair if its sides differ only in secrets, release the same, and take different times.
-    pub(super) fn replay(&mut self, case: &Case, [first, second]: [Inputs; 2]) {
-        let Some((replayer, base)) = Replayer::new(case, &first) else { return };
-        // The replayer sets back whatever is public, so a side that it has to change is no side of a witness.
-        let replayed = replayer.replay(second.clone(), Reuse::Likely, &mut 0);
-        let Some((_, other)) = replayed.filter(|(used, _)| *used == second) else { return };
-        let Some(findings) = self.news(case, &base, &other) else { return };
+    pub fn replay(&mut self, case: &Case, pair: [Inputs; 2]) {
+        if let Some(settled) = self.confirm(case, pair) {
+            self.confirm(case, settled);
+        }
+    }
+
+    /// The replayer sets back whatever is public. If it has to, this gives the pair with that set.
+    fn confirm(&mut self, case: &Case, [first, second]: [Inputs; 2]) -> Option<[Inputs; 2]> {
+        let (replayer, base) = Replayer::new(case, &first)?;
+        let (used, other) = replayer.replay(second.clone(), Reuse::Likely, &mut 0)?;
+        if used != second {
+            return Some([replayer.counterpart(&used), used]);
+        }
+        let findings = self.news(case, &base, &other)?;
         let sides = [(&first, base.cycles), (&second, other.cycles)];
-        if sides.iter().all(|&(inputs, cycles)| replays(case, inputs, cycles)) {
+        if sides.iter().all(|&(inputs, cycles)| case.cycles(inputs) == Some(cycles)) {
             let witness = sides.map(|(inputs, cycles)| side(case, inputs, cycles));
             self.by_finding.extend(findings.into_iter().map(|finding| (finding, witness.clone())));
             self.first.get_or_insert(witness);
+            self.sides.extend(sides.map(|(inputs, _)| inputs.clone()));
         }
+        None
     }
 }
 
-/// Whether a plain run from these inputs alone, as `avrct run --set` makes it, takes these cycles.
-fn replays(case: &Case, inputs: &Inputs, cycles: u64) -> bool {
-    let mut all = case.plan.inputs(0);
-    all.extend(inputs.clone());
-    let first = if case.step < EARLY_STEPS { 0 } else { case.step };
-    let limit = case.plan.cycle_limit.saturating_mul(first as u64);
-    let Some((mut run, mut machine)) = case.run_up_to(&all, first, limit, Reuse::Likely, &mut 0) else {
-        return false;
-    };
-    (first..=case.step)
-        .try_fold(0, |_, step| run.step(&mut machine, step).map(|outcome| outcome.cycles))
-        .is_ok_and(|found| found == cycles)
+impl Case<'_> {
+    /// The step's cycles in a plain run from these inputs alone, as `avrct run --set` makes it.
+    pub(super) fn cycles(&self, inputs: &Inputs) -> Option<u64> {
+        let mut all = self.plan.inputs(0);
+        all.extend(inputs.clone());
+        let first = if self.step < EARLY_STEPS { 0 } else { self.step };
+        let limit = self.plan.cycle_limit.saturating_mul(first as u64);
+        let (mut run, mut machine) = self.run_up_to(&all, first, limit, Reuse::Likely, &mut 0)?;
+        (first..=self.step)
+            .try_fold(0, |_, step| run.step(&mut machine, step).map(|outcome| outcome.cycles))
+            .ok()
+    }
 }
 
 fn side(case: &Case, inputs: &Inputs, cycles: u64) -> WitnessSide {

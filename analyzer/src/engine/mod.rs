@@ -9,7 +9,9 @@ mod follower;
 mod observation;
 mod origin;
 pub(crate) mod replay;
+pub(crate) mod symbolic;
 pub(crate) mod taint;
+mod unknowns;
 mod ways;
 pub(crate) mod witness;
 
@@ -18,10 +20,11 @@ use indexmap::IndexMap;
 use crate::plan::{Inputs, Plan};
 use declassify::Declassifiers;
 pub(crate) use evidence::Evidence;
-pub(crate) use observation::{Observation, Obstacle, Proof, Releaser, Secrecy, Site, SiteRecord};
+pub(crate) use observation::{Observation, Obstacle, Proof, Releaser, Residue, Secrecy, Site, SiteRecord};
 pub(crate) use origin::Origin;
 use origin::Origins;
 use replay::Checkpoints;
+pub(crate) use unknowns::{Storage, UnknownBytes, Unknowns};
 pub(crate) use ways::Ways;
 
 /// One step of one run.
@@ -48,42 +51,12 @@ pub(crate) enum Answer {
     Pair(Inputs, Inputs),
     /// It has nothing more to say.
     Unknown,
+    /// A plain run has contradicted it, which is a bug.
+    Contradiction(String),
 }
 
 /// An analysis at work on one case.
 pub(crate) trait Engine {
-    /// After a pair it is asked again, for as long as some finding has no witness in `evidence`.
+    /// After a pair it is asked again, with what the replay has added to `evidence`.
     fn answer(&mut self, evidence: &mut Evidence) -> Answer;
-}
-
-/// Taint has done its work by the time that a case is made.
-impl Engine for &Observation {
-    fn answer(&mut self, _: &mut Evidence) -> Answer {
-        if self.is_proved() { Answer::Proved } else { Answer::Unknown }
-    }
-}
-
-/// Sets an engine to work on a case, if it can do any.
-type Start = for<'a> fn(&'a Case<'a>) -> Option<Box<dyn Engine + 'a>>;
-
-/// In the order in which they are asked.
-const ENGINES: [Start; 2] =
-    [|case| Some(Box::new(case.observation)), |case| Some(Box::new(witness::Search::new(case)?))];
-
-/// Asks each engine in turn, and says whether one has proved the case.
-pub(crate) fn decide(case: &Case, evidence: &mut Evidence) -> bool {
-    for start in ENGINES {
-        let Some(mut engine) = start(case) else { continue };
-        loop {
-            match engine.answer(evidence) {
-                Answer::Proved => return true,
-                Answer::Pair(first, second) => evidence.replay(case, [first, second]),
-                Answer::Unknown => break,
-            }
-            if evidence.is_complete(case) {
-                return false;
-            }
-        }
-    }
-    false
 }

@@ -1,14 +1,16 @@
 //! What the proof saw in one step of one run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use avrct_sim::FaultKind;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::{Origin, Ways};
+use super::{Origin, Unknowns, Ways};
 use crate::code::call_stack::CallStack;
 use crate::model::Kind;
+use crate::plan::Part;
 
 /// An instruction at which a secret decides something. In a library it counts once for each caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +41,8 @@ pub(crate) enum Proof {
     InFlash,
     /// Every data address in reach is plain storage of the same speed.
     InOneRegion,
+    /// The symbolic engine has proved the step as a whole.
+    Solved,
     Stopped(Obstacle),
 }
 
@@ -64,6 +68,8 @@ pub(crate) enum Obstacle {
     /// A secret was written to the I/O register at this address.
     Setting(u32),
     StubArguments,
+    /// The pointer or the length of `AVRCT_SECRET` is secret.
+    MarkerArguments,
     /// A peripheral's state follows from an earlier step that was not proved.
     DoubtfulPeripheral,
     /// It tests a bit of an I/O register that holds a secret.
@@ -139,6 +145,16 @@ pub(crate) struct Secrecy {
     pub entries: Vec<Vec<u8>>,
     /// A mask for each byte of SRAM below the stack's limit.
     pub sram: Vec<u8>,
+    /// The bytes of entries that markers go on to make secret, before the step writes to them.
+    pub marked: Vec<Part>,
+}
+
+/// A secret byte in the dead stack.
+#[derive(Clone, Debug)]
+pub(crate) struct Residue {
+    pub origin: Origin,
+    /// The instruction that wrote it and the calls that led there, if that was asked for.
+    pub writer: Option<(Site, Vec<u32>)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -169,11 +185,20 @@ pub(crate) struct Observation {
     /// The secrets that were loaded or passed.
     pub read: Origin,
     pub secrecy: Secrecy,
+    /// For a later step of AVR code that is not proved: what was unknown when it began.
+    pub unknowns: Option<Arc<Unknowns>>,
+    /// Only where it is denied.
+    pub residue: Vec<Residue>,
 }
 
 impl Observation {
     pub fn is_proved(&self) -> bool {
         self.sites.values().all(|site_record| site_record.proof.is_uniform())
+    }
+
+    /// The sites that are not uniform.
+    pub fn obstacles(&self) -> impl Iterator<Item = (&Site, &SiteRecord)> {
+        self.sites.iter().filter(|(_, site_record)| !site_record.proof.is_uniform())
     }
 
     /// The secrets that decide anything, unless the step is proved.
@@ -201,6 +226,30 @@ impl Observation {
         other.ways.iter().for_each(|(&pc, &ways)| self.ways.entry(pc).or_default().absorb(ways));
         self.is_source.resize(other.is_source.len(), false);
         self.is_source.iter_mut().zip(&other.is_source).for_each(|(ours, theirs)| *ours |= theirs);
+        self.stubs.extend(&other.stubs);
+        self.read |= other.read;
+    }
+
+    /// Takes in the obstacles that other inputs than the runs' have met, and what they released.
+    pub fn absorb_sites(&mut self, other: &Self) {
+        for (site, later) in other.obstacles() {
+            let site_record = self.sites.entry(*site).or_insert_with(|| later.clone());
+            site_record.absorb(later, site_record.count);
+        }
+        self.absorb_proof(&Self { sites: SiteRecords::default(), ..other.clone() });
+    }
+
+    /// Takes in what was seen on ways that the runs may not have taken. What the runs have counted stays.
+    pub fn absorb_proof(&mut self, other: &Self) {
+        other
+            .sites
+            .iter()
+            .for_each(|(site, found)| _ = self.sites.entry(*site).or_insert_with(|| found.clone()));
+        other
+            .releases
+            .iter()
+            .for_each(|(releaser, &found)| _ = self.releases.entry(*releaser).or_insert(found));
+        other.ways.iter().for_each(|(&pc, &ways)| self.ways.entry(pc).or_default().absorb(ways));
         self.stubs.extend(&other.stubs);
         self.read |= other.read;
     }

@@ -16,15 +16,17 @@ impl Origin {
     pub const NOISE: Self = Self(1 << 30);
     /// A public input that a proof for all inputs leaves unknown.
     pub const PUBLIC_INPUT: Self = Self(1 << 29);
+    /// Bytes that `AVRCT_SECRET` has made secret.
+    pub const MARKED: Self = Self(1 << 28);
     /// The bits that are left for entries and stubs.
-    const INPUT_BITS: usize = 29;
+    const INPUT_BITS: usize = 28;
 
     #[inline(always)]
     pub fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 
-    /// Whether it has an entry, a stub or noise.
+    /// Whether it has an entry, a stub, a marker or noise.
     pub fn has_secret(self) -> bool {
         self.0 & !(Self::RELEASED.0 | Self::PUBLIC_INPUT.0) != 0
     }
@@ -100,6 +102,7 @@ impl Origins {
                     Input::Noise => true,
                 }
         };
-        plan.all_inputs().filter(is_named).map(|input| plan.input_name(input).to_owned()).collect()
+        let inputs = plan.all_inputs().filter(is_named).map(|input| plan.input_name(input));
+        inputs.chain(origin.has(Origin::MARKED).then_some("AVRCT_SECRET")).map(str::to_owned).collect()
     }
 }

@@ -16,6 +16,8 @@ pub struct Analysis {
     pub covers: Option<Covers>,
     /// Where the proof for all public inputs stopped, if that is why it covers only the runs.
     pub covers_stopped_at: Option<CodePlace>,
+    /// Why the solver left the verdict at `unproven`, or `covers` at the runs.
+    pub undecided: Option<String>,
     /// The branches with an arm that no run and no proof entered, the user's own first.
     pub not_run: Vec<NotRun>,
     /// The data entries and stubs whose secrets the step read.
@@ -54,7 +56,7 @@ pub struct Histogram {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// Every finding is uniform.
+    /// It is proved.
     ConstantTime,
     /// A witness replays.
     Leak,

@@ -23,6 +23,15 @@ impl Plan {
         (entry.space, entry.address + part.bytes.start as u32)
     }
 
+    /// The byte of an entry that lies at a data address.
+    pub(crate) fn entry_at(&self, address: u32) -> Option<Part> {
+        self.entries.iter().enumerate().find_map(|(index, entry)| {
+            let offset = address.checked_sub(entry.address)? as usize;
+            let is_here = entry.space == Space::Data && offset < entry.size && entry.fields().is_empty();
+            is_here.then(|| Part { entry: index, bytes: offset..offset + 1 })
+        })
+    }
+
     /// The present contents of some bytes of an entry.
     pub fn read<'t>(&self, target: &'t impl Target, part: &Part) -> &'t [u8] {
         let (space, address) = self.address_of(part);

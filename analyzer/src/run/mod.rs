@@ -169,16 +169,29 @@ impl<'a> Run<'a> {
         index: usize,
         body: impl FnOnce(&mut Self, &mut H) -> std::result::Result<T, E>,
     ) -> std::result::Result<(T, u32), E> {
-        let (step, machine) = (&self.plan.steps[index], holder.machine_mut());
-        machine.clear_caveats();
-        machine.begin_call(step.address, &self.arguments(machine, step), step.variadic)?;
+        self.begin_call(holder.machine_mut(), index)?;
         let outcome = body(self, holder)?;
-        let machine = holder.machine_mut();
-        for (to, from) in &step.copies {
+        Ok((outcome, self.end_call(holder.machine_mut(), index)))
+    }
+
+    /// The first half of [`Self::call_with`], for an engine whose machine forks in between.
+    pub(crate) fn begin_call(
+        &self,
+        machine: &mut impl Target,
+        index: usize,
+    ) -> std::result::Result<(), Fault> {
+        let step = &self.plan.steps[index];
+        machine.clear_caveats();
+        machine.begin_call(step.address, &self.arguments(machine, step), step.variadic)
+    }
+
+    /// The second half of [`Self::call_with`]. Gives the stack that the call used.
+    pub(crate) fn end_call(&self, machine: &mut impl Target, index: usize) -> u32 {
+        for (to, from) in &self.plan.steps[index].copies {
             let (space, address) = self.plan.address_of(to);
             machine.write(space, address, &self.plan.value(machine, from));
         }
-        Ok((outcome, machine.end_call()))
+        machine.end_call()
     }
 
     /// Runs one step under an observer, within the scenario's cycle limit and with no check of the ABI.

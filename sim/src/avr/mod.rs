@@ -21,5 +21,6 @@ pub use fast::{FastHooks, FastPlan};
 pub use isa::decode::{call_targets, decode};
 pub use isa::info::{MemoryAccess, OpInfo};
 pub use isa::instruction::{Instruction, Op, X, Y, Z};
+pub use isa::lift::{Algebra, Lifted, Operation};
 pub use machine::{Machine, Upcoming};
 pub use polling::Round;

@@ -4,6 +4,7 @@ use avrct_sim::{Caveat, Target};
 use indexmap::{IndexMap, IndexSet};
 
 use super::VerdictBuilder;
+use super::inquiry::Inquiry;
 use crate::base::text::{counted, quoted_list};
 use crate::code::is_compiler_helper;
 use crate::model::StepReport;
@@ -31,13 +32,13 @@ pub(super) struct Assumptions {
 }
 
 impl Assumptions {
-    pub fn new(judge: &VerdictBuilder, reports: &[StepReport]) -> Self {
+    pub fn new(judge: &VerdictBuilder, reports: &[StepReport], inquiries: &[Inquiry]) -> Self {
         let mut first_secret: Vec<_> =
             judge.plan.entries.iter().map(|entry| (!entry.secret.is_empty()).then_some(0)).collect();
         let (mut inherited, mut first_calls, mut unproved) = (Vec::new(), IndexMap::new(), 0);
         for (index, (step, record)) in judge.plan.steps.iter().zip(&judge.records).enumerate() {
             step.secret.iter().for_each(|part| _ = first_secret[part.entry].get_or_insert(index));
-            record.all.stubs.iter().for_each(|&stub| _ = first_calls.entry(stub).or_insert(index));
+            inquiries[index].all.stubs.iter().for_each(|&stub| _ = first_calls.entry(stub).or_insert(index));
             let (name, mut sentences) = (&step.name, Vec::new());
             if !step.keys.declassify.is_empty() {
                 let entries = quoted_list(step.keys.declassify.iter().map(|entry| entry.get_ref()));
@@ -45,13 +46,18 @@ impl Assumptions {
             }
             sentences.extend(
                 judge
-                    .releases(index)
+                    .releases(&inquiries[index].all)
                     .map(|release| format!("what `{name}` released is public: {}", release.reason)),
             );
             if !record.all.is_proved() {
                 unproved += 1;
+                let how = if inquiries[index].covers.is_some() {
+                    "proved only by the solver"
+                } else {
+                    "not proved"
+                };
                 sentences.push(format!(
-                    "`{name}` was not proved: all that its code could write counts as secret, until `declassify` names it"
+                    "`{name}` was {how}: all that its code could write counts as secret, until `declassify` names it"
                 ));
             }
             // What an earlier step made of a register may decide what this one does.
@@ -67,7 +73,13 @@ impl Assumptions {
         Self { inherited, first_secret, first_calls }
     }
 
-    pub fn of(&self, judge: &VerdictBuilder, step: usize, report: &StepReport) -> Vec<String> {
+    pub fn of(
+        &self,
+        judge: &VerdictBuilder,
+        step: usize,
+        report: &StepReport,
+        inquiry: &Inquiry,
+    ) -> Vec<String> {
         let (plan, mut all) = (judge.plan, IndexSet::new());
         for (entry, _) in plan
             .entries
@@ -91,7 +103,7 @@ impl Assumptions {
         }));
         all.extend(latest.iter().flat_map(|left| left.sentences.iter().cloned()));
         all.extend(
-            judge.releases(step).map(|release| {
+            judge.releases(&inquiry.all).map(|release| {
                 format!("the time may depend on what was released before: {}", release.reason)
             }),
         );

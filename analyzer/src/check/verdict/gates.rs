@@ -2,12 +2,20 @@
 
 use crate::base::text::{counted, thousands};
 use crate::check::Options;
-use crate::model::{Analysis, Covers, Failure, Finding, Gate, Timing, Verdict};
+use crate::model::{Analysis, Covers, Failure, Finding, Gate, Kind, Timing, Verdict};
 use crate::plan::Plan;
 use crate::scenario::schema::Demand;
 
-pub(super) fn gates(plan: &Plan, options: Options, step: usize, analysis: &mut Analysis) -> Vec<Failure> {
+/// `is_merged` says whether taint has followed every arm of the step's secret branches.
+pub(super) fn gates(
+    plan: &Plan,
+    options: Options,
+    step: usize,
+    is_merged: bool,
+    analysis: &mut Analysis,
+) -> Vec<Failure> {
     let demand = if options.gates_verdicts { plan.steps[step].keys.verdict } else { Demand::Any };
+    let undecided: String = analysis.undecided.iter().map(|reason| format!("; {reason}")).collect();
     let mut failures = Vec::new();
     let mut fail = |gate, message| failures.push(Failure { gate, message });
     match (demand, analysis.verdict, &analysis.witness) {
@@ -33,7 +41,10 @@ pub(super) fn gates(plan: &Plan, options: Options, step: usize, analysis: &mut A
                 .findings
                 .first()
                 .map(|finding| format!("{}, and {}", finding.headline(), finding.detail));
-            fail(Gate::Findings, format!("unproven: {}; {searched}", stopped_by.unwrap_or_default()));
+            fail(
+                Gate::Findings,
+                format!("unproven: {}; {searched}{undecided}", stopped_by.unwrap_or_default()),
+            );
         }
     }
     if options.gates_verdicts
@@ -47,7 +58,7 @@ pub(super) fn gates(plan: &Plan, options: Options, step: usize, analysis: &mut A
         fail(
             Gate::Covers,
             format!(
-                "the scenario asks for a proof that covers all inputs, and this one covers the runs{place}"
+                "the scenario asks for a proof that covers all inputs, and this one covers the runs{place}{undecided}"
             ),
         );
     }
@@ -58,6 +69,11 @@ pub(super) fn gates(plan: &Plan, options: Options, step: usize, analysis: &mut A
     }
     for kind in plan.deny.iter().collect::<indexmap::IndexSet<_>>() {
         let denied = analysis.findings.iter().filter(|finding| finding.kind == *kind).count() as u64;
+        if *kind == Kind::Residue && denied == 0 && !is_merged {
+            let message =
+                "`residue` is denied, and cannot be ruled out: taint does not follow all arms of this step";
+            fail(Gate::Findings, message.into());
+        }
         if denied > 0 {
             fail(Gate::Findings, format!("`{kind}` is denied: {}", counted(denied, "finding")));
         }

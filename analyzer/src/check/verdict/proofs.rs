@@ -4,6 +4,7 @@ use crate::Result;
 use crate::check::Options;
 use crate::engine::Observation;
 use crate::engine::taint::{Scope, TaintContext, analyze, has_varying_public_inputs};
+use crate::model::Kind;
 use crate::plan::{Inputs, Plan};
 
 /// What they saw in each step.
@@ -34,6 +35,7 @@ impl Proofs {
 
 /// Whether the proof for all public inputs says all that the proof of one run would, and no more.
 fn stands_for_run(plan: &Plan, general: &[Observation]) -> bool {
-    plan.steps.iter().all(|step| step.declassify.is_empty())
+    !plan.deny.contains(&Kind::Residue)
+        && plan.steps.iter().all(|step| step.declassify.is_empty())
         && general.iter().all(|step| step.is_proved() && !step.meets_releaser && !step.has_public_site)
 }

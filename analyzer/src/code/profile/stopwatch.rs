@@ -3,6 +3,7 @@
 use avrct_sim::Target;
 
 /// Counts a step's cycles: all of them, or those on every way from one label to another.
+#[derive(Clone)]
 pub(crate) struct Stopwatch {
     /// Addresses that are never reached stand in for no labels.
     labels: [u32; 2],

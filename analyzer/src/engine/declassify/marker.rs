@@ -1,4 +1,4 @@
-//! The declassification markers of `avrct.h`, which are symbols in the firmware.
+//! The markers of `avrct.h`, which are symbols in the firmware.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -13,6 +13,7 @@ use crate::scenario::value::parse_integer;
 use crate::{Error, Result};
 
 const PREFIX: &str = "avrct.declassify.";
+const SECRET_PREFIX: &str = "avrct.secret.";
 const FORMAT_VERSION: &str = "1";
 
 pub(crate) struct Marker {
@@ -26,7 +27,13 @@ pub(crate) struct Marker {
     pub folded_with: Option<String>,
 }
 
-/// What a marker releases.
+/// A marker that makes bytes secret. A NOP follows it, so whatever comes to its address passes it.
+pub(crate) struct SecretMarker {
+    pub pc: u32,
+    pub bytes: Released,
+}
+
+/// What a marker names.
 pub(crate) enum Released {
     Registers(Vec<u8>),
     /// The flag with this bit number in the status register.
@@ -41,6 +48,15 @@ pub(crate) enum Length {
 }
 
 impl Released {
+    /// The registers that say which bytes of memory it means.
+    pub fn address_registers(&self) -> Vec<u8> {
+        match self {
+            Self::Memory(pointer, Length::Registers(length)) => [&pointer[..], length].concat(),
+            Self::Memory(pointer, Length::Constant(_)) => pointer.clone(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The data addresses of a memory marker, and none for the others.
     pub fn addresses(&self, device: &Device, machine: &impl Target) -> std::ops::Range<u32> {
         let Self::Memory(pointer, length) = self else { return 0..0 };
@@ -111,7 +127,25 @@ impl Released {
     }
 }
 
-/// Every marker in the firmware.
+/// Every marker of `AVRCT_SECRET` in the firmware.
+pub(crate) fn find_secrets(plan: &Plan) -> Result<Vec<SecretMarker>> {
+    let (firmware, symbols) =
+        (&plan.firmware, plan.firmware.symbols.iter().filter(|symbol| symbol.space == Space::Flash));
+    let markers = symbols.filter_map(|symbol| Some((symbol.address, symbol.name.strip_prefix(SECRET_PREFIX)?))).map(|(pc, text)| {
+        let operand = match text.split(' ').collect::<Vec<_>>()[..] {
+            [FORMAT_VERSION, _number, operand] => Released::parse(firmware.architecture, operand),
+            _ => None,
+        };
+        let bytes = operand.filter(|operand| matches!(operand, Released::Memory(..))).ok_or_else(|| {
+            let function = &firmware.functions.at(pc).name;
+            Error::input(format!("the marker of a secret in `{function}` at {pc:#06x} has a format that this avrct does not know"))
+        })?;
+        Ok(SecretMarker { pc, bytes })
+    });
+    markers.collect()
+}
+
+/// Every declassification marker in the firmware.
 pub(crate) fn find(plan: &Plan) -> Result<Vec<Marker>> {
     let (firmware, code, mut originals) = (&plan.firmware, Disassembly::new(plan), HashMap::new());
     let symbols = firmware.symbols.iter().filter(|symbol| symbol.space == Space::Flash);

@@ -7,11 +7,12 @@ mod ways_in;
 use crate::Result;
 use crate::plan::Plan;
 use allow::Allow;
-use marker::Marker;
+use marker::{Marker, SecretMarker};
 
 /// A plan's markers and `[[allow]]` entries.
 pub(crate) struct Declassifiers {
     pub markers: Vec<Marker>,
+    pub secret_markers: Vec<SecretMarker>,
     pub allows: Vec<Allow>,
     /// For each word of the program: whether it has a marker or a `between` label.
     pub(super) marked: Vec<bool>,
@@ -23,10 +24,22 @@ impl Declassifiers {
         let (firmware, markers) = (&plan.firmware, marker::find(plan)?);
         let mut marked = vec![false; firmware.image.len() / 2 + 1];
         let labels = plan.steps.iter().filter_map(|step| step.between).flatten();
-        for pc in markers.iter().map(|marker| marker.pc).chain(labels) {
+        let secret_markers = marker::find_secrets(plan)?;
+        for pc in markers
+            .iter()
+            .map(|marker| marker.pc)
+            .chain(secret_markers.iter().map(|marker| marker.pc))
+            .chain(labels)
+        {
             marked.get_mut(firmware.word_index(pc)).into_iter().for_each(|word| *word = true);
         }
-        Ok(Self { markers, allows: Allow::resolve_all(plan)?, marked, flash_start: firmware.flash_start })
+        Ok(Self {
+            markers,
+            secret_markers,
+            allows: Allow::resolve_all(plan)?,
+            marked,
+            flash_start: firmware.flash_start,
+        })
     }
 
     /// Whether an address has a marker or a `between` label.

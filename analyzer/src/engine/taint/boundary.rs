@@ -31,7 +31,9 @@ impl<'a, A: TaintArch> Tracker<'a, A> {
             was_passed: vec![false; plan.entries.len()],
             is_source: vec![false; plan.entries.len()],
             scope: Scope::Run,
-            has_failed: false,
+            obstacles: 0,
+            public_inputs: Default::default(),
+            writers: None,
             has_public_outputs: false,
             arms: Arms::new(plan.firmware.image.len()),
             labels: Vec::new(),
@@ -60,8 +62,12 @@ impl<'a, A: TaintArch> Tracker<'a, A> {
             // Stubs draw from the tracker's own copy, which the inputs may have reseeded.
             self.run = run.clone();
             self.prepare(&mut path.state, index);
+            if index > 0 {
+                A::prepare(self, &path.state);
+            }
             self.enter(&mut path.state, step, callers_sp);
             path.stack = CallStack::new(&self.plan.firmware.functions, path.state.machine());
+            self.hide_marked(path);
             follow(self, path)?;
             if self.gives_up() {
                 self.run.finish_call(path.state.machine_mut(), &mut (), u64::MAX)?;
@@ -81,6 +87,9 @@ impl<'a, A: TaintArch> Tracker<'a, A> {
     fn leave(&mut self, state: &mut A::State, step: &Step) {
         A::leave(self, state, step);
         self.observation.ways = self.arms.take(self.plan.firmware.flash_start);
+        if self.plan.deny.contains(&Kind::Residue) {
+            self.observation.residue = self.residue(state);
+        }
         if let Some(origin) = self.observation.doubt() {
             self.havoc(state, step, origin);
         }
@@ -147,7 +156,7 @@ impl<'a, A: TaintArch> Tracker<'a, A> {
             follows_public_outputs: has_public_outputs,
             ..Observation::default()
         };
-        self.has_failed = false;
+        self.obstacles = 0;
         self.labels = step.between.into_iter().flatten().collect();
         self.written.fill(false);
     }
@@ -196,6 +205,7 @@ impl<'a, A: TaintArch> Tracker<'a, A> {
         if let Some(origin) = arguments {
             self.report(path, Kind::Address, Proof::Stopped(Obstacle::StubArguments), origin, 16);
         }
+        self.note_writer(path);
         let state = &mut path.state;
         let call = self.run.call_stub(state.machine_mut())?;
         let is_unknown = self.plan.stubs[call.stub].secret || self.scope == Scope::All;
@@ -203,7 +213,7 @@ impl<'a, A: TaintArch> Tracker<'a, A> {
         for slot in call.filled.map(A::State::slot) {
             let cell = state.ids().cell(value, self.taint.origins.of(Input::Stub(call.stub)));
             self.observation.read |= cell.origin;
-            self.written[slot as usize] = true;
+            self.note_written(slot);
             state.memory_mut().set(slot, cell);
         }
         self.observation.stubs.insert(call.stub);

@@ -31,6 +31,11 @@ impl Link {
         self.0 as i32 > 0
     }
 
+    /// The number that its copies share, if it has one.
+    pub fn number(self) -> Option<u32> {
+        self.has_number().then_some(self.0 as u32)
+    }
+
     /// Whether two bytes are equal for every secret, being copies of one.
     #[inline(always)]
     pub fn is_copy_of(self, other: Self) -> bool {
@@ -71,6 +76,11 @@ impl Interval {
     #[inline(always)]
     fn is_narrow(self) -> bool {
         self.0 > Word::MASK
+    }
+
+    /// Its start and its span, if it leaves out any value.
+    pub fn bounds(self) -> Option<(u128, u128)> {
+        self.is_narrow().then(|| ((self.0 & Word::MASK).into(), (Word::MASK - (self.0 >> 16)).into()))
     }
 
     /// The members of this interval that have these two halves.
@@ -199,6 +209,11 @@ impl Cell {
     #[inline(always)]
     pub fn is_secret(self) -> bool {
         self.secret != 0
+    }
+
+    /// The start of its interval, and the span.
+    pub fn interval(self) -> (u128, u128) {
+        (self.start.into(), self.span.into())
     }
 
     /// Whether it may be any byte.

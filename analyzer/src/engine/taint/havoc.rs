@@ -104,7 +104,8 @@ impl<A: TaintArch> Tracker<'_, A> {
         };
         mark(plan.stack_limit..plan.device.sram_end(), true);
         let in_memory = |entry: &&Entry| entry.space == Space::Data;
-        if stores == Stores::Anywhere {
+        // An arm that was not followed may have marked any bytes as secret.
+        if stores == Stores::Anywhere || !self.taint.declassifiers.secret_markers.is_empty() {
             mark(plan.device.sram_start..plan.device.sram_end(), true);
             plan.device.data_memory_at(Device::CCM.start).into_iter().for_each(|memory| mark(memory, true));
             self.taint

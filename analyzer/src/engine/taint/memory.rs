@@ -48,6 +48,17 @@ impl ShadowMemory {
         }
     }
 
+    /// The cells with secret bits, by rising address.
+    pub fn secrets(&self) -> impl Iterator<Item = (u32, Cell)> {
+        let public = self.pages.last().filter(|page| !page.iter().any(|cell| cell.is_secret()));
+        let pages = (0..)
+            .zip(&self.pages)
+            .filter(move |(_, page)| public.is_none_or(|public| !Rc::ptr_eq(public, page)));
+        pages
+            .flat_map(|(index, page)| (index * PAGE_BYTES..).zip(page.iter().copied()))
+            .filter(|(_, cell)| cell.is_secret())
+    }
+
     /// Whether neither has written the page at this address since one was cloned from the other.
     pub fn shares_page(&self, other: &Self, address: u32) -> bool {
         let index = (address / PAGE_BYTES) as usize;

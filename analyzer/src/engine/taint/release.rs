@@ -1,12 +1,14 @@
-//! Applying declassification markers.
+//! Applying markers.
 
 use avrct_sim::{Device, Retired, Target};
 
 use super::Scope;
 use super::cell::Cell;
 use super::tracker::{Path, Shadowed, TaintArch, Tracker};
-use crate::engine::declassify::marker::{Length, Released};
-use crate::engine::{Origin, Releaser};
+use super::value::Byte;
+use crate::engine::declassify::marker::Released;
+use crate::engine::{Obstacle, Origin, Proof, Releaser};
+use crate::model::Kind;
 
 /// Whether control has just gone through the markers at its address.
 /// When arms merge, the later of these holds.
@@ -32,13 +34,8 @@ fn secret_bits<S: Shadowed>(state: &S, device: &Device, released: &Released) -> 
 }
 
 /// Whether it is public which bytes a marker means.
-fn can_release(state: &impl Shadowed, released: &Released) -> bool {
-    let is_public = |registers: &[u8]| registers.iter().all(|&register| state.secret_mask(register) == 0);
-    match released {
-        Released::Memory(pointer, Length::Registers(length)) => is_public(pointer) && is_public(length),
-        Released::Memory(pointer, Length::Constant(_)) => is_public(pointer),
-        _ => true,
-    }
+fn is_located(state: &impl Shadowed, marked: &Released) -> bool {
+    marked.address_registers().into_iter().all(|register| state.secret_mask(register) == 0)
 }
 
 fn release<S: Shadowed>(state: &mut S, device: &Device, released: &Released) {
@@ -66,6 +63,47 @@ impl<A: TaintArch> Tracker<'_, A> {
         }
     }
 
+    /// Applies the markers of secrets at which a path stands, on any arm.
+    pub(super) fn hide_marked(&mut self, path: &mut Path<A>) {
+        let (plan, pc) = (self.plan, path.state.machine().pc());
+        for marker in self.taint.declassifiers.secret_markers.iter().filter(|marker| marker.pc == pc) {
+            if !is_located(&path.state, &marker.bytes) {
+                self.report(
+                    path,
+                    Kind::Address,
+                    Proof::Stopped(Obstacle::MarkerArguments),
+                    Origin::MARKED,
+                    16,
+                );
+            }
+            self.note_writer(path);
+            for address in marker.bytes.addresses(&plan.device, path.state.machine()) {
+                let (slot, secrecy) = (A::State::slot(address), &mut self.observation.secrecy);
+                let old = path.state.memory().get(slot);
+                let part = plan.entry_at(address).filter(|_| !self.written[slot as usize]);
+                if let Some(part) = part.filter(|part| secrecy.entries[part.entry][part.bytes.start] == 0) {
+                    secrecy.entries[part.entry][part.bytes.start] = u8::MAX;
+                    secrecy
+                        .sram
+                        .get_mut(address.wrapping_sub(plan.device.sram_start) as usize)
+                        .into_iter()
+                        .for_each(|mask| *mask = u8::MAX);
+                    match secrecy.marked.last_mut() {
+                        Some(last) if (last.entry, last.bytes.end) == (part.entry, part.bytes.start) => {
+                            last.bytes.end += 1
+                        }
+                        _ => secrecy.marked.push(part),
+                    }
+                }
+                let origin = if old.origin.has_secret() { old.origin } else { Origin::MARKED };
+                let cell = path.state.ids().cell(Byte::UNKNOWN, origin);
+                path.state.memory_mut().set(slot, cell);
+                // What was known of a table there no longer holds.
+                self.note_written(slot);
+            }
+        }
+    }
+
     /// Applies the markers at which a path stands. Arms that are apart never come here: what one of
     /// them would release is not this run's value.
     #[inline(never)]
@@ -81,7 +119,7 @@ impl<A: TaintArch> Tracker<'_, A> {
             }
             let bits = secret_bits(state, &self.plan.device, &marker.released);
             let is_trusted = arrival == Arrival::Through && (marker.folded_with.is_none() || bits == 0);
-            if is_trusted && can_release(state, &marker.released) {
+            if is_trusted && is_located(state, &marker.released) {
                 let release_so_far = self.observation.releases.entry(Releaser::Marker(marker.original));
                 release_so_far.or_insert((0, pc)).0 += u64::from(bits);
                 if marker.folded_with.is_none() {

@@ -2,8 +2,8 @@
 
 use avrct_sim::Space;
 
-use super::cell::Cell;
 use super::tracker::{Shadowed, TaintArch, Tracker};
+use super::value::Byte;
 use crate::engine::Origin;
 use crate::plan::{Contents, Entry, Part, Plan, Step};
 
@@ -12,12 +12,15 @@ use crate::plan::{Contents, Entry, Part, Plan, Step};
 pub(crate) enum Scope {
     /// This run's public inputs and released values.
     Run,
-    /// Every value of those. A step is followed only as far as its first obstacle.
+    /// Every value of those. A step is followed only for a few obstacles.
     All,
 }
 
+/// The count says whether the symbolic engine has a chance, and this many are enough to tell.
+const MAX_OBSTACLES: u64 = 64;
+
 /// The public bytes of an entry that differ from run to run.
-fn varying_bytes(entry: &Entry) -> impl Iterator<Item = usize> {
+pub(crate) fn varying_bytes(entry: &Entry) -> impl Iterator<Item = usize> {
     let size = if matches!(entry.contents, Contents::Random | Contents::Sweep(_)) { entry.size } else { 0 };
     (0..size).filter(|byte| !entry.secret.iter().any(|secret| secret.contains(byte)))
 }
@@ -45,14 +48,17 @@ impl<A: TaintArch> Tracker<'_, A> {
         }
         let mut cells = self.cells(state, &whole);
         let unknown = self.unknown_cells(state, &whole, true, Origin::PUBLIC_INPUT);
-        varying.for_each(|byte| cells[byte] = unknown[byte]);
+        for byte in varying {
+            cells[byte] = unknown[byte];
+            self.public_inputs.extend(unknown[byte].link.number());
+        }
         self.set_cells(state, &whole, cells);
     }
 
     /// Whether to stop following a step, since the rest of it can add nothing.
     #[inline(always)]
     pub(super) fn gives_up(&self) -> bool {
-        self.scope == Scope::All && self.has_failed
+        self.scope == Scope::All && self.obstacles > MAX_OBSTACLES
     }
 
     /// After a step: the public bytes that it left in entries are inputs to the steps that follow.
@@ -77,7 +83,8 @@ impl<A: TaintArch> Tracker<'_, A> {
             self.has_public_outputs |= cells.iter().any(|cell| !cell.is_secret());
             if self.scope == Scope::All {
                 for cell in cells.iter_mut().filter(|cell| !cell.is_secret()) {
-                    *cell = Cell::unknown(Origin::PUBLIC_INPUT);
+                    *cell = state.ids().cell(Byte::UNKNOWN, Origin::PUBLIC_INPUT);
+                    self.public_inputs.extend(cell.link.number());
                 }
                 self.set_cells(state, &part, cells);
             }

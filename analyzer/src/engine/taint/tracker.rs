@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use avrct_sim::{Chip, Fault, Target};
+use rustc_hash::FxHashSet;
 
 use super::cell::{Cell, ValueIds};
 use super::havoc::Stores;
 use super::memory::ShadowMemory;
 use super::release::Arrival;
+use super::residue::Writers;
 use super::{Scope, TaintContext};
 use crate::code::call_stack::CallStack;
 use crate::engine::declassify::allow::Allow;
@@ -49,6 +51,9 @@ pub(super) trait TaintArch: Default {
     type State: Shadowed;
     /// What a path does that others must do alike to merge with it.
     type Shown;
+
+    /// Called when a step after the first has its inputs, and before its call begins.
+    fn prepare(_: &mut Tracker<Self>, _: &Self::State) {}
 
     /// Gives the arguments of a call that has just begun their shadows. The stack is public.
     fn enter(tracker: &mut Tracker<Self>, state: &mut Self::State, step: &Step, arguments: Vec<Vec<Cell>>);
@@ -107,8 +112,11 @@ pub(super) struct Tracker<'a, A> {
     /// See [`Observation::is_source`].
     pub is_source: Vec<bool>,
     pub scope: Scope,
-    /// Whether this step has met an obstacle.
-    pub has_failed: bool,
+    /// How often this step has met an obstacle.
+    pub obstacles: u64,
+    /// The value numbers of the public inputs that are unknown.
+    pub public_inputs: FxHashSet<u32>,
+    pub writers: Option<Writers>,
     /// Whether an earlier step has left a public byte in an entry.
     pub has_public_outputs: bool,
     pub arms: Arms,
@@ -172,7 +180,7 @@ impl<A: TaintArch> Tracker<'_, A> {
     }
 
     pub fn record(&mut self, site: Site, site_record: SiteRecord) {
-        self.has_failed |= !site_record.proof.is_uniform();
+        self.obstacles += u64::from(!site_record.proof.is_uniform());
         SiteRecord::add_to(&mut self.observation.sites, site, site_record);
     }
 }

@@ -243,6 +243,9 @@ fn find_secret_inputs(case: &Case, inputs: &Inputs) -> Vec<SecretInput> {
             .iter()
             .for_each(|part| add((index > 0 || is_set(0, part.entry)).then_some(index), part.clone()));
     }
+    for part in &case.observation.secrecy.marked {
+        add((case.step > 0 || is_set(0, part.entry)).then_some(case.step), part.clone());
+    }
     for (&key, seed) in inputs {
         let is_secret =
             key.input == Input::Noise || matches!(key.input, Input::Stub(stub) if plan.stubs[stub].secret);

@@ -39,7 +39,7 @@ struct Trial {
 }
 
 /// Compares a run with others that differ from it only in secrets.
-pub(super) struct Search<'a> {
+pub(crate) struct Search<'a> {
     case: &'a Case<'a>,
     replayer: Replayer<'a>,
     /// The run's own replay.

@@ -6,5 +6,6 @@ mod des;
 pub(super) mod execute;
 pub(super) mod info;
 pub(super) mod instruction;
+pub(super) mod lift;
 mod syntax;
 pub(super) mod timing;

@@ -75,6 +75,7 @@ impl Tracker<'_> {
         use Op::*;
         let Instruction { op, d, r, .. } = instruction;
         let mut later = None;
+        self.note_writer(path);
         match op {
             Ld | LdInc | LdDec | Lds | In => {
                 let actual = path.state.machine.data_address(instruction);
@@ -313,7 +314,7 @@ impl Tracker<'_> {
 
     #[inline(always)]
     fn write_storage(&mut self, state: &mut State, address: u32, cell: impl FnOnce(&State) -> Cell) {
-        self.written[address as usize] = true;
+        self.note_written(address);
         let cell = cell(state);
         state.memory.set(address, cell);
     }

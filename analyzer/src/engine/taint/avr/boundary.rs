@@ -81,6 +81,10 @@ impl TaintArch for Avr {
     type State = State;
     type Shown = Visible;
 
+    fn prepare(tracker: &mut Tracker, state: &State) {
+        tracker.own.before = tracker.before_step(state);
+    }
+
     fn enter(tracker: &mut Tracker, state: &mut State, step: &Step, arguments: Vec<Vec<Cell>>) {
         let is_dirty =
             |index: usize| state.extensions[index].is_secret() || state.machine.cpu.extensions[index] != 0;
@@ -108,11 +112,14 @@ impl TaintArch for Avr {
     }
 
     fn follow(tracker: &mut Tracker, path: &mut Path) -> Result<(), Fault> {
-        tracker.follow::<true>(path)
+        if tracker.writers.is_some() { tracker.follow::<false>(path) } else { tracker.follow::<true>(path) }
     }
 
     fn leave(tracker: &mut Tracker, state: &mut State, step: &Step) {
         tracker.check_schedule(state, step);
+        if let Some(before) = tracker.own.before.take().filter(|_| !tracker.observation.is_proved()) {
+            tracker.observation.unknowns = Some(tracker.unknowns(&before).into());
+        }
     }
 
     fn havoc(tracker: &mut Tracker, state: &mut State, step: &Step, origin: Origin) -> Stores {

@@ -19,6 +19,7 @@ mod state;
 mod tests;
 mod trace;
 mod transfer;
+mod unknowns;
 
 use avrct_sim::avr::{Instruction, Op, Upcoming};
 use avrct_sim::{Effects, Fault, Retired, Stop, Target, Transfer};
@@ -64,13 +65,14 @@ pub(super) struct Avr {
     window_tables: FxHashMap<(u32, Word), (Byte, Origin)>,
     look_ups: look_ups::LookUps,
     began: boundary::Beginning,
+    before: Option<unknowns::Before>,
     peripheral_taint: peripherals::PeripheralTaint,
     /// The last traced instruction's, whose room the next one takes over.
     effects: Effects,
 }
 
 impl Tracker<'_> {
-    /// Runs a function that has been entered until it returns. Only tests do without `FAST`.
+    /// Runs a function that has been entered until it returns. Without `FAST` it keeps to the plain path.
     fn follow<const FAST: bool>(&mut self, path: &mut Path) -> Result<(), Fault> {
         loop {
             if path.arrival != Arrival::Indifferent {
@@ -126,6 +128,7 @@ impl Tracker<'_> {
         {
             site_record.count += 1;
             site_record.origin |= origin;
+            self.obstacles += 1;
             return None;
         }
         self.report(path, Kind::Branch, Proof::Balanced, origin, 1);
@@ -198,6 +201,7 @@ impl Tracker<'_> {
         if self.labels.contains(&retired.next) {
             self.show(path, Visible::Label(retired.next));
         }
+        self.hide_marked(path);
         let from = path.state.machine.instruction_at(retired.pc);
         path.arrival = match retired.transfer {
             // The markers were dealt with before the interrupt.

@@ -89,6 +89,21 @@ impl PeripheralTaint {
         !self.registers.is_empty()
     }
 
+    pub fn have_sent(&self) -> bool {
+        self.sent.is_some()
+    }
+
+    /// Whether secrets may decide when an interrupt or a reset comes, or what a load from flash gives.
+    pub fn may_act_unasked(&self, state: &State) -> bool {
+        let peripherals = state.machine.peripherals();
+        let is_doubtful = self.exist() || self.hold_secrets();
+        self.may_be_armed
+            || self.may_watch
+            || self.window.is_some()
+            || is_doubtful && peripherals.may_interrupt()
+            || self.have_sent() && peripherals.watches_pins()
+    }
+
     pub fn of_aes(&self) -> Option<Origin> {
         self.aes
     }

@@ -106,7 +106,7 @@ impl Tracker<'_> {
         for address in object.filter(|&address| matches!(state.machine.region(address), Some(Region::Ram(_))))
         {
             state.memory.set(slot(address), Cell::unknown(origin | state.memory.get(slot(address)).origin));
-            self.written[slot(address) as usize] = true;
+            self.note_written(slot(address));
         }
     }
 
@@ -176,7 +176,7 @@ impl Tracker<'_> {
                 let old = state.stored(address);
                 let cell = state.ids.cell(old.value.join(new.value), old.cell.origin | origin | reach.origin);
                 state.memory.set(slot(address), cell);
-                self.written[slot(address) as usize] = true;
+                self.note_written(slot(address));
             }
         } else if state.machine.region(actual) == Some(Region::Peripheral) {
             let secret = value.secret & u32::MAX >> (32 - 8 * width);
@@ -196,7 +196,7 @@ impl Tracker<'_> {
                 let cell = reach.map_or(cell, |reach| Cell::unknown(reach.origin | origin));
                 if matches!(state.machine.region(address), Some(Region::Ram(_))) {
                     state.memory.set(slot(address), cell);
-                    self.written[slot(address) as usize] = true;
+                    self.note_written(slot(address));
                 }
             }
         }

@@ -69,6 +69,7 @@ impl Tracker<'_> {
 
     /// Steps the shadow and then the machine. A decision goes the way that the machine takes.
     fn execute(&mut self, path: &mut Path, instruction: &Instruction) -> Result<Retired, Fault> {
+        self.note_writer(path);
         let machine = &path.state.machine;
         let (pc, passes) = (machine.pc(), machine.passes());
         let condition = machine.cpu().it_condition().map(|condition| path.state.decision(condition));
@@ -203,7 +204,8 @@ impl Tracker<'_> {
             // A marker has no condition of its own.
             true if path.state.machine.cpu().it_condition().is_some() => Arrival::Doubtful,
             true => self.arrival(path, retired),
-            false => Arrival::Indifferent,
+            false => return path.arrival = Arrival::Indifferent,
         };
+        self.hide_marked(path);
     }
 }
