@@ -203,7 +203,11 @@ impl Explorer<'_> {
         self.show(state, shown);
         // The model does not move the pins that send a byte, which a pin interrupt could see.
         let is_watched = state.hides_sent && state.machine.peripherals().watches_pins();
-        if self.doubts_peripherals || is_watched { Err(Halt::Limit(Limit::Peripheral)) } else { Ok(()) }
+        if self.doubts_peripherals || state.has_drifted || is_watched {
+            Err(Halt::Limit(Limit::Peripheral))
+        } else {
+            Ok(())
+        }
     }
 
     fn load_outside(&mut self, state: &mut State, register: u8, address: u32) -> Result<Retired, Halt> {

@@ -166,8 +166,11 @@ impl Explorer<'_> {
     /// Notes it if a plain run from the inputs under an assignment does not take the cycles of its exit.
     pub fn confirm_exit(&mut self, exits: &[Exit], assignment: usize, cycles: Option<u64>) {
         let holds = |term| self.terms.samples(term)[assignment] != 0;
-        let foreseen =
-            exits.iter().find(|exit| holds(exit.public) && holds(exit.secret)).and_then(|exit| exit.cycles);
+        let foreseen = exits
+            .iter()
+            .find(|exit| holds(exit.public) && holds(exit.secret))
+            .filter(|exit| !exit.has_drifted || assignment == 0)
+            .and_then(|exit| exit.cycles);
         if let Some((foreseen, cycles)) = foreseen.zip(cycles).filter(|(foreseen, cycles)| foreseen != cycles)
         {
             self.contradiction

@@ -11,7 +11,8 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::execute::{Chosen, Halt, Shown};
-use super::solver::{Satisfiable, Solver};
+use super::joins::Joins;
+use super::solver::{Model, Satisfiable, Solver};
 use super::state::State;
 use super::term::{Term, Terms};
 use super::{Budget, Limit, Undecided};
@@ -31,6 +32,8 @@ pub(super) struct Exit {
     pub fork: Option<usize>,
     /// The cycles that count, unless it was left once it had run longer than some other.
     pub cycles: Option<u64>,
+    /// Whether those are right for only some of its inputs.
+    pub has_drifted: bool,
     /// The cycles that it had when it was left.
     pub left_after: Option<u64>,
     /// All its cycles, and the name of what it has shown.
@@ -47,7 +50,12 @@ pub(super) struct Explorer<'a> {
     pub step: usize,
     /// By their cycles in this step, and their address.
     waiting: BTreeMap<(u64, u32), Vec<Box<State<'a>>>>,
-    states: usize,
+    /// Absent if the arms of public branches are to merge only where they are in step.
+    pub joins: Option<Joins<'a>>,
+    /// How many are waiting, there or at joins.
+    pub states: usize,
+    /// The work that has gone into keeping the models of branches.
+    pub adopted: u64,
     /// For each secret fork: how many states have come of it and have not merged.
     pub forks: Vec<usize>,
     /// The things that states have shown, each after what its state had shown before.
@@ -87,7 +95,9 @@ impl<'a> Explorer<'a> {
             solver: Solver::new(budget),
             step: 0,
             waiting: BTreeMap::new(),
+            joins: None,
             states: 0,
+            adopted: 0,
             forks: Vec::new(),
             shown: IndexSet::default(),
             inputs: Vec::new(),
@@ -128,6 +138,7 @@ impl<'a> Explorer<'a> {
             secret: state.secret,
             fork: state.fork,
             cycles,
+            has_drifted: state.has_drifted,
             left_after: Some(state.elapsed()).filter(|_| cycles.is_none()),
             behaviour: (if cycles.is_some() { state.elapsed() } else { u64::MAX }, state.shown[1]),
         };
@@ -148,13 +159,15 @@ impl<'a> Explorer<'a> {
 
     pub fn enqueue(&mut self, state: Box<State<'a>>) {
         self.states += 1;
+        let Some(state) = self.park(state) else { return };
         self.waiting.entry((state.elapsed(), state.machine.pc())).or_default().push(state);
     }
 
     /// Gives the states that have returned. Any others are still waiting.
     fn follow(&mut self, until: u64, longest: u64) -> Vec<Box<State<'a>>> {
         let mut ended = Vec::new();
-        while let Some((&(elapsed, pc), _)) = self.waiting.first_key_value() {
+        while !self.waiting.is_empty() || self.unpark() {
+            let Some((&(elapsed, pc), _)) = self.waiting.first_key_value() else { continue };
             let limit = match () {
                 _ if elapsed > longest || self.contradiction.is_some() => break,
                 _ if self.states + ended.len() > self.budget.room(MAX_STATES) => Some(Limit::Ways),
@@ -237,8 +250,8 @@ impl<'a> Explorer<'a> {
     }
 
     /// Makes a model of a condition one of the assignments, and says which.
-    pub fn adopt(&mut self, condition: Term, model: &super::solver::Model) -> usize {
-        self.budget.spend(self.terms.len() as u64 / 8);
+    pub fn adopt(&mut self, condition: Term, model: &Model) -> usize {
+        self.budget.spend(self.terms.len() as u64 / 4);
         let assignment = self.terms.adopt(model);
         if self.terms.samples(condition)[assignment] == 0 {
             self.contradiction.get_or_insert("a model of the SAT solver does not meet its condition".into());

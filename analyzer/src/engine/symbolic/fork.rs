@@ -68,7 +68,9 @@ impl<'a> Explorer<'a> {
         if is_secret && has_choice {
             self.note_site(&state, kind, &bytes, &arms);
         }
-        if is_secret && arms.len() > 1 && state.fork.is_none() {
+        if !is_secret && arms.len() > 1 && state.fork.is_none() {
+            self.plan_join(&mut state);
+        } else if arms.len() > 1 && state.fork.is_none() {
             state.fork = Some(self.forks.len());
             self.forks.push(1);
         }
@@ -169,10 +171,14 @@ impl<'a> Explorer<'a> {
         match self.solver.satisfy(&mut self.terms, here, until) {
             Satisfiable::No => return false,
             // Later questions on this arm may then need no solver.
-            Satisfiable::Yes(model) if self.terms.len() as u64 <= 64 * (self.budget.spent() - before) => {
-                _ = self.adopt(here, &model)
+            Satisfiable::Yes(model) => {
+                let (asked, work) = (self.budget.spent() - before, self.terms.len() as u64);
+                if work <= 32 * asked || self.adopted + work <= self.budget.left() {
+                    self.adopted += work;
+                    self.adopt(here, &model);
+                }
             }
-            _ => {}
+            Satisfiable::Unknown => {}
         }
         *self.wasted.entry(state.machine.pc()).or_default() += self.budget.spent() - before;
         true

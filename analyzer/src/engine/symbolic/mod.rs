@@ -10,12 +10,13 @@ mod compare;
 mod execute;
 mod explore;
 mod fork;
+mod joins;
 mod release;
 mod solver;
 mod state;
 mod term;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use std::collections::VecDeque;
 
@@ -75,8 +76,8 @@ pub(crate) struct Symbolic<'a> {
     case: &'a Case<'a>,
     scope: Scope,
     budget: &'a Budget<'a>,
-    /// The next is last.
-    starts: Vec<Start>,
+    /// Each with whether clocks may drift. The next is last.
+    starts: Vec<(Start, bool)>,
     explorer: Option<Explorer<'a>>,
     pairs: VecDeque<[Inputs; 2]>,
     /// What it has seen on the ways of a proof.
@@ -88,8 +89,8 @@ impl<'a> Symbolic<'a> {
     /// `None` for another architecture than the AVR.
     pub fn new(case: &'a Case<'a>, scope: Scope, budget: &'a Budget<'a>) -> Option<Self> {
         let from_run = (case.step < MAX_STEPS_FROM_START).then_some(Start::Run);
-        let starts =
-            from_run.into_iter().chain(case.observation.unknowns.as_ref().map(|_| Start::Step)).collect();
+        let starts = from_run.into_iter().chain(case.observation.unknowns.as_ref().map(|_| Start::Step));
+        let starts = starts.map(|start| (start, scope == Scope::All)).collect();
         let (pairs, seen) = Default::default();
         case.plan.device.avr().map(|_| Self {
             case,
@@ -104,9 +105,10 @@ impl<'a> Symbolic<'a> {
     }
 
     /// Says whether it has proved the step. If the step `leaks` already, it only looks for more findings.
-    fn attempt(&mut self, start: Start, leaks: bool) -> Option<bool> {
+    fn attempt(&mut self, (start, may_drift): (Start, bool), leaks: bool) -> Option<bool> {
         let case = self.case;
         let explorer = self.explorer.insert(Explorer::new(case, self.scope, self.budget));
+        explorer.joins = may_drift.then(Default::default);
         let (state, first) = match start {
             Start::Run => (explorer.start_of_run()?, 0),
             Start::Step => (explorer.start_of_step(case.observation.unknowns.as_ref()?)?, case.step),
@@ -137,6 +139,9 @@ impl<'a> Symbolic<'a> {
             }
         }
         self.undecided = explorer.undecided;
+        if explorer.joins.as_ref().is_some_and(|joins| joins.has_drifted) {
+            self.starts.insert(0, (start, false));
+        }
         Some(self.undecided.is_none())
     }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use avrct_sim::avr::{Algebra, Lifted, Machine};
+use avrct_sim::avr::{Flag, Lifted, Machine};
 use avrct_sim::{Space, Target};
 use rustc_hash::FxHashMap;
 
@@ -61,6 +61,10 @@ pub(super) struct State<'a> {
     pub fork: Option<usize>,
     /// Names all that it has shown to the world: in earlier steps, and in this one.
     pub shown: [u32; 2],
+    /// The places where it is to wait for other arms of public branches, the innermost last.
+    pub joins: Vec<usize>,
+    /// Whether it stands for public inputs that got here on other cycles.
+    pub has_drifted: bool,
     /// Whether the analyzed run goes this way.
     pub is_actual: bool,
     /// Whether it has just gone through the markers at its address.
@@ -85,6 +89,8 @@ impl<'a> State<'a> {
             secret: Term::ONE,
             fork: None,
             shown: [0; 2],
+            joins: Vec::new(),
+            has_drifted: false,
             is_actual: true,
             is_at_markers: false,
             hides_aes: false,
@@ -142,11 +148,19 @@ impl<'a> State<'a> {
         });
     }
 
-    /// Whether nothing but registers and memory tells the two apart. Arms inside one function on behalf
-    /// of different calls stay apart, or the return would be unknown.
+    /// Whether nothing but registers and memory tells the two apart.
     pub fn is_in_step_with(&self, other: &Self) -> bool {
-        (self.fork, self.began, self.shown) == (other.fork, other.began, other.shown)
-            && self.machine.in_step_with(&other.machine)
+        self.machine.in_step_with(&other.machine) && self.is_at_same_point(other)
+    }
+
+    /// Whether nothing but registers, memory and the time does. Arms inside one function on behalf of
+    /// different calls stay apart, or the return would be unknown.
+    pub fn is_at_same_point(&self, other: &Self) -> bool {
+        let point = |state: &Self| {
+            let machine = &state.machine;
+            (state.fork, state.began, state.shown, machine.pc(), machine.sp(), machine.cpu.flag(Flag::I))
+        };
+        point(self) == point(other)
             && self.machine.cpu.extensions == other.machine.cpu.extensions
             && self
                 .stack
@@ -176,7 +190,7 @@ impl<'a> State<'a> {
         }
         let mut merge = |ours: &mut [Term], theirs: &[Term]| {
             for (ours, &theirs) in ours.iter_mut().zip(theirs).filter(|(ours, theirs)| ours != theirs) {
-                *ours = terms.apply(avrct_sim::avr::Operation::Select, [is_ours, *ours, theirs]);
+                *ours = terms.select(is_ours, *ours, theirs);
             }
         };
         merge(&mut self.cpu.registers, &other.cpu.registers);
@@ -186,6 +200,7 @@ impl<'a> State<'a> {
             merge(&mut Rc::make_mut(ours)[..], &theirs[..]);
         }
         self.is_at_markers &= other.is_at_markers;
+        self.has_drifted |= other.has_drifted;
         self.hides_aes |= other.hides_aes;
         self.hides_sent |= other.hides_sent;
     }

@@ -14,7 +14,7 @@ mod release;
 mod residue;
 mod scope;
 #[cfg(test)]
-mod testing;
+pub(super) mod testing;
 #[cfg(test)]
 mod tests;
 #[cfg(feature = "cortex-m")]

@@ -1,4 +1,4 @@
-//! What the tests of both proofs share.
+//! What the tests of the proofs share.
 
 use avrct_sim::{Chip, Fault};
 use rand_chacha::ChaCha8Rng;
@@ -7,7 +7,7 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 use crate::plan::{Inputs, Plan};
 
 #[derive(Clone)]
-pub(super) struct Dice(ChaCha8Rng);
+pub(in crate::engine) struct Dice(ChaCha8Rng);
 
 impl Dice {
     pub fn new(seed: u64) -> Self {

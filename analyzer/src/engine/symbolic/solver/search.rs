@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use batsat::{Callbacks, ClauseKind, Lit, SolverInterface, Theory, TheoryArg, lbool};
+use batsat::{Callbacks, ClauseKind, Lit, SolverInterface, lbool};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
@@ -16,6 +16,11 @@ type Trials = [u64; 1 << (TRIAL_BITS - 6)];
 const GATES_PER_UNIT: u64 = 16;
 /// The work of giving one gate to the SAT solver.
 const ENCODING_WORK: u64 = 4;
+/// The work of one of its propagations, and of one literal in a clause that it learns.
+const PROPAGATION_WORK: u64 = 2;
+const LITERAL_WORK: u64 = 12;
+/// The conflicts after which it is first stopped, to be charged.
+const FIRST_STRETCH: u64 = 200;
 
 /// The values that some outputs have where a gate is true.
 #[derive(Default)]
@@ -156,7 +161,10 @@ impl Cone {
         if budget.spent() >= until {
             return false;
         }
-        let mut solver = batsat::Solver::new(Default::default(), Deadline { budget, until });
+        let mut solver = batsat::Solver::new(
+            Default::default(),
+            Meter { budget, until, conflicts_left: 0, per_conflict: 0, literals: 0 },
+        );
         let variables: Vec<_> = self.gates.iter().map(|_| solver.new_var_default()).collect();
         let lit = |literal: Literal| Lit::new(variables[literal.gate()], !literal.is_negated());
         let mut buffer = Vec::new();
@@ -199,7 +207,7 @@ impl Cone {
                     .map(|(bit, output)| lit(output.negated_if(value >> bit & 1 == 1)));
                 solver.add_clause_reuse(&mut differs.collect());
             }
-            let answer = solver.solve_limited_th(&mut Meter { budget, levels: Vec::new(), assigned: 0 }, &[]);
+            let answer = solve_in_stretches(&mut solver);
             if answer != lbool::TRUE {
                 return answer == lbool::FALSE;
             }
@@ -209,52 +217,80 @@ impl Cone {
     }
 }
 
-/// Stops the SAT solver, and charges it for what it learns.
-struct Deadline<'a> {
-    budget: &'a Budget<'a>,
-    until: u64,
+/// The solver tells its propagations only when it has stopped. So it runs in stretches that grow, and is
+/// charged for each conflict what those of the last stretch have cost, and for the rest afterwards.
+fn solve_in_stretches(solver: &mut batsat::Solver<Meter>) -> lbool {
+    let work = |solver: &batsat::Solver<Meter>| {
+        PROPAGATION_WORK * solver.num_propagations() + LITERAL_WORK * solver.cb().literals
+    };
+    let (budget, mut conflicts) = (solver.cb().budget, FIRST_STRETCH);
+    loop {
+        let (spent, before) = (budget.spent(), work(solver));
+        solver.cb_mut().conflicts_left = conflicts;
+        let (answer, done) = (solver.solve_limited(&[]), work(solver) - before);
+        budget.spend(done.saturating_sub(budget.spent() - spent));
+        if answer != lbool::UNDEF || budget.spent() >= solver.cb().until {
+            return answer;
+        }
+        (solver.cb_mut().per_conflict, conflicts) = (done / conflicts, 2 * conflicts);
+    }
 }
 
-impl Callbacks for Deadline<'_> {
+/// Charges the SAT solver while it runs, and stops it.
+struct Meter<'a> {
+    budget: &'a Budget<'a>,
+    until: u64,
+    conflicts_left: u64,
+    per_conflict: u64,
+    /// Of all the clauses that it has learnt.
+    literals: u64,
+}
+
+impl Callbacks for Meter<'_> {
     fn on_new_clause(&mut self, clause: &[Lit], kind: ClauseKind) {
-        self.budget.spend(if matches!(kind, ClauseKind::Learnt) { 2 * clause.len() as u64 } else { 0 });
+        if matches!(kind, ClauseKind::Learnt) {
+            self.budget.spend(self.per_conflict);
+            self.conflicts_left = self.conflicts_left.saturating_sub(1);
+            self.literals += clause.len() as u64;
+        }
     }
 
     fn stop(&self) -> bool {
-        self.budget.spent() >= self.until
+        self.conflicts_left == 0 || self.budget.spent() >= self.until
     }
 }
 
-/// Charges the SAT solver for its assignments. Only a theory sees them while it runs.
-struct Meter<'a> {
-    budget: &'a Budget<'a>,
-    /// How many there were when each decision was made.
-    levels: Vec<usize>,
-    assigned: usize,
-}
-
-impl Theory for Meter<'_> {
-    fn partial_check(&mut self, solver: &mut TheoryArg) {
-        let now = solver.model().len();
-        // About as many again end in a conflict, and are never seen here.
-        self.budget.spend(2 * now.saturating_sub(std::mem::replace(&mut self.assigned, now)) as u64);
-    }
-
-    fn final_check(&mut self, _: &mut TheoryArg) {}
-
-    fn create_level(&mut self) {
-        self.levels.push(self.assigned);
-    }
-
-    fn pop_levels(&mut self, count: usize) {
-        self.levels.drain(self.levels.len() - count..).take(1).for_each(|assigned| self.assigned = assigned);
-    }
-
-    fn n_levels(&self) -> usize {
-        self.levels.len()
-    }
-
-    fn explain_propagation(&mut self, _: Lit) -> &[Lit] {
-        unreachable!("it propagates nothing")
+#[cfg(test)]
+#[test]
+fn the_sat_solver_and_enumeration_find_the_same_values() {
+    let (mut dice, budget) = (crate::engine::taint::testing::Dice::new(3), Budget::new(u64::MAX, 1, &|_| ()));
+    for _ in 0..500 {
+        let mut circuit = Circuit::new();
+        // Each gate, with its value for all inputs.
+        let mut gates: Vec<_> = (0..11)
+            .map(|input| (circuit.input(), (0..1 << 11).map(|all| all >> input & 1 == 1).collect::<Vec<_>>()))
+            .collect();
+        for _ in 0..60 {
+            let [(a, of_a), (b, of_b), (c, of_c)] = [(); 3].map(|()| dice.pick(&gates));
+            let (gate, function): (_, fn(bool, bool, bool) -> bool) = match dice.below(5) {
+                0 => (circuit.and(a, !b), |a, b, _| a && !b),
+                1 => (circuit.xor(a, b), |a, b, _| a != b),
+                2 => (circuit.majority([a, !b, c]), |a, b, c| if a == c { a } else { !b }),
+                3 => (circuit.mux(a, b, c), |a, b, c| if a { b } else { c }),
+                _ => (!a, |a, _, _| !a),
+            };
+            gates.push((gate, (0..of_a.len()).map(|at| function(of_a[at], of_b[at], of_c[at])).collect()));
+        }
+        let (root, outputs) = gates[gates.len() - 8..].split_last().unwrap();
+        let value = |at: usize| outputs.iter().rfold(0, |high, output| high << 1 | u32::from(output.1[at]));
+        let expected: BTreeSet<_> = (0..root.1.len()).filter(|&at| root.1[at]).map(value).collect();
+        let (outputs, mut solved): (Vec<_>, _) =
+            (outputs.iter().map(|output| output.0).collect(), Found::default());
+        assert!(Cone::new(&circuit, root.0, &outputs, usize::MAX).solve(&mut solved, &budget, u64::MAX));
+        assert_eq!(solved.values, expected);
+        assert_eq!(
+            search(&circuit, root.0, &outputs, usize::MAX, &budget, u64::MAX).unwrap().values,
+            expected
+        );
     }
 }

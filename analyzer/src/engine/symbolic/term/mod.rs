@@ -16,8 +16,9 @@ use crate::engine::Origin;
 pub(super) use facts::Facts;
 
 pub(super) const SAMPLES: usize = 32;
-/// The assignments from here on are replaced by the solver's models, in turn.
-const FIRST_MODEL: usize = 20;
+/// The assignments from here on are given to the solver's models in turn, so many to each.
+const FIRST_MODEL: usize = 8;
+const PER_MODEL: usize = 4;
 
 /// An index into the graph. The first 256 are the numbers, and operands come before their uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -260,18 +261,22 @@ impl Terms {
         self.twins.get(&root).copied().unwrap_or(root)
     }
 
-    /// Makes a model one of the assignments, and says which. Variables that it leaves out are as in the run.
+    /// Makes a model one of the assignments, and says which. Variables that it leaves out are as in the run
+    /// there. In the next few they stay as they are, which may reach further than the model was asked to.
     pub fn adopt(&mut self, model: &FxHashMap<Term, u8>) -> usize {
-        let assignment = FIRST_MODEL + self.models % (SAMPLES - FIRST_MODEL);
+        let assignment = FIRST_MODEL + self.models * PER_MODEL % (SAMPLES - FIRST_MODEL);
         self.models += 1;
         for index in usize::from(u8::MAX) + 1..self.nodes.len() {
-            let node = &self.nodes[index];
-            let value = match node.shape {
-                Shape::Leaf => model.get(&Term(index as u32)).copied().unwrap_or(node.samples[0]),
-                shape => self.evaluate(shape, assignment),
-            };
-            self.is_contradicted |= !node.facts.admits(value);
-            self.nodes[index].samples[assignment] = value;
+            let Node { shape, mut samples, .. } = self.nodes[index];
+            if shape != Shape::Leaf {
+                samples = self.sample(shape);
+            } else if let Some(&value) = model.get(&Term(index as u32)) {
+                samples[assignment..][..PER_MODEL].fill(value);
+            } else {
+                samples[assignment] = samples[0];
+            }
+            self.nodes[index].samples = samples;
+            self.is_contradicted |= !self.nodes[index].holds();
         }
         assignment
     }

@@ -1,5 +1,5 @@
 //! Whenever a step of compiled C is proved, other secrets that release the same values give it the
-//! same cycles. Where the proof covers all inputs, so do any secrets under any public inputs.
+//! same cycles. Where the proof covers all inputs, that holds under any public inputs.
 
 mod programs;
 
@@ -12,6 +12,8 @@ use rayon::prelude::*;
 use super::testing::Dice;
 use super::{Scope, TaintContext, analyze};
 use crate::check::{Options, evaluate};
+use crate::engine::symbolic::tests::answer;
+use crate::engine::{Answer, Observation};
 use crate::model::Covers;
 use crate::plan::{Input, Inputs, Key, Overrides, Plan, load_firmware};
 use crate::scenario::Scenario;
@@ -45,6 +47,8 @@ struct StepCounts {
     after_unproved: usize,
     releasing: usize,
     for_all_inputs: usize,
+    /// The steps that the symbolic engine proved and taint did not: for one run, and for all inputs.
+    solved: [usize; 2],
     /// The pairs of runs that were compared.
     pairs: usize,
 }
@@ -57,6 +61,7 @@ impl StepCounts {
             after_unproved: self.after_unproved + other.after_unproved,
             releasing: self.releasing + other.releasing,
             for_all_inputs: self.for_all_inputs + other.for_all_inputs,
+            solved: [0, 1].map(|scope| self.solved[scope] + other.solved[scope]),
             pairs: self.pairs + other.pairs,
         }
     }
@@ -89,22 +94,36 @@ fn run(plan: &Plan, inputs: &Inputs) -> Vec<(u64, Vec<u8>)> {
 fn check_program(plan: &Plan, dice: &mut Dice, context: &str) -> StepCounts {
     let (taint, mut tally) = (TaintContext::new(plan).unwrap(), StepCounts::default());
     let general = analyze(plan, &taint, &plan.inputs(0), Scope::All).unwrap();
-    let mut is_general: Vec<_> = general.iter().map(|step| step.is_proved()).collect();
+    let is_general: Vec<_> = general.iter().map(|step| step.is_proved()).collect();
+    let solve = |inputs: &Inputs, observations: &[Observation], scope| -> Vec<bool> {
+        let is_solved = |step| match answer((plan, &taint), inputs, step, scope) {
+            Some(Answer::Contradiction(problem)) => panic!("{problem}, step {}, {context}", step.0),
+            answer => matches!(answer, Some(Answer::Proved)),
+        };
+        observations.iter().enumerate().map(is_solved).collect()
+    };
+    let mut covers_all = solve(&plan.inputs(0), &general, Scope::All);
+    tally.solved[1] +=
+        covers_all.iter().zip(&is_general).filter(|(solved, by_taint)| solved > by_taint).count();
     // A report spends long on a step that is not proved.
     if analyze(plan, &taint, &plan.inputs(0), Scope::Run).unwrap().iter().all(|step| step.is_proved())
         && let Ok(report) = evaluate(plan, Options::CHECK)
     {
         let covers = report.steps.into_iter().map(|step| step.analysis.unwrap().covers);
-        is_general.iter_mut().zip(covers).for_each(|(is, covers)| *is |= covers == Some(Covers::All));
+        covers_all.iter_mut().zip(covers).for_each(|(is, covers)| *is |= covers == Some(Covers::All));
     }
     let first = run(plan, &plan.inputs(0));
     for _ in 0..BASE_RUNS {
         let inputs = with_new(with_new(plan.inputs(0), PUBLIC, dice), SECRET, dice);
         let (proof, base) = (analyze(plan, &taint, &inputs, Scope::Run).unwrap(), run(plan, &inputs));
         let others: Vec<_> = (0..OTHER_RUNS).map(|_| with_new(inputs.clone(), SECRET, dice)).collect();
+        let solved = solve(&inputs, &proof, Scope::Run);
+        tally.solved[0] +=
+            solved.iter().zip(&proof).filter(|(solved, step)| **solved && !step.is_proved()).count();
         for other in &others {
             for (step, (cycles, released)) in run(plan, other).into_iter().enumerate() {
-                let is_held = proof[step].is_proved() && released == base[step].1;
+                let is_held =
+                    (proof[step].is_proved() || solved[step] || covers_all[step]) && released == base[step].1;
                 tally.pairs += usize::from(is_held && other != &inputs);
                 let pair = format_args!(
                     "step {step}, {:x?} and {:x?} with {:x?}",
@@ -165,7 +184,8 @@ fn check(device: &str, toolchain: &str, seeds: Range<u64>) {
     let tallies = seeds.into_par_iter().map(|seed| check_firmware(device, toolchain, seed));
     let tally = tallies.reduce(StepCounts::default, StepCounts::plus);
     println!("{device}, {toolchain}: {tally:?}");
-    let StepCounts { steps, proved, after_unproved, releasing, for_all_inputs, pairs } = tally;
+    let StepCounts { steps, proved, after_unproved, releasing, for_all_inputs, solved, pairs } = tally;
+    assert!(device == "stm32f407" || solved.iter().all(|&solved| solved > steps / 100));
     assert!(proved > steps / 5 && proved < steps * 9 / 10 && pairs > 10 * proved);
     assert!(after_unproved > steps / 20 && releasing > steps / 40 && for_all_inputs > steps / 20);
 }

@@ -3,6 +3,7 @@
 mod enumeration;
 mod programs;
 mod soundness;
+mod symbolic;
 
 use avrct_sim::avr::Cpu;
 

@@ -17,7 +17,7 @@ use crate::scenario::Scenario;
 const PROGRAMS: usize = 120;
 const OTHER_SECRETS: u32 = 24;
 
-const DATA: &str = r#"
+pub(super) const DATA: &str = r#"
     [build]
     sources = ["programs.S"]
     [data]
@@ -27,7 +27,7 @@ const DATA: &str = r#"
     table = { symbol = "table", len = 700, range = [2, 40] }
 "#;
 
-fn run_alone(plan: &Plan, inputs: &Inputs, step: usize) -> Option<Machine> {
+pub(super) fn run_alone(plan: &Plan, inputs: &Inputs, step: usize) -> Option<Machine> {
     testing::run_alone(plan, inputs, step).ok()?.into_avr()
 }
 
@@ -104,8 +104,8 @@ fn check_after_unproved(
     is_proved
 }
 
-/// Gives the number of programs that were proved after another that was not, proved, proved by merging, and not proved.
-fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
+/// Random programs, and a plan with a step for each.
+pub(super) fn firmware(device: Device, seed: u64, data: &str) -> (Plan, Vec<String>) {
     let mut writer = Generator::new(device, seed);
     let programs: Vec<_> = (0..PROGRAMS).map(|number| writer.program(&format!("p{number}"))).collect();
     let folder = tempfile::tempdir().unwrap();
@@ -115,10 +115,16 @@ fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
     )
     .unwrap();
     let steps: String = (0..PROGRAMS).map(|number| format!("[[step]]\ncall = \"p{number}()\"\n")).collect();
-    let text = format!("device = \"{}\"\ncycle_limit = 100_000\n{DATA}{steps}", device.name);
+    let text = format!("device = \"{}\"\ncycle_limit = 100_000\n{data}{steps}", device.name);
     let scenario = Scenario::parse("programs", "programs", folder.path(), &text).unwrap().remove(0);
     let plan = Plan::new(&scenario, &Overrides { seed: Some(seed), ..Overrides::default() })
         .unwrap_or_else(|error| panic!("{error}"));
+    (plan, programs)
+}
+
+/// Gives the number of programs that were proved after another that was not, proved, proved by merging, and not proved.
+fn check_firmware(device: Device, seed: u64) -> [usize; 4] {
+    let (plan, programs) = firmware(device, seed, DATA);
     let (taint, mut dice, mut counts) = (TaintContext::new(&plan).unwrap(), Dice::new(seed), [0; 4]);
 
     for (step, program) in programs.iter().enumerate() {
