@@ -17,7 +17,7 @@ use crate::plan::Inputs;
 use crate::{Error, Result};
 
 /// The symbolic engine's work on a step whose verdict or gate depends on it. That is some seconds.
-const WORK_TO_DECIDE: u64 = 90_000_000;
+const WORK_TO_DECIDE: u64 = 120_000_000;
 /// Its work to widen a proof that taint has made: this much, and this much for each cycle of each way.
 const WORK_TO_WIDEN: u64 = 1_500_000;
 const WORK_PER_CYCLE: u64 = 4;

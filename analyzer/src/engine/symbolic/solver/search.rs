@@ -19,6 +19,8 @@ const ENCODING_WORK: u64 = 4;
 /// The work of one of its propagations, and of one literal in a clause that it learns.
 const PROPAGATION_WORK: u64 = 2;
 const LITERAL_WORK: u64 = 12;
+/// With each so many gates more, the solver waits that much longer for memory.
+const GATES_IN_CACHE: u64 = 100_000;
 /// The conflicts after which it is first stopped, to be charged.
 const FIRST_STRETCH: u64 = 200;
 
@@ -163,7 +165,7 @@ impl Cone {
         }
         let mut solver = batsat::Solver::new(
             Default::default(),
-            Meter { budget, until, conflicts_left: 0, per_conflict: 0, literals: 0 },
+            Meter { budget, until, conflicts_left: 0, per_conflict: self.gates.len() as u64 / 4, literals: 0 },
         );
         let variables: Vec<_> = self.gates.iter().map(|_| solver.new_var_default()).collect();
         let lit = |literal: Literal| Lit::new(variables[literal.gate()], !literal.is_negated());
@@ -221,7 +223,8 @@ impl Cone {
 /// charged for each conflict what those of the last stretch have cost, and for the rest afterwards.
 fn solve_in_stretches(solver: &mut batsat::Solver<Meter>) -> lbool {
     let work = |solver: &batsat::Solver<Meter>| {
-        PROPAGATION_WORK * solver.num_propagations() + LITERAL_WORK * solver.cb().literals
+        let steps = PROPAGATION_WORK * solver.num_propagations() + LITERAL_WORK * solver.cb().literals;
+        steps + steps * u64::from(solver.num_vars()) / GATES_IN_CACHE
     };
     let (budget, mut conflicts) = (solver.cb().budget, FIRST_STRETCH);
     loop {
