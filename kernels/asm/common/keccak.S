@@ -1,26 +1,52 @@
 // Keccak-f[1600] (FIPS 202) on one static state. Constant time, with no secret addresses.
 //
-// The state is interleaved: byte z of a lane holds its bits z, z + 8, z + 16 and so on. A lane's
-// rotation then only renumbers its bytes and rotates each by itself. So a slice, which is byte z
-// of all 25 lanes, can go through rho, pi, chi, iota and the next round's theta in registers,
-// and a round loads and stores each byte once. Byte z of lane (x, y) is at 25 z + 5 x + y.
-#include "abi.inc"
+// A slice (see keccak.inc) goes through rho, pi, chi, iota and the next round's theta in registers,
+// so a round loads and stores each byte once. The rounds go to and fro between two pages.
+#include "keccak.inc"
+#include "keccak_lanes.inc"
 
 .set ROUNDS, 24
-.set SLICE_BYTES, 25
 
-// Lane (x, y) of the slice at hand is in register x + 5 y.
-.set temp0, 25
-.set temp1, 26
-.set temp2, 27
+// All 32 registers are in use: 25 for the slice, five for the column parities of the slice before,
+// and Z, which is the only pointer and, between loading and storing, the only two temporaries.
+.set parity_0, 26
+.set parity_1, 27
+.set parity_2, 25
+.set parity_3, 28
+.set parity_4, 29
+.set temp0, 30
+.set temp1, 31
 
-.global keccak_state
-variable keccak_state, 8 * SLICE_BYTES
-variable keccak_other_state, 8 * SLICE_BYTES
-// The column parities of the slice before, which theta needs.
-variable keccak_parities, 5
+// Columns 0 and 1 are in pairs, for MOVW.
+.macro find_register name, x, y
+    .if (\x) % 5 < 2
+        .set \name, 2 * (\y) + (\x) % 5
+    .else
+        .set \name, 8 + 3 * (\y) + (\x) % 5
+    .endif
+.endm
 
-// The shift register of FIPS 202, 3.2.5. Only bits 2^j - 1 of a constant can be set.
+.macro field name, bytes
+    .global \name
+    .type \name, @object
+    .size \name, \bytes
+\name:
+    .skip \bytes
+.endm
+
+// The small variables use what the first page has to spare.
+.section .bss.keccak_state, "aw", @nobits
+.balign 256
+field keccak_state, STATE_BYTES
+field keccak_source_page, 1
+field keccak_target_page, 1
+field shake_rate, 1
+field shake_position, 1
+.balign 256
+field keccak_scratch, STATE_BYTES
+
+// The shift register of FIPS 202, 3.2.5. Only bits 2^j - 1 of a constant can be set, which lie in
+// slices 7, 3, 1 and 0.
 flash_table keccak_round_constants
     .set shift_register, 1
     .rept ROUNDS
@@ -29,8 +55,8 @@ flash_table keccak_round_constants
             .set bits, bits | ((shift_register & 1) << \j)
             .set shift_register, (shift_register << 1) ^ ((shift_register >> 7) * 0x171)
         .endr
-        .byte bits & 1, (bits >> 1) & 1, 0, (bits >> 2) & 1, 0, 0, 0
         .byte ((bits >> 3) & 3) | ((bits >> 2) & 8) | ((bits << 1) & 128)
+        .byte (bits >> 2) & 1, (bits >> 1) & 1, bits & 1
     .endr
 end_table keccak_round_constants
 
@@ -51,33 +77,39 @@ end_table keccak_round_constants
     .endif
 .endm
 
-// Rho and pi. Both follow one walk over the lanes, in which each moves to the place of the next.
-.macro gather_slice from, slice
-    clr temp1
-    lds r0, \from + SLICE_BYTES * \slice
-    .set column, 1
-    .set row, 0
-    .set walked, 0
-    .rept 24
-        .set walked, walked + 1
-        .set offset, (walked * (walked + 1) / 2) % 64
-        .set source, SLICE_BYTES * ((\slice - offset) & 7) + 5 * column + row
-        .set turn, ((offset + 7 - \slice) / 8) % 8
-        .set next_row, (2 * column + 3 * row) % 5
-        .set column, row
-        .set row, next_row
-        .set lane, column + 5 * row
-        lds lane, \from + source
-        rotate_left lane, turn
-    .endr
+// Pi, and the part of rho that renumbers bytes, for the lanes whose offset is `group` modulo 8.
+.macro gather_lane x, y, offset
+    .if \offset % 8 == group
+        .set source, SLICE_BYTES * (7 - ((slice - \offset) & 7)) + place
+        .if source != pointed_at
+            ldi z_pointer, source
+        .endif
+        find_register lane, \y, (2*\x+3*\y)%5
+        ld lane, Z+
+        .set pointed_at, source + 1
+    .endif
 .endm
 
-// Lanes x + 5 y whose bit is set here are kept inverted between rounds, so that AND or OR can
-// mostly do without the NOT of chi. Any set would work; a search found this one, which leaves
-// 6 of the 25. `inverted` follows which registers are inverted at each point.
-.set KEPT_INVERTED, 0xB36CD3
+.macro rotate_lane x, y, offset
+    find_register lane, \y, (2*\x+3*\y)%5
+    .set turn, ((\offset + 7 - slice) / 8) % 8
+    rotate_left lane, turn
+.endm
 
-// Theta spreads the inversions by column, and pi moves them.
+.macro rho_and_pi
+    lds z_pointer + 1, keccak_source_page
+    .set pointed_at, -1
+    // Group 0 lies just after group 7.
+    .irp next_group, 1, 2, 3, 4, 5, 6, 7, 0
+        .set group, \next_group
+        for_each_lane gather_lane
+    .endr
+    clr temp1
+    for_each_lane rotate_lane
+.endm
+
+// Sets `inverted` to the lanes that reach chi inverted: theta spreads KEPT_INVERTED by column, and
+// pi moves it.
 .macro find_inversions_before_chi
     .set odd_columns, 0
     .irp y, 0, 1, 2, 3, 4
@@ -103,234 +135,213 @@ end_table keccak_round_constants
 .endm
 
 // \to = what chi adds to lane (\x, \y), inverted if that leaves the lane as it is kept.
-.macro chi_term to, x, y
-    .set near, (\x + 1) % 5 + 5 * \y
-    .set far, (\x + 2) % 5 + 5 * \y
-    .set near_inverted, (inverted >> near) & 1
-    .set far_inverted, (inverted >> far) & 1
+// `copied` is the register that \to equals already, if any.
+.macro chi_term to, x, y, copied=-1
+    find_register near, \x+1, \y
+    find_register far, \x+2, \y
+    .set near_inverted, (inverted >> ((\x + 1) % 5 + 5 * \y)) & 1
+    .set far_inverted, (inverted >> ((\x + 2) % 5 + 5 * \y)) & 1
     .set wanted, ((inverted ^ KEPT_INVERTED) >> (\x + 5 * \y)) & 1
     .if near_inverted != far_inverted
-        mov \to, near
-        and_or \to, far, far_inverted
+        .if \copied == far
+            and_or \to, near, far_inverted
+        .else
+            copy_unless \to, near, \copied
+            and_or \to, far, far_inverted
+        .endif
         .if wanted != far_inverted
             com \to
         .endif
     .elseif near_inverted == wanted
-        mov \to, near
+        copy_unless \to, near, \copied
         com \to
         and_or \to, far, wanted
     .else
-        mov \to, far
+        copy_unless \to, far, \copied
         com \to
         and_or \to, near, wanted
     .endif
 .endm
 
-// A lane's term is the same whether or not its nearer neighbour has changed already, so in this
-// order only one term has to be put aside.
-.macro chi y
-    chi_term temp1, 3, \y
-    .irp x, 0, 2, 4, 1
-        chi_term temp0, \x, \y
-        eor \x + 5 * \y, temp0
-        .set inverted, inverted ^ (wanted << (\x + 5 * \y))
-    .endr
-    eor 3 + 5 * \y, temp1
-.endm
-
-.macro invert_if_kept_so register
-    .if (KEPT_INVERTED >> (\register)) & 1
-        com \register
+.macro copy_unless to, from, copied
+    .if \from != \copied
+        mov \to, \from
     .endif
 .endm
 
-.macro column_parity to, x
-    mov \to, \x
+.macro add_term x, y, term
+    find_register lane, \x, \y
+    eor lane, \term
+    .set inverted, inverted ^ ((inverted ^ KEPT_INVERTED) & (1 << (\x + 5 * \y)))
+.endm
+
+// A lane's term is the same whether or not its nearer neighbour has changed already, so in this
+// order only one term has to be put aside.
+.macro chi y
+    movw temp0, 2 * \y
+    chi_term temp0, 3, \y, 2*\y
+    chi_term temp1, 0, \y, 2*\y+1
+    add_term 0, \y, temp1
+    .irp x, 2, 4, 1
+        chi_term temp1, \x, \y
+        add_term \x, \y, temp1
+    .endr
+    add_term 3, \y, temp0
+.endm
+
+.macro add_other_rows to, x
     .irp y, 1, 2, 3, 4
-        eor \to, \x + 5 * \y
+        find_register lane, \x, \y
+        eor \to, lane
     .endr
 .endm
 
-.macro theta_column x, left_parity
-    lds temp2, keccak_parities + (\x + 1) % 5
-    eor temp2, \left_parity
+.macro column_parity to, x
+    find_register lane, \x, 0
+    mov \to, lane
+    add_other_rows \to, \x
+.endm
+
+// Uses up \right, which is a parity of the slice before.
+.macro theta_column x, left, right
+    eor \right, \left
     .irp y, 0, 1, 2, 3, 4
-        eor \x + 5 * \y, temp2
-        st Y+, \x + 5 * \y
+        find_register lane, \x, \y
+        eor lane, \right
     .endr
 .endm
 
 .macro theta
-    column_parity temp0, 4
-    column_parity temp1, 0
-    theta_column 0, temp0
-    // The stored column's registers take the other three parities.
-    column_parity 0, 1
-    column_parity 5, 2
-    column_parity 10, 3
-    theta_column 1, temp1
-    theta_column 2, 0
-    theta_column 3, 5
-    theta_column 4, 10
-    sts keccak_parities, temp1
-    sts keccak_parities + 1, r0
-    sts keccak_parities + 2, r5
-    sts keccak_parities + 3, r10
-    sts keccak_parities + 4, temp0
+    movw temp0, 0
+    add_other_rows temp0, 0
+    add_other_rows temp1, 1
+    theta_column 1, temp0, parity_2
+    column_parity parity_2, 2
+    theta_column 2, temp1, parity_3
+    column_parity parity_3, 3
+    theta_column 3, parity_2, parity_4
+    column_parity parity_4, 4
+    theta_column 4, parity_3, parity_0
+    theta_column 0, parity_4, parity_1
+    movw parity_0, temp0
 .endm
 
-.macro for_each_lane instruction
-    .irp x, 0, 1, 2, 3, 4
-        .irp y, 0, 1, 2, 3, 4
-            \instruction \x + 5 * \y
-        .endr
+.macro clear_parities
+    clr parity_0
+    clr parity_1
+    clr parity_2
+    movw parity_3, parity_0
+.endm
+
+.macro load_lane x, y, offset
+    find_register lane, \x, \y
+    ld lane, Z+
+.endm
+
+.macro store_lane x, y, offset
+    find_register lane, \x, \y
+    st Z+, lane
+.endm
+
+.macro close_lane x, y, offset
+    ld r0, Z
+    .irp column, 0, 1, 2, 3, 4
+        .if \column == (\x + 1) % 5
+            eor r0, parity_\column
+        .endif
     .endr
+    st Z+, r0
 .endm
 
-.macro store_lane register
-    invert_if_kept_so \register
-    st Y+, \register
-.endm
-
-.macro load_lane register
-    ld \register, Z+
-    invert_if_kept_so \register
-.endm
-
-.macro gather_and_finish from, to
-    load_address y_pointer, \to
-    .irp slice, 0, 1, 2, 3, 4, 5, 6, 7
-        gather_slice \from, \slice
-        call keccak_finish_slice
+// Slice 0 went through theta with zeros for the parities of slice 7, which are known only now.
+// The high byte of Z is on the page.
+.macro close_theta
+    clr r0
+    .irp parity, parity_0, parity_1, parity_2, parity_3, parity_4
+        lsl \parity
+        adc \parity, r0
     .endr
+    ldi z_pointer, 7 * SLICE_BYTES
+    for_each_lane close_lane
+    clear_parities
 .endm
 
-// Chi, iota and theta on the slice in registers, which goes to Y.
-local_function keccak_finish_slice
+// The first round's theta, in place.
+.macro first_theta
+    clear_parities
+    ldi z_pointer, 7 * SLICE_BYTES
+    ldi z_pointer + 1, hi8(keccak_state)
+1:  push z_pointer
+    for_each_lane load_lane
+    theta
+    pop z_pointer
+    ldi z_pointer + 1, hi8(keccak_state)
+    for_each_lane store_lane
+    subi z_pointer, 2 * SLICE_BYTES
+    brlo 2f
+    rjmp 1b
+2:
+.endm
+
+// Swaps the pages, and pushes the round's four constants over the pointer to the next round's.
+// Sets T in the last round, which no theta follows.
+.macro start_round
+    lds r0, keccak_source_page
+    sts keccak_target_page, r0
+    sts keccak_source_page, z_pointer + 1
+    pop z_pointer
+    pop z_pointer + 1
+    .irp constant, 0, 1, 2, 3
+        lpm \constant, Z+
+    .endr
+    push z_pointer + 1
+    push z_pointer
+    .irp constant, 0, 1, 2, 3
+        push \constant
+    .endr
+    cpi z_pointer, lo8(keccak_round_constants + 4 * ROUNDS)
+    brne 3f
+    set
+3:
+.endm
+
+.macro round_on_slice number
+    .set slice, \number
+    rho_and_pi
     find_inversions_before_chi
     .irp y, 0, 1, 2, 3, 4
         chi \y
     .endr
-    lpm temp0, Z+
-    eor r0, temp0
-    brtc 1f
-    for_each_lane store_lane
-    ret
-1:  theta
-    ret
-end_function keccak_finish_slice
-
-local_function keccak_first_theta
-    for_each_lane load_lane
+    .if (slice & (slice + 1)) == 0
+        pop temp0
+        eor r0, temp0
+    .endif
+    brts 4f
     theta
-    ret
-end_function keccak_first_theta
+4:  ldi z_pointer, SLICE_BYTES * (7 - slice)
+    lds z_pointer + 1, keccak_target_page
+    for_each_lane store_lane
+.endm
 
-// Slice 0 went through theta with zeros for the parities of slice 7, which are known only now.
-local_function keccak_close_theta
-    add_constant y_pointer, -8 * SLICE_BYTES
-    clr temp1
-    .irp x, 1, 2, 3, 4, 0
-        lds temp2, keccak_parities + \x
-        sts keccak_parities + \x, temp1
-        rotate_left temp2, 1
-        .rept 5
-            ld r0, Y
-            eor r0, temp2
-            st Y+, r0
-        .endr
-    .endr
-    ret
-end_function keccak_close_theta
-
-// keccak_permute(): all 24 rounds. T is set in the last, which no theta follows.
+// keccak_permute(): all 24 rounds. Overwrites keccak_scratch.
 function keccak_permute
     save_registers
     clt
-    load_address y_pointer, keccak_state
-    movw z_pointer, y_pointer
-1:  call keccak_first_theta
-    cpi z_pointer, lo8(keccak_state + 8 * SLICE_BYTES)
-    brne 1b
     load_address z_pointer, keccak_round_constants
-.Ltwo_rounds:
-    call keccak_close_theta
-    gather_and_finish keccak_state, keccak_other_state
-    call keccak_close_theta
-    cpi z_pointer, lo8(keccak_round_constants + 8 * (ROUNDS - 1))
-    brne 2f
-    set
-2:  gather_and_finish keccak_other_state, keccak_state
-    brts 3f
-    jmp .Ltwo_rounds
-3:  restore_and_return
+    push z_pointer + 1
+    push z_pointer
+    ldi temp0, hi8(keccak_scratch)
+    sts keccak_source_page, temp0
+    first_theta
+.Lround:
+    close_theta
+    start_round
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+        round_on_slice \number
+    .endr
+    brts 5f
+    jmp .Lround
+5:  pop r0
+    pop r0
+    restore_and_return
 end_function keccak_permute
-
-// keccak_clear(): the state of all zeros. Must come before the first permutation.
-function keccak_clear
-    load_address z_pointer, keccak_state
-    ldi arg1, SLICE_BYTES
-1:  .rept 8
-        st Z+, r1
-    .endr
-    dec arg1
-    brne 1b
-    .irp x, 0, 1, 2, 3, 4
-        sts keccak_parities + \x, r1
-    .endr
-    ret
-end_function keccak_clear
-
-.set bytes, 18                  // a lane in the standard's form, in eight registers
-
-// Puts X on the caller's bytes, and Z on lane number arg1 = x + 5 y, where y = 52 arg1 / 256.
-.macro find_lane
-    movw x_pointer, arg2
-    load_address z_pointer, keccak_state
-    ldi arg2, 5
-    mul arg1, arg2
-    add_pair z_pointer, product
-    ldi arg2, 52
-    mul arg1, arg2
-    ldi arg2, 24
-    mul r1, arg2
-    sub_pair z_pointer, product
-.endm
-
-// keccak_xor_lane(lane, bytes): adds eight bytes to lane 0 to 24.
-function keccak_xor_lane
-    find_lane
-    .irp k, 0, 1, 2, 3, 4, 5, 6, 7
-        ld bytes + \k, X+
-    .endr
-    .rept 8
-        .irp k, 0, 1, 2, 3, 4, 5, 6, 7
-            lsr bytes + \k
-            ror r1
-        .endr
-        ld r0, Z
-        eor r0, r1
-        st Z, r0
-        adiw z_pointer, SLICE_BYTES
-    .endr
-    clr r1
-    ret
-end_function keccak_xor_lane
-
-// keccak_read_lane(lane, bytes): copies out the eight bytes of lane 0 to 24.
-function keccak_read_lane
-    find_lane
-    .rept 8
-        ld r0, Z
-        adiw z_pointer, SLICE_BYTES
-        .irp k, 0, 1, 2, 3, 4, 5, 6, 7
-            lsr r0
-            ror bytes + \k
-        .endr
-    .endr
-    .irp k, 0, 1, 2, 3, 4, 5, 6, 7
-        st X+, bytes + \k
-    .endr
-    clr r1
-    ret
-end_function keccak_read_lane

@@ -7,6 +7,7 @@ mod arithmetic;
 mod bliss;
 mod m4;
 mod noise;
+mod standards;
 pub mod twiddles;
 
 use std::fmt::Display;
@@ -33,7 +34,7 @@ pub fn generate() -> Vec<(&'static str, String)> {
         ("m4_paper.inc", m4::paper),
     ];
     let by_ring = files.into_iter().map(|(name, part)| (name, for_both_rings(part)));
-    let files = by_ring.chain([("aes.inc", arithmetic::aes())]).chain(bliss::files());
+    let files = by_ring.chain([("aes.inc", arithmetic::aes())]).chain(bliss::files()).chain(standards::files());
     files.map(|(name, text)| (name, format!("{HEADER}{text}"))).collect()
 }
 
