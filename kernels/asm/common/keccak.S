@@ -38,15 +38,13 @@
 .section .bss.keccak_state, "aw", @nobits
 .balign 256
 field keccak_state, STATE_BYTES
-field keccak_source_page, 1
-field keccak_target_page, 1
 field shake_rate, 1
 field shake_position, 1
 .balign 256
 field keccak_scratch, STATE_BYTES
 
 // The shift register of FIPS 202, 3.2.5. Only bits 2^j - 1 of a constant can be set, which lie in
-// slices 7, 3, 1 and 0.
+// slices 0, 1, 3 and 7.
 flash_table keccak_round_constants
     .set shift_register, 1
     .rept ROUNDS
@@ -55,8 +53,8 @@ flash_table keccak_round_constants
             .set bits, bits | ((shift_register & 1) << \j)
             .set shift_register, (shift_register << 1) ^ ((shift_register >> 7) * 0x171)
         .endr
+        .byte bits & 1, (bits >> 1) & 1, (bits >> 2) & 1
         .byte ((bits >> 3) & 3) | ((bits >> 2) & 8) | ((bits << 1) & 128)
-        .byte (bits >> 2) & 1, (bits >> 1) & 1, bits & 1
     .endr
 end_table keccak_round_constants
 
@@ -96,8 +94,8 @@ end_table keccak_round_constants
     rotate_left lane, turn
 .endm
 
-.macro rho_and_pi
-    lds z_pointer + 1, keccak_source_page
+.macro rho_and_pi from
+    ldi z_pointer + 1, hi8(\from)
     .set pointed_at, -1
     // Group 0 lies just after group 7.
     .irp next_group, 1, 2, 3, 4, 5, 6, 7, 0
@@ -202,12 +200,17 @@ end_table keccak_round_constants
     add_other_rows \to, \x
 .endm
 
-// Uses up \right, which is a parity of the slice before.
+// Uses up \right, which is a parity of the slice before. Slice 0 leaves that to `close_theta`.
 .macro theta_column x, left, right
-    eor \right, \left
+    .if slice
+        eor \right, \left
+        .set effect, \right
+    .else
+        .set effect, \left
+    .endif
     .irp y, 0, 1, 2, 3, 4
         find_register lane, \x, \y
-        eor lane, \right
+        eor lane, effect
     .endr
 .endm
 
@@ -224,13 +227,6 @@ end_table keccak_round_constants
     theta_column 4, parity_3, parity_0
     theta_column 0, parity_4, parity_1
     movw parity_0, temp0
-.endm
-
-.macro clear_parities
-    clr parity_0
-    clr parity_1
-    clr parity_2
-    movw parity_3, parity_0
 .endm
 
 .macro load_lane x, y, offset
@@ -253,7 +249,7 @@ end_table keccak_round_constants
     st Z+, r0
 .endm
 
-// Slice 0 went through theta with zeros for the parities of slice 7, which are known only now.
+// Gives slice 0 its share of the parities of slice 7, which are known only now.
 // The high byte of Z is on the page.
 .macro close_theta
     clr r0
@@ -263,12 +259,14 @@ end_table keccak_round_constants
     .endr
     ldi z_pointer, 7 * SLICE_BYTES
     for_each_lane close_lane
-    clear_parities
 .endm
 
-// The first round's theta, in place.
+// The first round's theta, in place. Zeros for the parities let slice 0 share the loop.
 .macro first_theta
-    clear_parities
+    .set slice, 1
+    .irp parity, parity_0, parity_1, parity_2, parity_3, parity_4
+        clr \parity
+    .endr
     ldi z_pointer, 7 * SLICE_BYTES
     ldi z_pointer + 1, hi8(keccak_state)
 1:  push z_pointer
@@ -283,20 +281,16 @@ end_table keccak_round_constants
 2:
 .endm
 
-// Swaps the pages, and pushes the round's four constants over the pointer to the next round's.
-// Sets T in the last round, which no theta follows.
-.macro start_round
-    lds r0, keccak_source_page
-    sts keccak_target_page, r0
-    sts keccak_source_page, z_pointer + 1
+// Pushes the constants of two rounds over the pointer to the next ones. Sets T if there are no more.
+.macro push_constants
     pop z_pointer
     pop z_pointer + 1
-    .irp constant, 0, 1, 2, 3
+    .irp constant, 0, 1, 2, 3, 4, 5, 6, 7
         lpm \constant, Z+
     .endr
     push z_pointer + 1
     push z_pointer
-    .irp constant, 0, 1, 2, 3
+    .irp constant, 7, 6, 5, 4, 3, 2, 1, 0
         push \constant
     .endr
     cpi z_pointer, lo8(keccak_round_constants + 4 * ROUNDS)
@@ -305,22 +299,27 @@ end_table keccak_round_constants
 3:
 .endm
 
-.macro round_on_slice number
-    .set slice, \number
-    rho_and_pi
-    find_inversions_before_chi
-    .irp y, 0, 1, 2, 3, 4
-        chi \y
+// No theta follows the last round.
+.macro round from, to, may_be_last
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+        .set slice, \number
+        rho_and_pi \from
+        find_inversions_before_chi
+        .irp y, 0, 1, 2, 3, 4
+            chi \y
+        .endr
+        .if (slice & (slice + 1)) == 0
+            pop temp0
+            eor r0, temp0
+        .endif
+        .if \may_be_last
+            brts 4f
+        .endif
+        theta
+4:      ldi z_pointer, SLICE_BYTES * (7 - slice)
+        ldi z_pointer + 1, hi8(\to)
+        for_each_lane store_lane
     .endr
-    .if (slice & (slice + 1)) == 0
-        pop temp0
-        eor r0, temp0
-    .endif
-    brts 4f
-    theta
-4:  ldi z_pointer, SLICE_BYTES * (7 - slice)
-    lds z_pointer + 1, keccak_target_page
-    for_each_lane store_lane
 .endm
 
 // keccak_permute(): all 24 rounds. Overwrites keccak_scratch.
@@ -330,17 +329,15 @@ function keccak_permute
     load_address z_pointer, keccak_round_constants
     push z_pointer + 1
     push z_pointer
-    ldi temp0, hi8(keccak_scratch)
-    sts keccak_source_page, temp0
     first_theta
-.Lround:
+.Ltwo_rounds:
     close_theta
-    start_round
-    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
-        round_on_slice \number
-    .endr
+    push_constants
+    round keccak_state, keccak_scratch, 0
+    close_theta
+    round keccak_scratch, keccak_state, 1
     brts 5f
-    jmp .Lround
+    jmp .Ltwo_rounds
 5:  pop r0
     pop r0
     restore_and_return

@@ -11,7 +11,7 @@
 
 // Lanes x + 5 y whose bit is set here are kept inverted, so that AND or OR can mostly do without
 // the NOT of chi. Any set would work; a search found this one.
-.set KEPT_INVERTED, 0xB36CD3
+.set KEPT_INVERTED, 0x1D21A06
 
 // Calls \action with x, y and the offset of rho (FIPS 202, Table 2), in the order of a slice's
 // bytes. Lanes whose offsets agree modulo 8 move to the same slice, and so are neighbours.

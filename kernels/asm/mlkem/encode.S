@@ -7,7 +7,7 @@
 .set temp, 20                   // a pair
 .set shifter, 22
 .set groups_left, 24
-.set held, 25
+.set held, 23
 
 // \name(bytes, coefficients), where \action writes one field.
 .macro packing_function name, action, width, fields

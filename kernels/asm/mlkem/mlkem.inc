@@ -9,7 +9,7 @@
 .set QH, 13
 .set Q, 256 * QH + 1
 
-.set qh, 23
+.set qh, 25
 
 // A constant factor w is four bytes: W0 = 2^8 w and W1 = 2^16 w modulo Q, the latter written as
 // 256 * high - low.

@@ -2,9 +2,10 @@
 #include "mlkem.inc"
 
 .set first, 18                  // a pair
-.set second, 24                 // a pair
-.set block_end, arg2
-.set full, arg3
+.set second, 22                 // a pair
+.set full, arg3                 // its low byte
+.set sixteen, 21
+.set block_end, 24              // its low byte
 
 .macro keep_if_below_q pair
     cpi \pair, Q & 255
@@ -24,13 +25,14 @@ function mlkem_sample_uniform
     load_next x_pointer, Z
     load_next product, Z
     movw z_pointer, product
+    mov block_end, arg2
     ldi qh, QH
-    ldi full + 1, 16
+    ldi sixteen, 16
 1:  load_next first, X
     ld second, X+
-    mul second, full + 1
+    mul second, sixteen
     movw second, product
-    mul first + 1, full + 1
+    mul first + 1, sixteen
     or second, r1
     andi first + 1, 15
     keep_if_below_q first

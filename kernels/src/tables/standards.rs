@@ -21,31 +21,32 @@ impl Roots {
         i.reverse_bits() >> (u64::BITS - self.count.ilog2())
     }
 
-    fn forward(&self) -> Vec<u64> {
-        (1..self.count).map(|i| self.power(self.zeta, self.bit_reverse(i))).collect()
+    fn twiddle(&self, i: u64) -> u64 {
+        self.power(self.zeta, self.bit_reverse(i))
     }
 
-    /// The twiddles for b - a, the last one scaled, and then the scale: 2^`bits` over the count.
-    fn inverse(&self, bits: u32) -> Vec<u64> {
+    /// The transform's twiddles and its inverse's, for the blocks in this order.
+    /// The inverse multiplies by 2^`bits` too, to undo a Montgomery product.
+    fn lists(&self, order: impl Iterator<Item = u64>, bits: u32) -> String {
+        let forward: Vec<u64> = order.map(|i| self.twiddle(i)).collect();
         let scale = self.power(2, (bits - self.count.ilog2()).into());
-        let forward = self.forward();
-        forward[1..].iter().rev().copied().chain([forward[0] * scale % self.q, scale]).collect()
+        let inverse = forward[1..].iter().rev().copied().chain([forward[0] * scale % self.q, scale]);
+        let about = "The same backwards, the last one times the scale, and then the scale.";
+        list("forward_twiddles", "For each block of each pass.", 8, &forward)
+            + &list("inverse_twiddles", about, 8, inverse)
     }
 }
 
-const FORWARD: &str = "For each block of each layer.";
-const INVERSE: &str = "The same backwards, the last one times the scale, and then the scale.";
-
+/// Three passes of two layers each, and then one of the last layer.
 fn ml_kem() -> String {
+    let merged = [1, 4, 16].into_iter().flat_map(|first| first..2 * first).flat_map(|i| [i, 2 * i, 2 * i + 1]);
     let pairs = (0..ML_KEM.count).map(|i| ML_KEM.power(ML_KEM.zeta, 2 * ML_KEM.bit_reverse(i) + 1));
-    list("forward_twiddles", FORWARD, 16, ML_KEM.forward())
-        + &list("inverse_twiddles", INVERSE, 16, ML_KEM.inverse(16))
-        + &list("pair_twiddles", "The value of X^2 for each pair of coefficients.", 16, pairs)
+    ML_KEM.lists(merged.chain(64..128), 16)
+        + &list("pair_twiddles", "The value of X^2 for each pair of coefficients.", 8, pairs)
 }
 
 fn ml_dsa() -> String {
-    list("forward_twiddles", FORWARD, 8, ML_DSA.forward())
-        + &list("inverse_twiddles", INVERSE, 8, ML_DSA.inverse(24))
+    ML_DSA.lists(1..ML_DSA.count, 24)
 }
 
 pub(super) fn files() -> [(&'static str, String); 2] {
