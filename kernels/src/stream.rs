@@ -24,6 +24,11 @@ impl Stream {
         Self { cipher, counter: 0 }
     }
 
+    /// The same stream from block `counter` on.
+    pub fn skip_to(self, counter: u32) -> Self {
+        Self { counter, ..self }
+    }
+
     /// The next block.
     pub fn block(&mut self) -> [u8; 16] {
         let mut block = u128::from(self.counter).to_le_bytes().into();

@@ -1,6 +1,6 @@
 // bliss_accept(norm, dot, random): the rejection step. Returns 1 with probability
 //     exp(-(K - norm) / 2 sigma^2) / cosh(dot / sigma^2),   K = sigma^2 / alpha^2,
-// and releases that bit. A norm above floor(K) counts as floor(K).
+// and releases that bit. A norm above floor(K) counts as floor(K). BLISS-B lowers floor(K) to its P_max.
 // In:  norm = |S c|^2; dot = <z, S c> in (-2^26, 2^26); 72 random bytes, which it overwrites.
 // Constant time. The table addresses in flash are secret.
 //
@@ -87,8 +87,8 @@ function bliss_accept
     .endr
     four_bytes add, adc, dot, dot
     // The numerator's argument waits on the stack. The fraction of K is in its table.
-    load_constant slack, BLISS_NORM_CEILING
-    load_constant slack + 2, (BLISS_NORM_CEILING >> 16)
+    load_constant slack, NORM_CEILING
+    load_constant slack + 2, (NORM_CEILING >> 16)
     four_bytes sub, sbc, slack, argument
     sbc r0, r0
     com r0

@@ -3,6 +3,15 @@
 #include "../common/ring.inc"
 #include "../../tables/bliss_parameters.h"
 
+#if BLISS_GREEDY && BLISS_SET != 1
+#error "BLISS_GREEDY is for BLISS-I"
+#elif BLISS_GREEDY
+// P_max of BLISS-B: |S|^2 is at most 5 BLISS_ONES + 5.
+.set NORM_CEILING, BLISS_KAPPA * (5 * BLISS_ONES + 5)
+#else
+.set NORM_CEILING, BLISS_NORM_CEILING
+#endif
+
 // Adds 2Q to \pair if the carry is set. \mask is a pair in r16-r31.
 .macro add_2q_on_carry pair, mask
     sbc \mask, \mask

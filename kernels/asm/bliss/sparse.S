@@ -31,8 +31,19 @@
 
 .macro find_rotation
     load_next temp, Z
+#if BLISS_GREEDY
+    // The place wraps modulo 2N, so `origin` stays on the key, and the block is at -BLOCK blocks_left.
+    ldi x_pointer, 256 - BLOCK
+    mul blocks_left, x_pointer
+    movw x_pointer, product
+    sub x_pointer + 1, blocks_left
+    sub_pair x_pointer, temp
+    andi x_pointer + 1, (2 * N - 1) >> 8
+    add_pair x_pointer, origin
+#else
     movw x_pointer, origin
     sub_pair x_pointer, temp
+#endif
 .endm
 
 // Y holds F + 16 G and G + 16 F modulo 256, where F and G are the sums of the two nibbles so far.
@@ -74,7 +85,7 @@
 .endm
 
 // bliss_sparse_multiply(v, secret_key, indices, negate): v = S c, negated if bit 0 of `negate` is set.
-// In:  a key from bliss_keygen; BLISS_KAPPA distinct indices below N.
+// In:  a key from bliss_keygen; BLISS_KAPPA distinct indices below N, or those of bliss_choose_signs.
 // Out: N pairs of signed bytes, from s1 c and s2 c. The addresses in the key and in v are secret.
 function bliss_sparse_multiply
     save_registers
@@ -82,7 +93,9 @@ function bliss_sparse_multiply
     movw z_pointer, arg3
     mov temp, arg4
     movw origin, arg2
+#if !BLISS_GREEDY
     add_constant origin, N
+#endif
     lsr temp
     sbc sign, sign
     ori sign, 1
@@ -104,16 +117,28 @@ function bliss_sparse_multiply
     lsl groups_left
     for_each_sum add_last
     add_constant z_pointer, -2 * BLISS_KAPPA
+#if !BLISS_GREEDY
     add_constant origin, BLOCK
+#endif
     repeat_from 1b, blocks_left
 
     add_constant y_pointer, 1 - 2 * N
     ldi indices_left, BLISS_KAPPA
 3:  load_next x_pointer, Z
+    mov temp, sign
+#if BLISS_GREEDY
+    // An index from N on turns 1 into -1, and back.
+    cpi x_pointer + 1, N >> 8
+    sbc r0, r0
+    com r0
+    lsl r0
+    eor temp, r0
+    andi x_pointer + 1, (N - 1) >> 8
+#endif
     add_pair x_pointer, x_pointer
     add_pair x_pointer, y_pointer
     ld r0, X
-    add r0, sign
+    add r0, temp
     st X, r0
     dec indices_left
     brne 3b

@@ -1,13 +1,20 @@
 /* BLISS signatures (Ducas, Durmus, Lepoint and Lyubashevsky 2013). BLISS_SET picks set 1 to 4.
+ * With set 1, BLISS_GREEDY = 1 picks the signer of BLISS-B (Ducas 2014).
  * A research benchmark, not for protecting real data. docs/kernels/bliss.md gives the formats. */
 #pragma once
 #include <stdint.h>
 
 #include "../../tables/bliss_parameters.h"
 
+#ifndef BLISS_GREEDY
+#define BLISS_GREEDY 0
+#endif
+
 #define BLISS_N 512
 #define BLISS_SEED_BYTES 16
-#define BLISS_SECRET_KEY_BYTES (2 * BLISS_N)
+/* A key of BLISS-B goes on with its first 16 bytes again, and then half a row of S^t S. */
+#define BLISS_GRAM_OFFSET (2 * BLISS_N + 16)
+#define BLISS_SECRET_KEY_BYTES (BLISS_GREEDY ? BLISS_GRAM_OFFSET + BLISS_N : 2 * BLISS_N)
 #define BLISS_CHALLENGE_BYTES ((9 * BLISS_KAPPA + 7) / 8)
 #define BLISS_SIGNATURE_BYTES (BLISS_CHALLENGE_BYTES + 2 * BLISS_N)
 

@@ -152,7 +152,13 @@ void bliss_keygen(uint16_t public_key[BLISS_N], uint8_t secret_key[BLISS_SECRET_
         transform(s1, f, 0);
         transform(s2, g, 1);
         first_gram_row(row, s1, s2);
-    } while (n_kappa(row) > BLISS_MAX_N_KAPPA || !fits_bytes(g) || !divide(public_key, s2, s1));
+#if BLISS_GREEDY
+        row[0] = 0;
+        memcpy(secret_key + BLISS_GRAM_OFFSET, row, HALF * sizeof *row);
+#endif
+        /* The greedy signs bound |S c| for every key, so BLISS-B needs no N_kappa. */
+    } while ((!BLISS_GREEDY && n_kappa(row) > BLISS_MAX_N_KAPPA) || !fits_bytes(g) ||
+             !divide(public_key, s2, s1));
     generator_close();
 
     /* The negated key comes first, so that any N bytes in a row are a negacyclic rotation. */
@@ -161,4 +167,7 @@ void bliss_keygen(uint16_t public_key[BLISS_N], uint8_t secret_key[BLISS_SECRET_
         secret_key[i] = 17 * BLISS_KEY_BIAS - both;
         secret_key[BLISS_N + i] = 17 * BLISS_KEY_BIAS + both;
     }
+#if BLISS_GREEDY
+    memcpy(secret_key + 2 * BLISS_N, secret_key, BLISS_GRAM_OFFSET - 2 * BLISS_N);
+#endif
 }

@@ -18,10 +18,12 @@ typedef struct {
 } bliss_totals;
 
 void generator_restart(const uint8_t seed[BLISS_SEED_BYTES]);
+void generator_restart_for_signing(const uint8_t seed[BLISS_SEED_BYTES]);
 void bliss_sample(int16_t *poly);
 void bliss_commit(void *u, const uint16_t *public_key, const int16_t *y1, const int16_t *y2);
 void bliss_drop_bits(uint8_t *packed, const void *u, const int8_t *hints);
 uint8_t bliss_is_repeat(uint16_t *indices, uint8_t count);
+void bliss_choose_signs(uint16_t *shifts, const uint16_t *indices, const uint8_t *gram);
 void bliss_sparse_multiply(int8_t *v, const uint8_t *secret_key, const uint16_t *indices, uint8_t negate);
 void bliss_products(bliss_totals *totals, const int16_t *y, const int8_t *v);
 uint8_t bliss_accept(uint32_t norm, int32_t dot, uint8_t *random);

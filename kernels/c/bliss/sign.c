@@ -30,7 +30,13 @@ static uint8_t try_once(attempt *work, void *u, const uint16_t *public_key, cons
     bliss_commit(u, public_key, work->y, work->y + BLISS_N);
     bliss_drop_bits(work->packed, u, 0);
     bliss_generate_c(work->indices, work->packed);
-    bliss_sparse_multiply(work->v, secret_key, work->indices, coins[sizeof coins - 1]);
+#if BLISS_GREEDY
+    uint16_t shifts[BLISS_KAPPA];
+    bliss_choose_signs(shifts, work->indices, secret_key + BLISS_GRAM_OFFSET);
+#else
+    const uint16_t *shifts = work->indices;
+#endif
+    bliss_sparse_multiply(work->v, secret_key, shifts, coins[sizeof coins - 1]);
     bliss_products(&totals, work->y, work->v);
     return bliss_accept(totals.norm, totals.dot, coins);
 }
@@ -46,7 +52,7 @@ uint16_t bliss_sign(uint8_t signature[BLISS_SIGNATURE_BYTES], const uint8_t *mes
     shake_start();
     shake_absorb(message, message_length);
     shake_save(&after_message);
-    generator_restart(seed);
+    generator_restart_for_signing(seed);
     while (!length) {
         shake_restore(&after_message);
         /* The commitment stays in the signature's place until the encoding overwrites it. */

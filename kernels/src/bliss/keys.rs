@@ -69,17 +69,33 @@ impl SecretKey {
         self.halves().iter().flat_map(|half| (0..N).map(move |j| coefficient(half, j))).collect()
     }
 
+    /// What the signer adds to its masks: `times`, or with the signs of GreedySC for BLISS-B.
+    pub fn product(&self, set: Set, indices: &[u16]) -> Vec<i32> {
+        if !set.is_greedy {
+            return self.times(indices);
+        }
+        indices.iter().fold(vec![0; 2 * N], |sum, &index| {
+            let rotation = self.times(&[index]);
+            let sign = if dot(&sum, &rotation) >= 0 { -1 } else { 1 };
+            sum.iter().zip(rotation).map(|(sum, term)| sum + sign * term).collect()
+        })
+    }
+
+    /// The first row of S^t S. Rotating both columns alike keeps their inner product.
+    fn gram_row(&self) -> Vec<i32> {
+        let unshifted = self.times(&[0]);
+        (0..N as u16).map(|i| dot(&unshifted, &self.times(&[i]))).collect()
+    }
+
     /// The sum of the kappa largest row sums of S^t S, each over the row's kappa largest entries.
     pub fn n_kappa(&self, set: Set) -> i32 {
-        let unshifted = self.times(&[0]);
-        // Rotating both columns alike keeps their inner product.
-        let by_distance: Vec<i32> = (0..N as u16).map(|i| dot(&unshifted, &self.times(&[i]))).collect();
+        let by_distance = self.gram_row();
         let row_sum = |i: usize| sum_of_largest(set.kappa, (0..N).map(|j| by_distance[i.abs_diff(j)]));
         sum_of_largest(set.kappa, (0..N).map(row_sum))
     }
 
     fn public_key(&self, set: Set) -> Result<PublicKey, Flaw> {
-        if self.n_kappa(set) > set.max_n_kappa {
+        if !set.is_greedy && self.n_kappa(set) > set.max_n_kappa {
             return Err(Flaw::TooLong);
         }
         let widest = |j, sign: i32| sum_of_largest(set.kappa, (0..N).map(|i| sign * rotated(&self.g, i, j)));
@@ -95,10 +111,18 @@ impl SecretKey {
     }
 
     /// The firmware's form: -S, then S, with f in the low nibbles and g in the high ones.
+    /// BLISS-B adds the first 16 bytes again, and half of the first row of S^t S with 0 for its start.
     pub fn to_bytes(&self, set: Set) -> Vec<u8> {
         let byte =
             |sign: i32, f: i32, g: i32| (sign * f + set.key_bias() + 16 * (sign * g + set.key_bias())) as u8;
-        [-1, 1].map(|sign| Vec::from_iter((0..N).map(|i| byte(sign, self.f[i], self.g[i])))).concat()
+        let mut bytes =
+            [-1, 1].map(|sign| Vec::from_iter((0..N).map(|i| byte(sign, self.f[i], self.g[i])))).concat();
+        if set.is_greedy {
+            bytes.extend_from_within(..16);
+            bytes.extend([0, 0]);
+            bytes.extend(self.gram_row()[1..N / 2].iter().flat_map(|&entry| (entry as i16).to_le_bytes()));
+        }
+        bytes
     }
 }
 

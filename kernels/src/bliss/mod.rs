@@ -40,6 +40,8 @@ pub struct Set {
     pub max_norm: i32,
     /// The k of the convolution x1 + k x2: the largest that the smoothing condition allows.
     pub multiplier: u32,
+    /// Whether the signer chooses the signs in S c greedily, as BLISS-B does.
+    pub is_greedy: bool,
 }
 
 /// BLISS-I.
@@ -55,7 +57,11 @@ pub const I: Set = Set {
     euclidean_norm: 12872,
     max_norm: 2100,
     multiplier: 11,
+    is_greedy: false,
 };
+
+/// BLISS-B-I (Ducas, Accelerating BLISS, 2014). Its signatures verify as those of BLISS-I.
+pub const B_I: Set = Set { is_greedy: true, ..I };
 
 /// BLISS-II.
 pub const II: Set = Set {
@@ -81,6 +87,7 @@ pub const III: Set = Set {
     euclidean_norm: 10206,
     max_norm: 1760,
     multiplier: 12,
+    is_greedy: false,
 };
 
 /// BLISS-IV.
@@ -96,9 +103,10 @@ pub const IV: Set = Set {
     euclidean_norm: 9901,
     max_norm: 1613,
     multiplier: 13,
+    is_greedy: false,
 };
 
-/// All four.
+/// The four of BLISS.
 pub const SETS: [Set; 4] = [I, II, III, IV];
 
 impl Set {
@@ -107,14 +115,21 @@ impl Set {
         f64::from(self.sigma_hundredths) / 100.0
     }
 
-    /// The mean number of attempts, M = exp(1 / (2 alpha^2)).
+    /// The mean number of attempts, M = exp(K / (2 sigma^2)).
     pub fn repetitions(self) -> f64 {
-        (5000.0 / f64::from(self.alpha_hundredths.pow(2))).exp()
+        let (variance, alpha_squared) = (self.sigma_hundredths.pow(2), self.alpha_hundredths.pow(2));
+        let fraction = f64::from(variance % alpha_squared) / f64::from(alpha_squared);
+        ((f64::from(self.norm_ceiling()) + fraction) / (2.0 * self.sigma().powi(2))).exp()
     }
 
     /// K = sigma^2 / alpha^2, rounded down: the largest |S c|^2 that the rejection step can hide.
+    /// BLISS-B has its P_max here. The firmware keeps the fraction of K, which is in its tables.
     pub fn norm_ceiling(self) -> u32 {
-        self.sigma_hundredths.pow(2) / self.alpha_hundredths.pow(2)
+        if self.is_greedy {
+            (self.kappa * (5 * self.ones + 5)) as u32
+        } else {
+            self.sigma_hundredths.pow(2) / self.alpha_hundredths.pow(2)
+        }
     }
 
     /// The modulus of rounded values.

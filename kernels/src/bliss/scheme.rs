@@ -81,7 +81,7 @@ pub fn attempt(
 ) -> (Signature, f64) {
     let u = commit(public, &y[..N], &y[N..]);
     let indices = challenge(set, message, u.iter().map(|&u| round(set, u)));
-    let v = secret.times(&indices);
+    let v = secret.product(set, &indices);
     let z: Vec<i32> = y.iter().zip(&v).map(|(y, v)| y + sign * v).collect();
     let variance = set.sigma().powi(2);
     let odds = set.repetitions()

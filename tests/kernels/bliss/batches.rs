@@ -9,7 +9,7 @@ use avrct_kernels::bliss::keys::SecretKey;
 use avrct_kernels::bliss::scheme::Signature;
 use avrct_sim::{Space, Target};
 
-use super::device::{FIXED, SCHEMES, Scheme};
+use super::device::{FIXED, GREEDY, SCHEMES, Scheme};
 
 pub const RUNS: usize = 200;
 
@@ -31,7 +31,7 @@ impl Record {
 
     pub fn secret(&self, scheme: Scheme) -> SecretKey {
         let nibbles = |shift| {
-            self.secret_key[N..]
+            self.secret_key[N..2 * N]
                 .iter()
                 .map(|byte| i32::from(byte >> shift & 15u8) - scheme.set.key_bias())
                 .collect()
@@ -84,12 +84,12 @@ pub fn run(Scheme { plan, .. }: Scheme, keys: Option<&[Record]>) -> Vec<Record> 
 
 /// The batch that generates the keys of this one of `SCHEMES`. Sets I and II have the same keys.
 pub fn key_maker(scheme: usize) -> usize {
-    if SCHEMES[scheme].set.number <= 2 { FIXED } else { scheme }
+    if SCHEMES[scheme].set.number <= 2 && scheme != GREEDY { FIXED } else { scheme }
 }
 
 /// The batch of this one of `SCHEMES`.
 pub fn batch(scheme: usize) -> &'static [Record] {
-    static BATCHES: [OnceLock<Vec<Record>>; 6] = [const { OnceLock::new() }; 6];
+    static BATCHES: [OnceLock<Vec<Record>>; 7] = [const { OnceLock::new() }; 7];
     let maker = key_maker(scheme);
     BATCHES[scheme].get_or_init(|| run(SCHEMES[scheme], (maker != scheme).then(|| batch(maker))))
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use avrct_analyzer::plan::{Overrides, Plan};
 use avrct_analyzer::scenario::Scenario;
 use avrct_kernels::bliss::encoding::Form;
-use avrct_kernels::bliss::{I, II, III, IV, N, Set};
+use avrct_kernels::bliss::{B_I, I, II, III, IV, N, Set};
 use avrct_sim::avr::{Machine, Op, Upcoming};
 use avrct_sim::{Space, Stop, Target};
 
@@ -37,8 +37,9 @@ pub const FIXED: usize = 0;
 pub const HUFFMAN: usize = 1;
 pub const CONSTANT_TIME: usize = 2;
 pub const SET_FOUR: usize = 5;
+pub const GREEDY: usize = 6;
 
-pub static SCHEMES: LazyLock<[Scheme; 6]> = LazyLock::new(|| {
+pub static SCHEMES: LazyLock<[Scheme; 7]> = LazyLock::new(|| {
     [
         ("bliss-i", 0, I, Form::Fixed),
         ("bliss-i", 1, I, Form::Huffman),
@@ -46,6 +47,7 @@ pub static SCHEMES: LazyLock<[Scheme; 6]> = LazyLock::new(|| {
         ("bliss-ii", 0, II, Form::Fixed),
         ("bliss-iii", 0, III, Form::Fixed),
         ("bliss-iv", 0, IV, Form::Fixed),
+        ("bliss-b-i", 0, B_I, Form::Fixed),
     ]
     .map(|(name, variant, set, form)| Scheme {
         set,
@@ -87,6 +89,11 @@ impl Device {
 
     fn statics(&self) -> Range<u32> {
         self.plan.device.sram_start..self.plan.device.sram_start + self.plan.firmware.ram_bytes()
+    }
+
+    /// The bytes of one of the scenario's entries.
+    pub fn size_of(&self, name: &str) -> usize {
+        self.plan.entries.iter().find(|entry| entry.name == name).unwrap().size
     }
 
     /// A new buffer, a little apart from the one before.
@@ -168,16 +175,16 @@ impl Device {
     /// The public key and the secret key.
     pub fn keygen(&mut self, seed: &[u8]) -> [Vec<u8>; 2] {
         self.free_all();
-        let [public, secret, seed] = [self.room(2 * N), self.room(2 * N), self.put(seed)];
+        let sizes = ["public_key", "secret_key"].map(|name| self.size_of(name));
+        let [public, secret, seed] = [self.room(sizes[0]), self.room(sizes[1]), self.put(seed)];
         self.call("bliss_keygen", &[public, secret, seed]);
-        [public, secret].map(|key| self.get(key, 2 * N))
+        [self.get(public, sizes[0]), self.get(secret, sizes[1])]
     }
 
     /// The signature. Leaves the next seed in `seed`.
     pub fn sign(&mut self, [public, secret]: &[Vec<u8>; 2], message: &[u8], seed: &mut Vec<u8>) -> Vec<u8> {
         self.free_all();
-        let entry = self.plan.entries.iter().find(|entry| entry.name == "signature").unwrap();
-        let (signature, length) = (self.room(entry.size), message.len() as u16);
+        let (signature, length) = (self.room(self.size_of("signature")), message.len() as u16);
         let arguments =
             [signature, self.put(message), length, self.put(public), self.put(secret), self.put(seed)];
         let length = self.call("bliss_sign", &arguments);

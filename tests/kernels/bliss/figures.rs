@@ -7,8 +7,8 @@ use avrct_analyzer::plan::Overrides;
 use avrct_sim::Space;
 
 use super::batches::{Record, batch, key_maker, mean, profile};
-use super::device::{CONSTANT_TIME, FIXED, HUFFMAN, SCHEMES, plan};
-use super::samplers::VARIANTS;
+use super::device::{CONSTANT_TIME, FIXED, GREEDY, HUFFMAN, SCHEMES, plan};
+use super::samplers::{ALIAS, VARIANTS};
 use super::verdicts::passed;
 use crate::support::figures::{refresh, row};
 
@@ -42,7 +42,7 @@ fn each_signature_costs_a_first_attempt_and_its_further_ones() {
 /// Liu et al. sign in 10,156,247 cycles and verify in 2,760,244.
 #[test]
 fn the_means_stay_within_budget() {
-    for (scheme, budget) in [(FIXED, 1_250_000.0), (HUFFMAN, 1_250_000.0), (CONSTANT_TIME, 1_600_000.0)] {
+    for (scheme, budget) in [(FIXED, 1_250_000.0), (HUFFMAN, 1_250_000.0), (CONSTANT_TIME, 1_600_000.0), (GREEDY, 1_000_000.0)] {
         let [sign, verify] = [signing_cycles(scheme)[2], mean_of(scheme, |r| r.verify.cycles)];
         assert!(sign <= budget && verify <= 560_000.0, "{sign} {verify}");
     }
@@ -88,7 +88,7 @@ fn sampler_row(variant: usize) -> String {
     };
     let (timed, verdict) =
         (report(200, Options::RUN), report(1, Options::CHECK).steps[0].analysis.as_ref().unwrap().verdict);
-    assert_eq!(verdict == Verdict::ConstantTime, variant == VARIANTS - 1);
+    assert_eq!(verdict == Verdict::ConstantTime, variant >= ALIAS);
     let cycles = timed.steps[0].cycles.mean;
     let name = format!("`{}`", timed.variant.as_deref().unwrap());
     row(&[

@@ -6,7 +6,7 @@ use avrct_kernels::bliss::scheme::{self, Signature, challenge, hash_matches, rec
 use avrct_kernels::bliss::{I, N, Q, RING, Set};
 
 use super::arithmetic::signed;
-use super::device::{CONSTANT_TIME, Device, FIXED, HUFFMAN, SCHEMES, Scheme, bytes, each_set, words};
+use super::device::{CONSTANT_TIME, Device, FIXED, GREEDY, HUFFMAN, SCHEMES, Scheme, bytes, each_set, words};
 use super::signatures::{Keys, keys};
 use crate::chip::Dice;
 
@@ -22,7 +22,7 @@ fn honest(scheme: Scheme) -> (Device, Keys, Vec<u8>) {
 }
 
 fn verifiers() -> impl Iterator<Item = Scheme> {
-    (0..SCHEMES.len()).filter(|&index| index != CONSTANT_TIME).map(|index| SCHEMES[index])
+    (0..SCHEMES.len()).filter(|&index| index != CONSTANT_TIME && index != GREEDY).map(|index| SCHEMES[index])
 }
 
 fn flipped(bytes: &[u8], bit: usize) -> Vec<u8> {

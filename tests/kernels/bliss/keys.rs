@@ -3,12 +3,12 @@
 use avrct_kernels::bliss::keys::{Flaw, generate};
 use avrct_kernels::bliss::{IV, N, Q, RING};
 
-use super::device::{Device, SCHEMES, SET_FOUR, each_set};
+use super::device::{Device, GREEDY, SCHEMES, SET_FOUR, each_set};
 
 #[test]
 fn the_device_keeps_the_same_candidates_as_the_model() {
     let mut all_flaws = Vec::new();
-    for scheme in each_set() {
+    for scheme in each_set().into_iter().chain([SCHEMES[GREEDY]]) {
         let (set, mut device) = (scheme.set, Device::new(scheme.plan));
         for number in 0..12 {
             let seed = u128::to_le_bytes(100 * u128::from(set.number) + number);

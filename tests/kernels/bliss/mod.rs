@@ -5,6 +5,7 @@ mod batches;
 mod device;
 mod figures;
 mod forgeries;
+mod greedy;
 mod keccak;
 mod keys;
 mod rejection;

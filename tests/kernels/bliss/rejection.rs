@@ -3,7 +3,7 @@
 use avrct_kernels::bliss::precise::ALIAS_BUCKETS;
 use avrct_kernels::bliss::{I, Set};
 
-use super::device::{Device, each_set, halves};
+use super::device::{Device, GREEDY, SCHEMES, each_set, halves};
 use super::theory::{Real, log2, real, variance};
 use crate::chip::Dice;
 
@@ -11,7 +11,12 @@ const ZERO_TEST_BITS: usize = 512;
 
 /// 1 / (M exp(-norm / 2 sigma^2) cosh(dot / sigma^2)), as the papers write it.
 fn ideal(set: Set, norm: i32, dot: i32) -> Real {
-    let m = (real(5000) / real(set.alpha_hundredths.pow(2))).exp();
+    // BLISS-B has P_max = 17,825, and the firmware adds the fraction of 215.73^2 = 46,539.4329.
+    let m = if set.is_greedy {
+        (real(178_254_329) / real(20_000) / variance(set)).exp()
+    } else {
+        (real(5000) / real(set.alpha_hundredths.pow(2))).exp()
+    };
     let growth = (real(dot) / variance(set)).exp();
     let cosh = (real(1) / &growth + growth) / real(2);
     real(1) / (m * (-real(norm) / (real(2) * variance(set))).exp() * cosh)
@@ -58,7 +63,7 @@ fn largest_constant_time_dot() -> i32 {
 #[test]
 fn the_relative_error_is_below_2_to_the_minus_59() {
     assert!(log2(&ideal(I, 0, largest_constant_time_dot())) > -511.0);
-    for scheme in each_set() {
+    for scheme in each_set().into_iter().chain([SCHEMES[GREEDY]]) {
         let (set, mut device, mut dice) = (scheme.set, Device::new(scheme.plan), Dice::new(14));
         let (ceiling, bit) = (set.norm_ceiling() as i32, set.sigma().powi(2) * std::f64::consts::LN_2);
         let mut below =

@@ -10,10 +10,11 @@ use super::device::{Device, each_set, plan};
 use super::theory::{Real, fraction, gaussian, is_gaussian, is_near, log2, real, variance};
 use crate::chip::Dice;
 
-pub const VARIANTS: usize = 5;
+pub const VARIANTS: usize = 6;
 const TRIVIUM: usize = 1;
 const BERNOULLI: usize = 2;
-const ALIAS: usize = 4;
+pub const ALIAS: usize = 4;
+const ALIAS_POOL: usize = 5;
 
 fn sampler(variant: usize) -> Device {
     Device::new(plan("sampler-bliss", variant, &[], &Overrides::default()))
@@ -139,6 +140,42 @@ fn the_alias_sampler_compares_all_64_bits() {
         }
         device.machine.write(Space::Flash, address, &table);
     }
+}
+
+/// The second round makes about every fifth sample tie, with a threshold next to the pool's entry, so that
+/// each byte of an entry counts and the pool wraps.
+#[test]
+fn the_pool_gives_each_tie_its_next_entry() {
+    let (mut device, seed) = (sampler(ALIAS_POOL), [22; 16]);
+    let (address, mut table) = device.table("bliss_alias_table");
+    assert!(table == sampler(ALIAS).table("bliss_alias_table").1);
+    let random: Vec<u8> = Stream::new(&seed).bytes().take(64 + 4 * N).collect();
+    let (pool, draws) = random.split_at(64);
+    let pool: Vec<u64> = pool.as_chunks().0.iter().map(|&wide| u64::from_le_bytes(wide) % (1 << 48)).collect();
+    let draws: Vec<u32> = draws.as_chunks().0.iter().map(|&draw| u32::from_le_bytes(draw)).collect();
+    let uniform = |draw: u32, ties: usize| u64::from(draw >> 16) << 48 | pool[ties % pool.len()];
+    for fewest_ties in [0, 80] {
+        let (entries, mut ties) = (alias_entries(&table), 0);
+        let expected = draws.iter().map(|&draw| {
+            let (bucket, number) = (draw as usize % ALIAS_BUCKETS, uniform(draw, ties));
+            let (threshold, alias) = entries[bucket];
+            ties += usize::from(number >> 48 == threshold >> 48);
+            let size = if number < threshold { bucket } else { alias } as i32;
+            if draw >> 15 & 1 == 1 { -size } else { size }
+        });
+        assert_eq!(device.sample(&seed), expected.collect::<Vec<_>>());
+        assert!(ties >= fewest_ties);
+        let buckets = draws.iter().map(|&draw| draw as usize % ALIAS_BUCKETS);
+        let is_lone = |draw: &&u32| buckets.clone().filter(|&other| other == **draw as usize % ALIAS_BUCKETS).count() == 1;
+        for (tie, &draw) in draws.iter().filter(is_lone).step_by(4).enumerate() {
+            let threshold = uniform(draw, tie).wrapping_add_signed((tie as i64 % 3 - 1) << (tie / 3 % 6 * 8));
+            table[draw as usize % ALIAS_BUCKETS * 10..][..8].copy_from_slice(&threshold.to_le_bytes());
+        }
+        device.machine.write(Space::Flash, address, &table);
+    }
+    // The union bound on nine ties among N samples.
+    let bits: f64 = (0..9).map(|i| ((N - i) as f64 / (i + 1) as f64).log2() - 16.0).sum();
+    assert!(bits < -81.0);
 }
 
 #[test]

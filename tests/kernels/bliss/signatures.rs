@@ -8,7 +8,7 @@ use avrct_kernels::bliss::{I, N, Set};
 use avrct_kernels::stream::Stream;
 
 use super::arithmetic::signed;
-use super::device::{CONSTANT_TIME, Device, FIXED, HUFFMAN, SCHEMES, bytes, plan, words};
+use super::device::{CONSTANT_TIME, Device, FIXED, GREEDY, HUFFMAN, SCHEMES, bytes, plan, words};
 use crate::chip::Dice;
 
 pub struct Keys {
@@ -30,7 +30,7 @@ fn each_side_verifies_the_others_signatures_of_any_length() {
         let (set, keys, mut dice) = (scheme.set, keys(scheme.set, 1), Dice::new(7));
         let (mut device, mut random, mut seed) =
             (Device::new(scheme.plan), Stream::new(&[2; 16]), dice.bytes(16));
-        for len in [0, 1, 7, 64, 87, 88, 135, 136, 137, 900] {
+        for len in [0, 1, 7, 64, 87, 88, 135, 136, 137, if set.is_greedy { 300 } else { 900 }] {
             let message = dice.bytes(len);
             let theirs = decode(set, scheme.form, &device.sign(&keys.bytes, &message, &mut seed)).unwrap();
             assert!(scheme::verify(set, &keys.public, &message, &theirs), "{set:?} {len}");
@@ -48,6 +48,19 @@ fn signing_depends_on_its_own_seed_alone_and_never_reuses_it() {
         let first = used.sign(&keys, b"message", &mut seed);
         assert_eq!(fresh.sign(&keys, b"message", &mut vec![4; 16]), first);
         assert_ne!(used.sign(&keys, b"message", &mut seed), first);
+    }
+}
+
+/// The next seed is a block of the signer's stream, and so shows where that stream runs.
+#[test]
+fn signing_draws_from_blocks_that_key_generation_never_reaches() {
+    for scheme in *SCHEMES {
+        let (mut device, shared) = (Device::new(scheme.plan), [3; 16]);
+        let (keys, mut seed) = (device.keygen(&shared), shared.to_vec());
+        device.sign(&keys, b"message", &mut seed);
+        let mut stream = Stream::new(&shared).skip_to(1 << 31);
+        assert!((0..100_000).any(|_| stream.block()[..] == seed), "{}", scheme.plan.scenario.title());
+        assert!(device.keygen(&shared) == keys);
     }
 }
 
@@ -70,7 +83,7 @@ fn a_response_that_is_too_long_makes_the_signer_start_again() {
 
 #[test]
 fn avr_gcc_builds_a_signer_that_gives_the_same_bytes() {
-    for scheme in [SCHEMES[HUFFMAN], SCHEMES[CONSTANT_TIME]] {
+    for scheme in [SCHEMES[HUFFMAN], SCHEMES[CONSTANT_TIME], SCHEMES[GREEDY]] {
         let (name, variant) = (&scheme.plan.scenario.name, usize::from(scheme.form == Form::Huffman));
         let other =
             plan(name, variant, &[("[build]\n", "[build]\ntoolchain = 'gcc'\n")], &Overrides::default());

@@ -23,7 +23,7 @@ fn response_hides_the_key(scheme: Scheme, records: &[Record]) -> bool {
     let step = f64::from(1 << set.dropped_bits);
     let squared_projection = |record: &Record| {
         let signature = record.decoded(scheme);
-        let v = record.secret(scheme).times(&signature.indices);
+        let v = record.secret(scheme).product(set, &signature.indices);
         let (v1, v2) = v.split_at(N);
         let projection = f64::from(dot(&signature.z1, v1)) + step * f64::from(dot(&signature.hints, v2));
         let variance = set.sigma().powi(2) * f64::from(dot(v1, v1))

@@ -4,7 +4,7 @@ use avrct_analyzer::check::{Options, evaluate};
 use avrct_analyzer::model::{ScenarioReport, Verdict};
 
 use super::batches::{batch, profile};
-use super::device::{CONSTANT_TIME, SCHEMES};
+use super::device::{CONSTANT_TIME, GREEDY, SCHEMES};
 use crate::support::{Project, items, replay_witness, repository};
 
 pub fn passed(report: ScenarioReport) -> ScenarioReport {
@@ -15,15 +15,20 @@ pub fn passed(report: ScenarioReport) -> ScenarioReport {
 }
 
 #[test]
-fn the_constant_time_signer_is_proved_and_releases_no_more_for_a_restart_than_its_bits() {
-    let plan = SCHEMES[CONSTANT_TIME].plan;
+fn the_constant_time_signers_are_proved_and_release_no_more_for_a_restart_than_its_bits() {
+    assert_proved(CONSTANT_TIME);
+    assert_proved(GREEDY);
+}
+
+fn assert_proved(scheme: usize) {
+    let plan = SCHEMES[scheme].plan;
     let report = passed(evaluate(plan, Options::CHECK).unwrap());
     let analysis = report.steps[1].analysis.as_ref().unwrap();
     assert_eq!(analysis.verdict, Verdict::ConstantTime);
     // Key generation is not proved, so the generator's state that it leaves comes from its seed.
     assert_eq!(analysis.secrets, ["seed", "sign_seed", "secret_key"]);
 
-    let runs = &batch(CONSTANT_TIME)[..plan.runs as usize];
+    let runs = &batch(scheme)[..plan.runs as usize];
     let most_calls = |function| runs.iter().map(|record| profile(&record.sign, function).0).max().unwrap();
     let bits: Vec<u64> = analysis.released.iter().map(|release| release.bits).collect();
     let [repeats, accepts, signature] = bits[..] else { panic!("{:?}", analysis.released) };
