@@ -7,6 +7,7 @@ use avrct_analyzer::base::files;
 use avrct_analyzer::base::text::suggest;
 use avrct_analyzer::build::MARKER_HEADER;
 use avrct_analyzer::scenario::Scenario;
+use avrct_analyzer::scenario::value::TomlValue;
 use avrct_analyzer::{Error, Result};
 
 use crate::builtin::{self, KERNELS};
@@ -43,8 +44,9 @@ fn copy_of(name: &str) -> Result<ProjectFiles> {
         .into_iter()
         .map(|(path, contents)| (Path::new(KERNELS).join(path), contents))
         .collect();
+    let variants = Scenario::parse(name, name, Path::new("."), &text)?;
     let mut wanted: Vec<PathBuf> = Vec::new();
-    for scenario in Scenario::parse(name, name, Path::new("."), &text)? {
+    for scenario in &variants {
         let built = scenario.keys.build.iter().flat_map(|build| &build.get_ref().sources);
         let read = scenario.keys.data.values().filter_map(|data| data.file.as_ref());
         wanted.extend(built.chain(read).map(|path| path.get_ref().into()));
@@ -58,7 +60,29 @@ fn copy_of(name: &str) -> Result<ProjectFiles> {
         wanted.extend(quoted.map(|name| resolve(files::folder_of(&path), name)));
         project.insert(path, contents.to_vec());
     }
+    project.extend(example_of(&variants[0], &sources).into_iter().flatten());
     Ok(project)
+}
+
+/// What builds the example of a scheme that is meant to be taken. Such a scheme has an `example.c`
+/// beside its first source.
+fn example_of(scenario: &Scenario, sources: &BTreeMap<PathBuf, &[u8]>) -> Option<ProjectFiles> {
+    let build = scenario.keys.build.as_ref()?.get_ref();
+    let paths: Vec<&str> = build.sources.iter().map(|path| path.get_ref().as_str()).collect();
+    let (folder, _) = paths.first()?.rsplit_once('/')?;
+    let example = files::decode_text(sources.get(&Path::new(folder).join("example.c"))?)
+        .replace("#include \"", &format!("#include \"{folder}/"));
+    let TomlValue::Table(defines) = build.defines.as_ref()?.get_ref() else { return None };
+    let define = |(name, value): (&String, &TomlValue)| match value {
+        TomlValue::Integer(number) => Some(format!("-D{name}={number}")),
+        _ => None,
+    };
+    let makefile = include_str!("example.mk")
+        .replace("{device}", scenario.keys.device.as_ref()?.get_ref())
+        .replace("{defines}", &defines.iter().map(define).collect::<Option<Vec<_>>>()?.join(" "))
+        .replace("{sources}", &paths.join(" \\\n          "));
+    let files = [("example.c", example), ("Makefile", makefile), ("avrct.h", MARKER_HEADER.to_owned())];
+    Some(files.into_iter().map(|(name, text)| (name.into(), text.into())).collect())
 }
 
 fn resolve(folder: &Path, name: &str) -> PathBuf {

@@ -3,6 +3,7 @@
 mod bliss;
 #[cfg_attr(not(feature = "cortex-m"), allow(dead_code, reason = "the Cortex-M4's tests use the rest"))]
 mod chip;
+mod device;
 #[cfg(feature = "cortex-m")]
 mod m4;
 mod pqc;

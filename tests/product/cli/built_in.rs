@@ -106,6 +106,23 @@ fn a_copy_of_each_scenario_builds() {
     });
 }
 
+/// The example returns 0 if its exchange or its signature works.
+#[test]
+fn a_copy_of_a_standards_scheme_builds_its_example_with_either_compiler() {
+    let all = ["ml-kem-768", "ml-dsa-44", "ml-kem-512", "ml-kem-1024", "ml-dsa-65"];
+    all[..campaign(2, all.len())].par_iter().for_each(|name| {
+        let project = Project::new(&[]);
+        project.avrct(&["init", name]).expect(0).says(&["example.c", "Makefile"]);
+        assert!(project.read("Makefile").contains("clang --target=avr -mno-relax"));
+        let clang = avrct_analyzer::build::CLANG;
+        for compiler in ["avr-gcc".to_owned(), format!("{clang} --target=avr -mno-relax")] {
+            project.shell(&format!("make -B CC='{compiler}' CFLAGS='-O2 -Wall -Wextra -Werror'")).expect(0);
+            let main = project.avrct(&["exec", "example.elf", "--json"]).expect(0).json();
+            assert_eq!(main["exit_code"], 0, "{name} with {compiler}");
+        }
+    });
+}
+
 #[test]
 fn a_users_variant_stands_in_the_table_and_must_agree() {
     let project = Project::new(&[(
