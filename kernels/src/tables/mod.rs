@@ -34,7 +34,8 @@ pub fn generate() -> Vec<(&'static str, String)> {
         ("m4_paper.inc", m4::paper),
     ];
     let by_ring = files.into_iter().map(|(name, part)| (name, for_both_rings(part)));
-    let files = by_ring.chain([("aes.inc", arithmetic::aes())]).chain(bliss::files()).chain(standards::files());
+    let files =
+        by_ring.chain([("aes.inc", arithmetic::aes())]).chain(bliss::files()).chain(standards::files());
     files.map(|(name, text)| (name, format!("{HEADER}{text}"))).collect()
 }
 

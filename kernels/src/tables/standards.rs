@@ -39,7 +39,8 @@ impl Roots {
 
 /// Three passes of two layers each, and then one of the last layer.
 fn ml_kem() -> String {
-    let merged = [1, 4, 16].into_iter().flat_map(|first| first..2 * first).flat_map(|i| [i, 2 * i, 2 * i + 1]);
+    let merged =
+        [1, 4, 16].into_iter().flat_map(|first| first..2 * first).flat_map(|i| [i, 2 * i, 2 * i + 1]);
     let pairs = (0..ML_KEM.count).map(|i| ML_KEM.power(ML_KEM.zeta, 2 * ML_KEM.bit_reverse(i) + 1));
     ML_KEM.lists(merged.chain(64..128), 16)
         + &list("pair_twiddles", "The value of X^2 for each pair of coefficients.", 8, pairs)

@@ -42,7 +42,9 @@ fn each_signature_costs_a_first_attempt_and_its_further_ones() {
 /// Liu et al. sign in 10,156,247 cycles and verify in 2,760,244.
 #[test]
 fn the_means_stay_within_budget() {
-    for (scheme, budget) in [(FIXED, 1_250_000.0), (HUFFMAN, 1_250_000.0), (CONSTANT_TIME, 1_600_000.0), (GREEDY, 1_000_000.0)] {
+    for (scheme, budget) in
+        [(FIXED, 1_250_000.0), (HUFFMAN, 1_250_000.0), (CONSTANT_TIME, 1_600_000.0), (GREEDY, 1_000_000.0)]
+    {
         let [sign, verify] = [signing_cycles(scheme)[2], mean_of(scheme, |r| r.verify.cycles)];
         assert!(sign <= budget && verify <= 560_000.0, "{sign} {verify}");
     }

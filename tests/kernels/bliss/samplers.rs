@@ -151,7 +151,8 @@ fn the_pool_gives_each_tie_its_next_entry() {
     assert!(table == sampler(ALIAS).table("bliss_alias_table").1);
     let random: Vec<u8> = Stream::new(&seed).bytes().take(64 + 4 * N).collect();
     let (pool, draws) = random.split_at(64);
-    let pool: Vec<u64> = pool.as_chunks().0.iter().map(|&wide| u64::from_le_bytes(wide) % (1 << 48)).collect();
+    let pool: Vec<u64> =
+        pool.as_chunks().0.iter().map(|&wide| u64::from_le_bytes(wide) % (1 << 48)).collect();
     let draws: Vec<u32> = draws.as_chunks().0.iter().map(|&draw| u32::from_le_bytes(draw)).collect();
     let uniform = |draw: u32, ties: usize| u64::from(draw >> 16) << 48 | pool[ties % pool.len()];
     for fewest_ties in [0, 80] {
@@ -166,7 +167,9 @@ fn the_pool_gives_each_tie_its_next_entry() {
         assert_eq!(device.sample(&seed), expected.collect::<Vec<_>>());
         assert!(ties >= fewest_ties);
         let buckets = draws.iter().map(|&draw| draw as usize % ALIAS_BUCKETS);
-        let is_lone = |draw: &&u32| buckets.clone().filter(|&other| other == **draw as usize % ALIAS_BUCKETS).count() == 1;
+        let is_lone = |draw: &&u32| {
+            buckets.clone().filter(|&other| other == **draw as usize % ALIAS_BUCKETS).count() == 1
+        };
         for (tie, &draw) in draws.iter().filter(is_lone).step_by(4).enumerate() {
             let threshold = uniform(draw, tie).wrapping_add_signed((tie as i64 % 3 - 1) << (tie / 3 % 6 * 8));
             table[draw as usize % ALIAS_BUCKETS * 10..][..8].copy_from_slice(&threshold.to_le_bytes());

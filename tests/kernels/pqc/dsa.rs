@@ -129,7 +129,12 @@ fn signing_cases(dsa: &Dsa) -> Vec<(Vec<u8>, mldsa_sign::Test)> {
 fn assert_signs(device: &mut Device, key: &[u8], message: &[u8], case: &mldsa_sign::Test) {
     let sk = if key.len() == 32 { keygen(device, key)[1].clone() } else { key.to_vec() };
     let signature = sign(device, &sk, [message, or_empty(&case.ctx)], case.rnd.as_ref().map(|rnd| &rnd[..]));
-    assert!(signature == (!case.result.must_fail()).then(|| case.sig.to_vec()), "{} {}", case.tc_id, case.comment);
+    assert!(
+        signature == (!case.result.must_fail()).then(|| case.sig.to_vec()),
+        "{} {}",
+        case.tc_id,
+        case.comment
+    );
 }
 
 /// CI has the edges of each check of ML-DSA-44. The long signatures and the rest wait for `--slow`.

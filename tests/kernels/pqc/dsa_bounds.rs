@@ -70,7 +70,8 @@ impl Set {
     /// The coefficients next to each place where Decompose or the check of its low bits changes.
     fn rounding_edges(&self) -> Vec<i64> {
         let offsets = [0, self.gamma2 - self.beta(), self.gamma2, self.gamma2 + self.beta()];
-        let places = (0..Q).step_by(2 * self.gamma2 as usize).flat_map(|start| offsets.map(|offset| start + offset));
+        let places =
+            (0..Q).step_by(2 * self.gamma2 as usize).flat_map(|start| offsets.map(|offset| start + offset));
         places.flat_map(|place| (-2..=2).map(move |step| (place + step).rem_euclid(Q))).collect()
     }
 }
@@ -95,12 +96,15 @@ fn products_skip_large_candidates_and_stop_at_either_end() {
         (0..count).map(|_| edges[usize::from(dice.below(edges.len() as u32))]).collect()
     };
     for (room, count) in [(1, 256), (256, 1), (256, 256), (33, 56), (200, 56)].repeat(8) {
-        let candidates = draw(&[0, 1, 0x7FDFFF, Q - 1, Q, 0x7FFFFF, 0x800081, (1 << 23) + Q - 1, LARGEST], count);
+        let candidates =
+            draw(&[0, 1, 0x7FDFFF, Q - 1, Q, 0x7FFFFF, 0x800081, (1 << 23) + Q - 1, LARGEST], count);
         let (f, sums) = (draw(&[0, 1, 0xFF, 0x8081, Q, LARGEST], room), draw(&[0, 1, Q - 1], room));
         device.free_all();
         let [sum, factor, bytes] = [&sums, &f, &candidates].map(|values| device.put(&pack(values, 24)));
-        let end = device.call("mldsa_multiply_add", &[sum, sum + 3 * room as u16, factor, bytes, count as u16]);
-        let kept: Vec<i64> = candidates.iter().map(|value| value % (1 << 23)).filter(|&value| value < Q).take(room).collect();
+        let end =
+            device.call("mldsa_multiply_add", &[sum, sum + 3 * room as u16, factor, bytes, count as u16]);
+        let kept: Vec<i64> =
+            candidates.iter().map(|value| value % (1 << 23)).filter(|&value| value < Q).take(room).collect();
         assert_eq!(usize::from(end - sum), 3 * kept.len());
         for (i, value) in numbers(&device.get(sum, 3 * room), 3).into_iter().enumerate() {
             assert!(value < Q);
@@ -125,19 +129,35 @@ fn products_with_the_challenge_hold_when_every_term_has_one_sign() {
         for (name, largest, offset, scale) in kinds {
             for (case, fields) in thinned(3, dice.extremes([0, largest], N).into_iter().enumerate()) {
                 let position = |i: usize| [i, N - 1 - i, 5 * i + case % 5][case / 3 % 3];
-                let terms: Vec<[usize; 2]> = (0..set.tau).map(|i| [position(i), if case < 18 { case % 2 } else { i % 2 }]).collect();
+                let terms: Vec<[usize; 2]> =
+                    (0..set.tau).map(|i| [position(i), if case < 18 { case % 2 } else { i % 2 }]).collect();
                 let coefficient = |j: usize| -> i64 {
                     let term = |&[at, sign]: &[usize; 2]| {
-                        (offset + scale * fields[(N + j - at) % N]) * if (j < at) == (sign == 1) { 1 } else { -1 }
+                        (offset + scale * fields[(N + j - at) % N])
+                            * if (j < at) == (sign == 1) { 1 } else { -1 }
                     };
                     terms.iter().map(term).sum()
                 };
-                let table = set.call(&format!("tabulate_{name}"), &[&[0; 1040], &pack(&fields, bit_length(largest))], &[]).0;
+                let table = set
+                    .call(
+                        &format!("tabulate_{name}"),
+                        &[&[0; 1040], &pack(&fields, bit_length(largest))],
+                        &[],
+                    )
+                    .0;
                 let c: Vec<u8> = terms.concat().into_iter().map(|byte| byte as u8).collect();
-                for (start, first, parts, sign) in [(0, 0, 8, -1), (Q - 1, 256, 8, 1), (Q - 1, 224, 1, -1), (0, 480, 1, 1)] {
+                for (start, first, parts, sign) in
+                    [(0, 0, 8, -1), (Q - 1, 256, 8, 1), (Q - 1, 224, 1, -1), (0, 480, 1, 1)]
+                {
                     let f = vec![start; PART * parts];
-                    let result = set.update(&format!("subtract_{name}"), &f, &[&table, &c], &[first as u16, parts as u16]);
-                    let expected = (0..f.len()).map(|j| (start + sign * coefficient(first % N + j)).rem_euclid(Q));
+                    let result = set.update(
+                        &format!("subtract_{name}"),
+                        &f,
+                        &[&table, &c],
+                        &[first as u16, parts as u16],
+                    );
+                    let expected =
+                        (0..f.len()).map(|j| (start + sign * coefficient(first % N + j)).rem_euclid(Q));
                     assert_eq!(result, expected.collect::<Vec<_>>(), "{name} {case}");
                 }
             }
@@ -159,7 +179,10 @@ fn high_bits_and_hints_follow_decompose() {
         for f in set.rounding_edges().chunks_exact(PART) {
             let moved = map(f, |r| (r + 2) % Q);
             let differs = map(f, |r| (high(r) != high((r + 2) % Q)).into());
-            assert_eq!(set.call("make_hints", &[&[0; 4], &pack(f, 24), &pack(&moved, 24)], &[]).0, pack(&differs, 1));
+            assert_eq!(
+                set.call("make_hints", &[&[0; 4], &pack(f, 24), &pack(&moved, 24)], &[]).0,
+                pack(&differs, 1)
+            );
         }
         for r in set.rounding_edges() {
             let (r1, r0) = decompose(r, gamma2);
@@ -179,9 +202,13 @@ fn each_check_is_exact_at_its_bound_in_any_place() {
             .into_iter()
             .map(|r| ("low_bits_are_large", N, r, decompose(r, gamma2).1.abs() >= gamma2 - beta))
             .collect();
-        for (name, count, bound) in [("z_is_large", N, set.gamma1 - beta), ("t0_product_is_large", PART, gamma2)] {
+        for (name, count, bound) in
+            [("z_is_large", N, set.gamma1 - beta), ("t0_product_is_large", PART, gamma2)]
+        {
             let values = [0, 1, -1, bound - 1, 1 - bound, bound, -bound, Q / 2, -Q / 2].repeat(count);
-            cases.extend(values.into_iter().map(|value| (name, count, value.rem_euclid(Q), value.abs() >= bound)));
+            cases.extend(
+                values.into_iter().map(|value| (name, count, value.rem_euclid(Q), value.abs() >= bound)),
+            );
         }
         for (case, (name, count, value, fails)) in cases.into_iter().enumerate() {
             let mut f = vec![0; 3 * count];
@@ -192,7 +219,10 @@ fn each_check_is_exact_at_its_bound_in_any_place() {
         for count in [0, set.omega, set.omega + 1, 256, total] {
             for first in [0, total - count] {
                 let bits: Vec<i64> = (0..total).map(|i| (first..first + count).contains(&i).into()).collect();
-                assert_eq!(set.call("hints_are_too_many", &[&pack(&bits, 1)], &[]).1, u8::from(count > set.omega));
+                assert_eq!(
+                    set.call("hints_are_too_many", &[&pack(&bits, 1)], &[]).1,
+                    u8::from(count > set.omega)
+                );
             }
         }
     }
@@ -205,14 +235,22 @@ fn the_formats_hold_at_the_ends_of_their_ranges() {
         for fields in dice.extremes([0, 2 * eta], N) {
             let bits = bit_length(2 * eta);
             set.assert_encodes("encode_small", &pack(&fields, 8), &fields, bits);
-            assert_eq!(set.update("decode_small", &[0; N], &[&pack(&fields, bits)], &[]), map(&fields, |x| (eta - x).rem_euclid(Q)));
+            assert_eq!(
+                set.update("decode_small", &[0; N], &[&pack(&fields, bits)], &[]),
+                map(&fields, |x| (eta - x).rem_euclid(Q))
+            );
         }
-        for fields in [[0, 2 * gamma1 - 1], [gamma1, gamma1 + 1]].into_iter().flat_map(|ends| dice.extremes(ends, N)) {
+        for fields in
+            [[0, 2 * gamma1 - 1], [gamma1, gamma1 + 1]].into_iter().flat_map(|ends| dice.extremes(ends, N))
+        {
             let (z, bits) = (map(&fields, |x| (gamma1 - x).rem_euclid(Q)), bit_length(gamma1));
             set.assert_encodes("encode_z", &pack(&z, 24), &fields, bits);
             assert_eq!(set.update("decode_z", &[0; N], &[&pack(&fields, bits)], &[]), z);
         }
-        for t in [[0, Q - 1], [4096, 4097], [Q - 4097, Q - 4096]].into_iter().flat_map(|ends| dice.extremes(ends, N)) {
+        for t in [[0, Q - 1], [4096, 4097], [Q - 4097, Q - 4096]]
+            .into_iter()
+            .flat_map(|ends| dice.extremes(ends, N))
+        {
             let low = |t: i64| if t % 8192 > 4096 { t % 8192 - 8192 } else { t % 8192 };
             set.assert_encodes("encode_t0", &pack(&t, 24), &map(&t, |t| 4096 - low(t)), 13);
             set.assert_encodes("encode_t1", &pack(&t, 24), &map(&t, |t| (t - low(t)) / 8192), 10);
@@ -224,7 +262,8 @@ fn the_formats_hold_at_the_ends_of_their_ranges() {
 fn every_byte_gives_its_small_coefficients() {
     for Set { mut device, eta, .. } in sets() {
         for (byte, room) in (0..=255).flat_map(|byte| [(byte, 1), (byte, 9)]) {
-            let halves = [byte % 16, byte / 16].into_iter().filter(|&half| half < if eta == 2 { 15 } else { 9 });
+            let halves =
+                [byte % 16, byte / 16].into_iter().filter(|&half| half < if eta == 2 { 15 } else { 9 });
             let kept: Vec<u8> = halves.map(|half| if eta == 2 { half % 5 } else { half }).collect();
             device.free_all();
             let [values, bytes] = [device.room(10), device.put(&[byte; 3])];
@@ -241,7 +280,8 @@ fn the_challenge_is_that_of_sample_in_ball() {
         let mut dice = Dice::new(50);
         for lowest in [0, 190, 205].repeat(5) {
             let signs = dice.bytes(8);
-            let bytes: Vec<u8> = (0..1020).map(|_| (lowest + dice.below((256 - lowest).into())) as u8).collect();
+            let bytes: Vec<u8> =
+                (0..1020).map(|_| (lowest + dice.below((256 - lowest).into())) as u8).collect();
             let (mut expected, mut stream) = ([0; N], bytes.iter().map(|&byte| usize::from(byte)));
             for (bit, i) in (N - tau..N).enumerate() {
                 let j = stream.find(|&j| j <= i).unwrap();
@@ -257,7 +297,10 @@ fn the_challenge_is_that_of_sample_in_ball() {
                 next += 17;
             }
             let mut found = [0; N];
-            device.get(c, 2 * tau).chunks(2).for_each(|term| found[usize::from(term[0])] += 1 - 2 * i32::from(term[1]));
+            device
+                .get(c, 2 * tau)
+                .chunks(2)
+                .for_each(|term| found[usize::from(term[0])] += 1 - 2 * i32::from(term[1]));
             assert_eq!(found, expected);
         }
     }

@@ -65,7 +65,8 @@ fn the_transforms_hold_at_the_ends_of_their_ranges() {
 fn four_products_fit_in_a_reduced_sum() {
     let (mut device, mut dice, roots) = (device(), Dice::new(44), roots(17, 128, Q));
     let factors = dice.extremes([0, 4095], PART).into_iter().zip(dice.extremes([0, LARGEST], PART));
-    let random = (0..20).map(|_| [4096, 65536].map(|bound| (0..PART).map(|_| dice.below(bound).into()).collect()).into());
+    let random = (0..20)
+        .map(|_| [4096, 65536].map(|bound| (0..PART).map(|_| dice.below(bound).into()).collect()).into());
     for (case, (a, b)) in factors.chain(random).enumerate() {
         for part in 0..4 {
             let start = [0, 2 * Q - 1 + 3 * 14_300][case % 2];
@@ -103,7 +104,10 @@ fn every_16_bit_value_compresses() {
         for (name, bits, count) in [("u", du, PART), ("v", dv, PART), ("message", 1, N)] {
             for f in below(LARGEST + 1).chunks(count) {
                 let rounded = map(f, |value| (((value % Q) << (bits + 1)) + Q) / (2 * Q) % (1 << bits));
-                assert_eq!(encode(&mut device, &format!("mlkem_compress_{name}"), f, bits), pack(&rounded, bits));
+                assert_eq!(
+                    encode(&mut device, &format!("mlkem_compress_{name}"), f, bits),
+                    pack(&rounded, bits)
+                );
             }
         }
     }
@@ -117,7 +121,10 @@ fn every_field_decodes_and_decompresses() {
         }
         let decompress = |fields: &[i64], bits| map(fields, |field| (field * Q + (1 << (bits - 1))) >> bits);
         for fields in below(1 << du).chunks(N) {
-            assert_eq!(update(&mut device, "mlkem_decompress_u", &[LARGEST; N], &pack(fields, du)), decompress(fields, du));
+            assert_eq!(
+                update(&mut device, "mlkem_decompress_u", &[LARGEST; N], &pack(fields, du)),
+                decompress(fields, du)
+            );
         }
         for start in [0, 18 * Q - 1] {
             let fields = map(&below(N as i64), |i| (i + i / 32) % (1 << dv));
@@ -145,10 +152,15 @@ fn the_modulus_check_sees_each_coefficient() {
 #[test]
 fn every_pattern_of_bits_gives_its_noise() {
     let mut device = device();
-    for (eta, start, shift) in [2, 3].into_iter().flat_map(|eta| (0..4).map(move |i| (eta, i % 2 * (18 * Q - 1), i))) {
+    for (eta, start, shift) in
+        [2, 3].into_iter().flat_map(|eta| (0..4).map(move |i| (eta, i % 2 * (18 * Q - 1), i)))
+    {
         let fields = map(&below(PART as i64), |i| (i + shift) % (1 << (2 * eta)));
-        let noise = |field: i64| i64::from((field % (1 << eta)).count_ones()) - i64::from((field >> eta).count_ones());
-        let sum = update(&mut device, &format!("mlkem_add_noise_{eta}"), &[start; PART], &pack(&fields, 2 * eta));
+        let noise = |field: i64| {
+            i64::from((field % (1 << eta)).count_ones()) - i64::from((field >> eta).count_ones())
+        };
+        let sum =
+            update(&mut device, &format!("mlkem_add_noise_{eta}"), &[start; PART], &pack(&fields, 2 * eta));
         assert_eq!(sum, map(&fields, |field| start + Q + noise(field)));
     }
 }
@@ -157,8 +169,11 @@ fn every_pattern_of_bits_gives_its_noise() {
 fn the_uniform_sampler_stops_at_either_end() {
     let (mut device, mut dice) = (device(), Dice::new(45));
     device.guarded = true;
-    for (room, triples) in thinned(3, (1..=PART).flat_map(|room| [1, 7, 56, 85].map(|triples| (room, triples)))) {
-        let fields: Vec<i64> = (0..2 * triples).map(|_| [0, 256, Q - 1, Q, 4095][usize::from(dice.below(5))]).collect();
+    for (room, triples) in
+        thinned(3, (1..=PART).flat_map(|room| [1, 7, 56, 85].map(|triples| (room, triples))))
+    {
+        let fields: Vec<i64> =
+            (0..2 * triples).map(|_| [0, 256, Q - 1, Q, 4095][usize::from(dice.below(5))]).collect();
         let (mut kept, mut used) = (Vec::new(), 0);
         while kept.len() < room && used < triples {
             kept.extend(fields[2 * used..][..2].iter().filter(|&&field| field < Q));
@@ -181,7 +196,8 @@ fn any_bit_of_difference_keeps_the_rejection_key() {
         let mut other = [0; 89];
         other[bit / 8] = 1 << (bit % 8);
         device.free_all();
-        let [a, b, shared, key] = [&[0; 89][..], &other, &[0x5A; 32], &[0xC3; 32]].map(|bytes| device.put(bytes));
+        let [a, b, shared, key] =
+            [&[0; 89][..], &other, &[0x5A; 32], &[0xC3; 32]].map(|bytes| device.put(bytes));
         let difference = device.call("mlkem_compare", &[a, b, 88]) & 255;
         device.call("mlkem_keep_if_equal", &[shared, key, difference]);
         assert_eq!(device.get(shared, 32), [if bit < 8 * 88 { 0x5A } else { 0xC3 }; 32]);

@@ -19,14 +19,23 @@ fn thinned<T>(step: usize, cases: impl IntoIterator<Item = T>) -> Vec<T> {
     cases
 }
 
+/// The fields of each line of a file of vectors that is about this scheme.
+fn nist_cases(file: &'static str, name: &str) -> Vec<Vec<&'static str>> {
+    file.lines().map(|line| line.split(' ').collect::<Vec<_>>()).filter(|fields| fields[0] == name).collect()
+}
+
+/// What those files hold in place of a long result.
+fn digest(bytes: &[u8]) -> String {
+    hex::encode(Shake256::default().chain(bytes).finalize_boxed(16))
+}
+
 /// Holds a scheme's key generation to NIST's vectors.
 fn assert_nist_keys(name: &str, step: usize, mut keygen: impl FnMut(&[u8]) -> [Vec<u8>; 2]) {
-    let lines = include_str!("nist_keygen.txt").lines().map(|line| line.split(' ').collect::<Vec<_>>());
-    let cases: Vec<_> = lines.filter(|fields| fields[0] == name).collect();
+    let cases = nist_cases(include_str!("nist_keygen.txt"), name);
     assert_eq!(cases.len(), 25);
     for case in thinned(step, cases) {
         let keys = keygen(&hex::decode(case[2]).unwrap()).concat();
-        assert_eq!(hex::encode(Shake256::default().chain(keys).finalize_boxed(16)), case[3], "{name} {}", case[1]);
+        assert_eq!(digest(&keys), case[3], "{name} {}", case[1]);
     }
 }
 
@@ -43,7 +52,10 @@ fn pack(values: &[i64], bits: usize) -> Vec<u8> {
 
 /// Little-endian numbers of `width` bytes each.
 fn numbers(bytes: &[u8], width: usize) -> Vec<i64> {
-    bytes.chunks(width).map(|chunk| chunk.iter().rev().fold(0, |sum, &byte| sum << 8 | i64::from(byte))).collect()
+    bytes
+        .chunks(width)
+        .map(|chunk| chunk.iter().rev().fold(0, |sum, &byte| sum << 8 | i64::from(byte)))
+        .collect()
 }
 
 fn residues(values: &[i64], q: i64) -> Vec<i64> {

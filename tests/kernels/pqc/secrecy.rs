@@ -14,11 +14,10 @@ use crate::support::campaign;
 /// What `WIPED_STACK_BYTES` is in wipe.S.
 const WIPED_STACK: usize = 192;
 
-/// A scenario on another device or from another compiler, where its cycle budgets do not apply.
-fn rebuilt(name: &str, device: Option<&str>, toolchain: &str, flag: &str) -> &'static Plan {
+/// A scenario from another compiler, where its cycle budgets do not apply.
+fn rebuilt(name: &str, toolchain: &str, flag: &str) -> &'static Plan {
     let build = format!("toolchain = '{toolchain}'\nflags = ['{flag}', ");
-    let options = Overrides { device: device.map(str::to_owned), ..Overrides::default() };
-    plan(name, 0, &[("flags = [", &build), ("max_mean_cycles", "#")], &options)
+    plan(name, 0, &[("flags = [", &build), ("max_mean_cycles", "#")], &Overrides::default())
 }
 
 /// The analysis of each step, all of which must be proved.
@@ -27,7 +26,11 @@ fn proved(plan: &Plan) -> Vec<Analysis> {
     let analyses = report.steps.into_iter().map(|step| {
         let analysis = step.analysis.unwrap();
         let title = format!("{} {} on {} with {:?}", report.name, step.name, report.device, plan.flags);
-        assert!(step.failures.is_empty() && analysis.verdict == Verdict::ConstantTime, "{title}: {:?}", step.failures);
+        assert!(
+            step.failures.is_empty() && analysis.verdict == Verdict::ConstantTime,
+            "{title}: {:?}",
+            step.failures
+        );
         analysis
     });
     analyses.collect()
@@ -43,17 +46,21 @@ fn assert_agrees_and_is_proved(name: &str, plan: &'static Plan) {
     proved(plan);
 }
 
-fn names() -> &'static [&'static str] {
-    &["ml-kem-768", "ml-dsa-44", "ml-kem-512", "ml-kem-1024", "ml-dsa-65"][..campaign(2, 5)]
+const NAMES: [&str; 5] = ["ml-kem-768", "ml-dsa-44", "ml-kem-512", "ml-kem-1024", "ml-dsa-65"];
+
+fn assert_all_work_on(device: &str) {
+    let options = Overrides { device: Some(device.to_owned()), ..Overrides::default() };
+    NAMES.iter().for_each(|name| assert_agrees_and_is_proved(name, plan(name, 0, &[], &options)));
 }
 
 #[test]
-fn the_schemes_run_and_are_proved_on_the_other_cores() {
-    for name in names() {
-        for device in ["atmega1284p"] {
-            assert_agrees_and_is_proved(name, rebuilt(name, Some(device), "llvm", "-O2"));
-        }
-    }
+fn the_schemes_run_and_are_proved_on_the_atmega1284p() {
+    assert_all_work_on("atmega1284p");
+}
+
+#[test]
+fn the_schemes_run_and_are_proved_on_the_avr128db48() {
+    assert_all_work_on("avr128db48");
 }
 
 #[test]
@@ -63,7 +70,10 @@ fn ml_kem_releases_the_public_key_and_nothing_else() {
     assert_eq!(bits, [256, 2 * 12 * 256]);
     assert!(rest.iter().all(|step| step.released.is_empty()));
     assert_eq!([&rest[0].secrets[..], &rest[2].secrets], [&["m"][..], &["dk", "c"]]);
-    assert!(keygen.findings.is_empty() && rest.iter().all(|step| step.findings.is_empty()), "a secret address");
+    assert!(
+        keygen.findings.is_empty() && rest.iter().all(|step| step.findings.is_empty()),
+        "a secret address"
+    );
 }
 
 /// The scenario's own seed has the other two restarts. A search with another implementation found these
@@ -75,7 +85,11 @@ fn ml_dsa_releases_a_few_bits_for_an_attempt_that_fails_last() {
     let sign = &proved(plan("ml-dsa-44", 0, &[], &Overrides { sets, ..Overrides::default() }))[1];
     assert_eq!(sign.secrets, ["rnd", "sk"]);
     let bits = |words: &str| -> u64 {
-        sign.released.iter().filter(|release| release.reason.contains(words)).map(|release| release.bits).sum()
+        sign.released
+            .iter()
+            .filter(|release| release.reason.contains(words))
+            .map(|release| release.bits)
+            .sum()
     };
     let checks = [bits("its low bits"), bits("polynomial of z"), bits("after the other checks")];
     assert_eq!(checks, [2 * 4, 2 * 4, 2]);
@@ -97,7 +111,10 @@ fn traces(plan: &'static Plan, operation: impl FnOnce(&mut Device)) -> (Vec<u8>,
     let (cpu, sram) = (&device.machine.cpu, device.machine.sram());
     let stack = sram[plan.firmware.ram_bytes() as usize..].iter().skip_while(|&&byte| byte == 0xA5);
     let is_covered = stack.take(WIPED_STACK).all(|&byte| byte == 0);
-    ((0..32).map(|register| cpu.get(register)).chain([cpu.sreg()]).chain(sram.iter().copied()).collect(), is_covered)
+    (
+        (0..32).map(|register| cpu.get(register)).chain([cpu.sreg()]).chain(sram.iter().copied()).collect(),
+        is_covered,
+    )
 }
 
 /// Whether each operation leaves the same behind for two sets of secrets, with the same public inputs.
@@ -131,12 +148,13 @@ fn leaves_nothing(name: &str, plan: &'static Plan) -> bool {
 
 #[test]
 fn no_secret_stays_in_memory_or_in_a_register() {
-    assert!(leaves_nothing("ml-kem-768", KEMS[1].plan()) && leaves_nothing("ml-dsa-44", DSAS[0].plan()));
+    KEMS.iter().for_each(|kem| assert!(leaves_nothing(kem.name, kem.plan()), "{}", kem.name));
+    DSAS.iter().for_each(|dsa| assert!(leaves_nothing(dsa.name, dsa.plan()), "{}", dsa.name));
 }
 
 #[test]
 fn a_wipe_that_is_too_shallow_is_noticed() {
-    assert!(!leaves_nothing("ml-kem-512", rebuilt("ml-kem-512", None, "llvm", "-DWIPED_STACK_BYTES=32")));
+    assert!(!leaves_nothing("ml-kem-512", rebuilt("ml-kem-512", "llvm", "-DWIPED_STACK_BYTES=32")));
 }
 
 #[test]
@@ -145,8 +163,8 @@ fn other_builds_agree_are_proved_and_leave_nothing() {
         .into_iter()
         .chain(["-O1", "-O2", "-O3", "-Os", "-Oz"].map(|level| ("llvm", level)));
     for (toolchain, level) in builds.take(campaign(1, usize::MAX)) {
-        for name in names() {
-            let plan = rebuilt(name, None, toolchain, level);
+        for name in &NAMES[..campaign(2, NAMES.len())] {
+            let plan = rebuilt(name, toolchain, level);
             assert_agrees_and_is_proved(name, plan);
             assert!(leaves_nothing(name, plan), "{name} with {toolchain} {level}");
         }

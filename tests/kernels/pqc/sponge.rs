@@ -21,7 +21,11 @@ fn shake128_agrees_at_every_length_however_it_is_read() {
         device.call("shake_finish", &[]);
         device.call("shake_read", &[output, head]);
         device.call("shake_read", &[output + head, 352 - head]);
-        assert_eq!(device.get(output, 352)[..], Shake128::default().chain(&message).finalize_boxed(352)[..], "{len}");
+        assert_eq!(
+            device.get(output, 352)[..],
+            Shake128::default().chain(&message).finalize_boxed(352)[..],
+            "{len}"
+        );
     }
 }
 

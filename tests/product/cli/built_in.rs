@@ -124,6 +124,12 @@ fn a_copy_of_a_standards_scheme_builds_its_example_with_either_compiler() {
 }
 
 #[test]
+fn the_commands_on_ml_kem_give_proofs_and_an_example_that_runs() {
+    let commands = &crate::support::manual::blocks("docs/kernels/pqc.md", "sh")[0];
+    Project::new(&[]).shell(commands).expect(0).says(&["3 proved constant-time", "example.elf"]);
+}
+
+#[test]
 fn a_users_variant_stands_in_the_table_and_must_agree() {
     let project = Project::new(&[(
         "mine.c",
