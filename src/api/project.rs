@@ -73,10 +73,7 @@ fn example_of(scenario: &Scenario, sources: &BTreeMap<PathBuf, &[u8]>) -> Option
     let example = files::decode_text(sources.get(&Path::new(folder).join("example.c"))?)
         .replace("#include \"", &format!("#include \"{folder}/"));
     let TomlValue::Table(defines) = build.defines.as_ref()?.get_ref() else { return None };
-    let define = |(name, value): (&String, &TomlValue)| match value {
-        TomlValue::Integer(number) => Some(format!("-D{name}={number}")),
-        _ => None,
-    };
+    let define = |(name, value): (&String, &TomlValue)| Some(format!("-D{name}={}", value.integer()?));
     let makefile = include_str!("example.mk")
         .replace("{device}", scenario.keys.device.as_ref()?.get_ref())
         .replace("{defines}", &defines.iter().map(define).collect::<Option<Vec<_>>>()?.join(" "))

@@ -142,9 +142,13 @@ fn assert_signs(device: &mut Device, key: &[u8], message: &[u8], case: &mldsa_si
 fn signatures_are_those_of_wycheproof() {
     for dsa in thinned(2, &DSAS) {
         let (mut device, mut cases) = (Device::new(dsa.plan()), signing_cases(dsa));
-        let is_edge = |comment: &str| comment.contains("limit") || comment.contains("context");
-        cases.retain(|(_, case)| case.msg.is_some() && campaign(is_edge(&case.comment), true));
-        assert!(cases.len() >= 12);
+        let is_edge = |case: &mldsa_sign::Test| {
+            case.flags.contains(&mldsa_sign::TestFlag::BoundaryCondition)
+                || case.ctx.is_some()
+                || case.rnd.is_some()
+        };
+        cases.retain(|(_, case)| case.msg.is_some() && campaign(is_edge(case), true));
+        assert!(cases.len() >= 25);
         cases.iter().for_each(|(key, case)| assert_signs(&mut device, key, or_empty(&case.msg), case));
     }
 }

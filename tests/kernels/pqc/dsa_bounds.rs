@@ -170,7 +170,7 @@ fn high_bits_and_hints_follow_decompose() {
     for mut set in sets() {
         let (gamma2, values) = (set.gamma2, (Q - 1) / (2 * set.gamma2));
         let high = |r| decompose(r, gamma2).0;
-        let mut all = campaign(Vec::new, || (0..Q).collect())();
+        let mut all = Vec::from_iter(0..campaign(0, Q));
         all.extend(set.rounding_edges());
         all.resize(all.len().next_multiple_of(N), 0);
         for f in all.chunks(N) {

@@ -119,7 +119,8 @@ fn every_field_decodes_and_decompresses() {
         for fields in below(4096).chunks(PART) {
             assert_eq!(update(&mut device, "mlkem_decode", &[LARGEST; PART], &pack(fields, 12)), fields);
         }
-        let decompress = |fields: &[i64], bits| map(fields, |field| (field * Q + (1 << (bits - 1))) >> bits);
+        let decompress =
+            |fields: &[i64], bits: usize| map(fields, |field| (field * Q + (1 << (bits - 1))) >> bits);
         for fields in below(1 << du).chunks(N) {
             assert_eq!(
                 update(&mut device, "mlkem_decompress_u", &[LARGEST; N], &pack(fields, du)),
