@@ -29,7 +29,7 @@ fn fetch(name: &str, version: &str) -> PathBuf {
 }
 
 /// The known answers are for this version, so it is used where it is installed.
-fn clang() -> String {
+pub fn clang() -> String {
     let names = ["clang-19".to_owned()]
         .into_iter()
         .chain(std::env::var("AVRCT_CLANG"))

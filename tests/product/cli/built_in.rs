@@ -114,7 +114,7 @@ fn a_copy_of_a_standards_scheme_builds_its_example_with_either_compiler() {
         let project = Project::new(&[]);
         project.avrct(&["init", name]).expect(0).says(&["example.c", "Makefile"]);
         assert!(project.read("Makefile").contains("clang --target=avr -mno-relax"));
-        let clang = avrct_analyzer::build::CLANG;
+        let clang = crate::support::third_party::clang();
         for compiler in ["avr-gcc".to_owned(), format!("{clang} --target=avr -mno-relax")] {
             project.shell(&format!("make -B CC='{compiler}' CFLAGS='-O2 -Wall -Wextra -Werror'")).expect(0);
             let main = project.avrct(&["exec", "example.elf", "--json"]).expect(0).json();
