@@ -73,10 +73,11 @@ fn example_of(scenario: &Scenario, sources: &BTreeMap<PathBuf, &[u8]>) -> Option
     let example = files::decode_text(sources.get(&Path::new(folder).join("example.c"))?)
         .replace("#include \"", &format!("#include \"{folder}/"));
     let TomlValue::Table(defines) = build.defines.as_ref()?.get_ref() else { return None };
-    let define = |(name, value): (&String, &TomlValue)| Some(format!("-D{name}={}", value.integer()?));
+    // Only the parameter set: a scenario's other defines spend all the RAM that its own buffers leave.
+    let (name, set) = defines.iter().find(|(name, _)| name.ends_with("_SET"))?;
     let makefile = include_str!("example.mk")
         .replace("{device}", scenario.keys.device.as_ref()?.get_ref())
-        .replace("{defines}", &defines.iter().map(define).collect::<Option<Vec<_>>>()?.join(" "))
+        .replace("{defines}", &format!("-D{name}={}", set.integer()?))
         .replace("{sources}", &paths.join(" \\\n          "));
     let files = [("example.c", example), ("Makefile", makefile), ("avrct.h", MARKER_HEADER.to_owned())];
     Some(files.into_iter().map(|(name, text)| (name.into(), text.into())).collect())

@@ -14,10 +14,12 @@ use crate::support::campaign;
 /// A message and its context.
 pub type Text<'a> = [&'a [u8]; 2];
 
+/// Gives pk, sk and the signature.
+type Oracle = fn(xi: &[u8], rnd: &[u8], text: Text) -> [Vec<u8>; 3];
+
 pub struct Dsa {
     pub name: &'static str,
-    /// Gives pk, sk and the signature.
-    oracle: fn(xi: &[u8], rnd: &[u8], text: Text) -> [Vec<u8>; 3],
+    oracle: Oracle,
     signing_vectors: [mldsa_sign::TestName; 2],
     verifying_vectors: mldsa_verify::TestName,
     plan: OnceLock<&'static Plan>,

@@ -106,10 +106,10 @@ fn a_copy_of_each_scenario_builds() {
     });
 }
 
-/// The example returns 0 if its exchange or its signature works.
+/// The example returns 0 if its exchange or its signature works. The first two come closest to filling their RAM.
 #[test]
 fn a_copy_of_a_standards_scheme_builds_its_example_with_either_compiler() {
-    let all = ["ml-kem-768", "ml-dsa-44", "ml-kem-512", "ml-kem-1024", "ml-dsa-65"];
+    let all = ["ml-kem-768", "ml-dsa-65", "ml-kem-512", "ml-kem-1024", "ml-dsa-44"];
     all[..campaign(2, all.len())].par_iter().for_each(|name| {
         let project = Project::new(&[]);
         project.avrct(&["init", name]).expect(0).says(&["example.c", "Makefile"]);
