@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use avrct_analyzer::Result;
 use avrct_analyzer::build::unpack;
-use avrct_analyzer::scenario::Scenario;
+use avrct_analyzer::scenario::{Scenario, flatten};
+use avrct_analyzer::{Error, Result};
 use include_dir::{Dir, include_dir};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -32,6 +32,14 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// The text of the scenario with this name.
 pub fn text(name: &str) -> Option<&'static str> {
     all().into_iter().find_map(|(known, text)| (known == name).then_some(text))
+}
+
+/// The text of a built-in scenario with all that it extends, which needs no other file.
+pub fn flattened(name: &str, own: &str) -> Result<String> {
+    flatten(name, own, &|path| {
+        let base = path.file_stem().and_then(|stem| text(stem.to_str()?));
+        base.map(str::to_owned).ok_or_else(|| Error::file("read", path, "it is no built-in scenario"))
+    })
 }
 
 /// The variants of a built-in scenario, ready to be built.

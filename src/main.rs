@@ -8,7 +8,7 @@ use avrct::render;
 use avrct_analyzer::Error;
 use avrct_analyzer::model::Report;
 use clap::Parser;
-use cli::arguments::{Cli, Command};
+use cli::arguments::{Cli, Command, Run};
 use cli::trace::Trace;
 use cli::{Outcome, print, tell};
 
@@ -43,7 +43,9 @@ fn main() -> ExitCode {
                 let report = Report::of_error(&error);
                 _ = print(&match cli.command {
                     // It may follow JSON lines, so it has to be one.
-                    Command::Trace(Trace::Show(_)) => format!("{}\n", serde_json::json!(report)),
+                    Command::Trace(Trace::Show(_)) | Command::Run(Run { each: true, .. }) => {
+                        format!("{}\n", serde_json::json!(report))
+                    }
                     _ => render::json(&report),
                 });
             }

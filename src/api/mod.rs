@@ -5,8 +5,11 @@ mod evaluate;
 mod firmware;
 mod one_run;
 mod project;
+mod replay;
 mod select;
 mod variants;
+
+use avrct_analyzer::model::StepRun;
 
 pub use disassemble::{FunctionListing, ListingLine, disassemble};
 pub use evaluate::{BaselineUse, Request, evaluate};
@@ -28,6 +31,9 @@ pub trait Listener: Sync {
 
     /// The solver has spent this share of its budget for a step.
     fn solving(&self, _step: &str, _share: f64) {}
+
+    /// A step has run. These come in order, and only under `Options::each`.
+    fn step_ran(&self, _step: &StepRun) {}
 }
 
 impl Listener for () {}

@@ -30,7 +30,12 @@ impl OneRunRequest {
         let ([one], ..=1) = (&selected[..], self.selection.variants.len()) else {
             return Err(Error::input("a trace holds one run, so name one scenario and at most one variant"));
         };
-        Ok((Plan::new(&one.variants[0], &self.overrides)?, one.variants.len() > 1))
+        Ok((self.plan(&one.variants[0])?, one.variants.len() > 1))
+    }
+
+    fn plan(&self, scenario: &Scenario) -> Result<Plan> {
+        let plan = Plan::new(scenario, &self.overrides)?;
+        plan.require_record(self.run).map(|()| plan)
     }
 }
 
@@ -76,7 +81,7 @@ pub fn profile(
 }
 
 fn measure(scenario: &Scenario, run: &OneRunRequest) -> Result<Profiled> {
-    let plan = Plan::new(scenario, &run.overrides)?;
+    let plan = run.plan(scenario)?;
     let names = plan.steps.iter().map(|step| step.name.as_str());
     require_known(&run.steps, names, &format!("{} has no step", scenario.title()))?;
     let mut steps = breakdown(&plan, run.run)?;

@@ -36,8 +36,7 @@ fn copy_of(name: &str) -> Result<ProjectFiles> {
     let unknown = || {
         Error::input(format!("there is no built-in scenario `{name}`")).help(suggest(name, builtin::names()))
     };
-    let text = builtin::text(name)
-        .ok_or_else(unknown)?
+    let text = builtin::flattened(name, builtin::text(name).ok_or_else(unknown)?)?
         .replace(&format!("\"../{KERNELS}/"), &format!("\"{KERNELS}/"));
     let sources: BTreeMap<_, _> = avrct_kernels::sources()
         .into_iter()

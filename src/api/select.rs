@@ -35,6 +35,28 @@ pub struct Selected {
     pub origin: Provenance,
     /// In the order of its file.
     pub variants: Vec<Scenario>,
+    /// Where the variants are one call into several files: what names each of those.
+    pub files: Vec<String>,
+}
+
+impl Selected {
+    fn new(variants: Vec<Scenario>, argument: String, origin: Provenance) -> Self {
+        Self { argument, origin, variants, files: Vec::new() }
+    }
+
+    /// One call into several files, as the variants of one scenario.
+    pub(super) fn side_by_side(calls: Vec<Self>) -> Self {
+        let files: Vec<_> = calls.iter().map(|call| call.argument.clone()).collect();
+        let variants = Scenario::side_by_side(
+            files.iter().cloned().zip(calls.into_iter().flat_map(|call| call.variants)),
+        );
+        Self {
+            argument: files[0].clone(),
+            origin: Provenance::Call(files[0].clone().into()),
+            variants,
+            files,
+        }
+    }
 }
 
 /// Reads the scenarios, and keeps the chosen variants.
@@ -44,38 +66,57 @@ pub fn select(selection: &Selection, listener: &dyn Listener) -> Result<Vec<Sele
     for path in &selection.scenarios {
         let argument = path.to_string_lossy().into_owned();
         match (&selection.call, builtin::text(&argument)) {
-            (Some(call), _) => selected.push(Selected {
-                variants: Scenario::for_call(path, call)?,
+            (Some(call), _) => selected.push(Selected::new(
+                Scenario::for_call(path, call)?,
                 argument,
-                origin: Provenance::Call(path.clone()),
-            }),
+                Provenance::Call(path.clone()),
+            )),
             // A folder named after a built-in scenario may only hold what was built from it.
             (None, Some(text)) if !path.is_file() && !holds_scenario(path) => {
-                selected.push(Selected {
-                    variants: builtin::load(&argument, text)?,
-                    argument,
-                    origin: Provenance::BuiltIn,
-                });
+                selected.push(Selected::new(builtin::load(&argument, text)?, argument, Provenance::BuiltIn));
             }
             (None, _) if !path.exists() => {
                 let advice = suggest(&argument, builtin::names()).filter(|_| path.extension().is_none());
                 return Err(Error::input(format!("{argument} is neither a file nor a built-in scenario"))
                     .help(advice));
             }
-            (None, _) => {
-                for file in if path.is_dir() { scenario_files(path, listener)? } else { vec![path.clone()] } {
-                    let argument = file.to_string_lossy().into_owned();
-                    selected.push(Selected {
-                        variants: Scenario::load(&file, &argument)?,
-                        argument,
-                        origin: Provenance::File(file),
-                    });
-                }
-            }
+            (None, _) if path.is_dir() => selected.extend(load_folder(path, listener)?),
+            (None, _) => selected.push(load(path)?),
         }
     }
     keep_variants(&mut selected, &selection.variants)?;
     Ok(selected)
+}
+
+fn load(file: &Path) -> Result<Selected> {
+    let argument = file.to_string_lossy().into_owned();
+    Ok(Selected::new(Scenario::load(file, &argument)?, argument, Provenance::File(file.to_owned())))
+}
+
+/// A folder's scenarios, without the files that only make sense when another extends them.
+fn load_folder(folder: &Path, listener: &dyn Listener) -> Result<Vec<Selected>> {
+    let paths = scenario_files(folder, listener)?;
+    let loaded: Vec<_> = paths.iter().map(|path| load(path)).collect();
+    let sources: Vec<_> = loaded.iter().flatten().map(|one| one.variants[0].source.clone()).collect();
+    let is_partial = |loaded: &Result<Selected>| match loaded {
+        Ok(one) => one.variants.iter().all(|Scenario { keys, .. }| {
+            keys.step.is_empty() || keys.firmware.is_none() && keys.build.is_none()
+        }),
+        Err(Error::Input(error)) => error.message.starts_with("missing key"),
+        Err(Error::Fault(_)) => false,
+    };
+    let kept = paths.iter().zip(loaded).filter(|(path, loaded)| {
+        let is_base =
+            is_partial(loaded) && sources.iter().any(|source| source.extends(&files::absolute(path)));
+        if is_base {
+            listener.note(&format!(
+                "skipped {}: it is no whole scenario, and another extends it",
+                path.display()
+            ));
+        }
+        !is_base
+    });
+    kept.map(|(_, loaded)| loaded).collect()
 }
 
 /// The TOML files of a folder, in order.

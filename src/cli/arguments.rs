@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use avrct::api::Selection;
+use avrct_analyzer::check::baseline::Tolerance;
 use avrct_analyzer::model::Kind;
 use avrct_analyzer::plan::{CLOCK_HZ, MAX_RUNS, Overrides};
 use avrct_analyzer::scenario::value::parse_integer;
@@ -39,12 +40,14 @@ pub struct Cli {
 pub enum Command {
     /// Count cycles and stack, check outputs and budgets, and profile by function
     #[command(after_help = "Example: avrct run rlwe-ia --variant tuned --runs 100")]
-    Run(Measure),
+    Run(Run),
     /// Do all that `run` does, and give each step a constant-time verdict
     #[command(after_help = "Example: avrct check fw.elf --call 'memcmp(secret[16], public[16], 16)'")]
     Check(Check),
-    /// Show a scenario's variants side by side
-    #[command(after_help = "Example: avrct compare ntt-256")]
+    /// Show a scenario's variants side by side, or one call into two builds
+    #[command(
+        after_help = "Example: avrct compare ntt-256\n         avrct compare old.elf new.elf --call 'f(out[16], secret[16])'"
+    )]
     Compare(Compare),
     /// Do all that `check` does, and write it up as a web page and as Markdown, with plots
     #[command(after_help = "Example: avrct report rlwe-ia ntt-256 -o report")]
@@ -117,6 +120,9 @@ pub struct Setup {
     /// The CPU's clock, for times, the watchdog and the EEPROM
     #[arg(long, value_name = "HZ", value_parser = parse_clock)]
     pub clock: Option<u32>,
+    /// Take the records from this file, in place of the scenario's `vectors`
+    #[arg(long, value_name = "FILE", conflicts_with = "call")]
+    pub vectors: Option<PathBuf>,
     /// The seed of the random data
     #[arg(long, value_name = "N", value_parser = parse_seed)]
     pub seed: Option<u64>,
@@ -132,7 +138,14 @@ impl Setup {
 
     pub fn overrides(&self) -> Overrides {
         let (device, sets) = (self.choice.device.clone(), self.sets.clone());
-        Overrides { seed: self.seed, clock_hz: self.clock, device, sets, ..Overrides::default() }
+        Overrides {
+            seed: self.seed,
+            clock_hz: self.clock,
+            vectors: self.vectors.clone(),
+            device,
+            sets,
+            ..Overrides::default()
+        }
     }
 }
 
@@ -143,12 +156,24 @@ pub struct Measure {
     /// How many times to run the steps, each time with new random data
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS))]
     pub runs: Option<u64>,
+    /// Make only the run with this number, such as one that failed or the slowest
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_RUNS))]
+    pub run: Option<u64>,
     /// Also write a JUnit report; - is standard output
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
     /// Also write the steps' line and branch coverage in LCOV's format; - is standard output
     #[arg(long, value_name = "FILE")]
     pub lcov: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub measure: Measure,
+    /// Print a JSON line for each run and step; the usual results go to standard error
+    #[arg(long)]
+    pub each: bool,
 }
 
 #[derive(Args)]
@@ -170,12 +195,18 @@ pub struct Compare {
 pub struct Check {
     #[command(flatten)]
     pub analysis: Compare,
-    /// Tolerate the findings in this file, and fail on a new one or a rise in cycles
+    /// Tolerate the findings in this file, and fail on a new one or a rise in cycles, stack or flash
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
-    /// Write today's findings and cycles to the baseline
-    #[arg(long, requires = "baseline")]
+    /// Write today's findings and figures to the baseline
+    #[arg(long, requires = "baseline", conflicts_with = "run")]
     pub update_baseline: bool,
+    /// Let cycles, stack and flash grow by this much over the baseline, such as 1%
+    #[arg(long, value_name = "PERCENT", requires = "baseline", allow_hyphen_values = true)]
+    pub tolerance: Option<Tolerance>,
+    /// Also write each step's figures against the baseline's as Markdown; - is standard output
+    #[arg(long, value_name = "FILE", requires = "baseline")]
+    pub summary: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -33,7 +33,7 @@ pub fn run(pattern: Option<&str>, json: bool) -> Result<()> {
         return crate::cli::print(&if json { avrct::render::json(&listed) } else { device_table(&devices) });
     }
     let scenarios = builtin::all().into_iter().map(|(name, text)| {
-        let variants = Scenario::parse(name, name, Path::new("."), text)?;
+        let variants = Scenario::parse(name, name, Path::new("."), &builtin::flattened(name, text)?)?;
         let description = variants[0].source.description.clone().unwrap_or_default();
         Ok(Listed {
             name,

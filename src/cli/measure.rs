@@ -4,12 +4,14 @@ use std::path::Path;
 
 use avrct::{api, render};
 use avrct_analyzer::check::Options;
+use avrct_analyzer::check::baseline::Tolerance;
 use avrct_analyzer::model::{Kind, Report};
 use avrct_analyzer::plan::Overrides;
 use avrct_analyzer::{Error, Result};
 
 use super::Outcome;
-use super::arguments::{Check, Compare, Measure, Publish};
+use super::arguments::{Check, Compare, Measure, Publish, Run};
+use super::each::Lines;
 use super::output::{Format, Output};
 use super::progress::Progress;
 
@@ -23,12 +25,18 @@ pub struct Measurement<'a> {
     sarif: Option<&'a Path>,
     baseline: Option<&'a Path>,
     update_baseline: bool,
+    tolerance: Tolerance,
+    summary: Option<&'a Path>,
     /// Where `report` writes.
     folder: Option<&'a Path>,
 }
 
 impl<'a> Measurement<'a> {
-    pub fn run(measure: &'a Measure) -> Self {
+    pub fn run(run: &'a Run) -> Self {
+        Self { options: Options { each: run.each, ..Options::RUN }, ..Self::new(&run.measure) }
+    }
+
+    fn new(measure: &'a Measure) -> Self {
         Self {
             options: Options::RUN,
             measure,
@@ -37,6 +45,8 @@ impl<'a> Measurement<'a> {
             sarif: None,
             baseline: None,
             update_baseline: false,
+            tolerance: Tolerance::default(),
+            summary: None,
             folder: None,
         }
     }
@@ -47,13 +57,20 @@ impl<'a> Measurement<'a> {
             deny: &compare.deny,
             effort: compare.effort,
             sarif: compare.sarif.as_deref(),
-            ..Self::run(&compare.measure)
+            ..Self::new(&compare.measure)
         }
     }
 
     pub fn check(check: &'a Check) -> Self {
         let (baseline, update_baseline) = (check.baseline.as_deref(), check.update_baseline);
-        Self { options: Options::CHECK, baseline, update_baseline, ..Self::compare(&check.analysis) }
+        Self {
+            options: Options::CHECK,
+            baseline,
+            update_baseline,
+            tolerance: check.tolerance.unwrap_or_default(),
+            summary: check.summary.as_deref(),
+            ..Self::compare(&check.analysis)
+        }
     }
 
     pub fn publish(publish: &'a Publish) -> Self {
@@ -66,6 +83,7 @@ impl<'a> Measurement<'a> {
             (self.sarif, Format::SARIF, render::sarif),
             (self.measure.junit.as_deref(), Format::JUNIT, render::junit),
             (self.measure.lcov.as_deref(), Format::LCOV, render::lcov),
+            (self.summary, Format::SUMMARY, render::summary),
         ]
     }
 
@@ -83,7 +101,7 @@ impl<'a> Measurement<'a> {
             (Some(folder), _) if !report.scenarios.is_empty() => {
                 super::report::publish(&report, folder, json)?
             }
-            _ if json => render::json(&report),
+            _ if json && !self.options.each => render::json(&report),
             _ if report.scenarios.is_empty() => String::new(),
             (_, Options::COMPARE) => render::comparison(render::make_printable(&mut report)),
             (_, options) => render::text(
@@ -91,7 +109,7 @@ impl<'a> Measurement<'a> {
                 options == Options::CHECK && self.measure.setup.choice.variants.is_empty(),
             ),
         };
-        if outputs.iter().any(|(output, _)| output.is_dash()) {
+        if self.options.each || outputs.iter().any(|(output, _)| output.is_dash()) {
             crate::cli::tell(&results);
         } else {
             crate::cli::print(&results)?;
@@ -122,6 +140,11 @@ impl<'a> Measurement<'a> {
                 Ok(output) if json && output.is_dash() => {
                     refusals.push(Error::input("--json and `-` would both be written to standard output"));
                 }
+                Ok(output) if self.options.each && output.is_stdout() => {
+                    refusals.push(Error::input(
+                        "--each and another output would both be written to standard output",
+                    ));
+                }
                 Ok(output) => outputs.push((output, render)),
                 Err(error) => refusals.push(error),
             }
@@ -130,15 +153,35 @@ impl<'a> Measurement<'a> {
     }
 
     fn report(&self) -> Result<Report> {
-        let Measure { setup, runs, lcov, .. } = self.measure;
+        if !self.options.each {
+            return self.evaluate(&Progress::labelled(if self.options.verdicts {
+                "Checking"
+            } else {
+                "Running"
+            }));
+        }
+        let lines = Lines::new();
+        let report = self.evaluate(&lines);
+        lines.finish().and(report)
+    }
+
+    fn evaluate(&self, listener: &dyn api::Listener) -> Result<Report> {
+        let Measure { setup, runs, run, lcov, .. } = self.measure;
         api::evaluate(&api::Request {
             selection: setup.selection(),
-            overrides: Overrides { runs: *runs, deny: self.deny.to_vec(), ..setup.overrides() },
+            overrides: Overrides {
+                runs: *runs,
+                run: run.map(|number| number - 1),
+                deny: self.deny.to_vec(),
+                ..setup.overrides()
+            },
             options: Options { coverage: lcov.is_some(), effort: self.effort, ..self.options },
-            baseline: self
-                .baseline
-                .map(|path| api::BaselineUse { path: path.into(), update: self.update_baseline }),
-            listener: &Progress::labelled(if self.options.verdicts { "Checking" } else { "Running" }),
+            baseline: self.baseline.map(|path| api::BaselineUse {
+                path: path.into(),
+                update: self.update_baseline,
+                tolerance: self.tolerance,
+            }),
+            listener,
         })
     }
 }

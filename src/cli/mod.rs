@@ -3,6 +3,7 @@
 pub mod arguments;
 mod build;
 mod disasm;
+mod each;
 mod exec;
 mod init;
 mod list;
@@ -43,7 +44,7 @@ pub fn run(cli: &Cli) -> Result<Outcome> {
     threads.build_global().map_err(|error| Error::input(format!("cannot start the threads: {error}")))?;
     let done = |()| Outcome::of_errors(Vec::new());
     match &cli.command {
-        Command::Run(measure) => Measurement::run(measure).serve(cli.json),
+        Command::Run(run) => Measurement::run(run).serve(cli.json),
         Command::Check(check) => Measurement::check(check).serve(cli.json),
         Command::Compare(compare) => Measurement::compare(compare).serve(cli.json),
         Command::Report(publish) => Measurement::publish(publish).serve(cli.json),

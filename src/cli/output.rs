@@ -27,6 +27,10 @@ impl Format {
     };
     pub const LCOV: Self =
         Self { name: "an LCOV file", starts: |head| head.starts_with("TN:") || head.starts_with("SF:") };
+    pub const SUMMARY: Self = Self {
+        name: "a summary of avrct's",
+        starts: |head| head.starts_with(&avrct::render::SUMMARY_SIGNATURE.replace(' ', "")),
+    };
     pub const TRACE: Self = Self { name: "a trace", starts: |head| head.starts_with("AVRCTTRC") };
     /// The digits after the magic number mean 32 bits and little-endian, which a host's programs are not.
     pub const ELF: Self = Self { name: "ELF firmware", starts: |head| head.starts_with("\x7fELF\x01\x01") };

@@ -12,8 +12,10 @@ pub fn comparison(report: &Report) -> String {
     let mut sections = Vec::new();
     for variants in by_scenario(report) {
         sections.push(format!("{}: {}\n", paint(BOLD, &variants[0].name), super::setting(&variants[0])));
+        sections.push(table(variants));
+        sections.extend(super::change::by_function(variants));
         sections.extend([
-            table(variants),
+            lengths(variants),
             assumptions(variants),
             variants.iter().map(super::text::warnings).collect(),
         ]);
@@ -23,9 +25,19 @@ pub fn comparison(report: &Report) -> String {
     sections.join("\n")
 }
 
+fn lengths(variants: &[ScenarioReport]) -> String {
+    let lines = by_step(variants).into_iter().flatten().flat_map(|(variant, step)| {
+        let title = format!("{}, {}", variant_name(variant), step.name);
+        step.by_length.iter().map(move |cost| format!("{title}: {}\n", super::runs::length_sentence(cost)))
+    });
+    lines.collect()
+}
+
 /// The variants of each scenario.
 pub(super) fn by_scenario(report: &Report) -> impl Iterator<Item = &[ScenarioReport]> {
-    report.scenarios.chunk_by(|a, b| a.invocation[0] == b.invocation[0])
+    report
+        .scenarios
+        .chunk_by(|a, b| a.invocation[0] == b.invocation[0] || a.compares_files && b.compares_files)
 }
 
 pub(super) fn variant_name(variant: &ScenarioReport) -> &str {

@@ -75,6 +75,7 @@ fn failure(scenario: &ScenarioReport, step: &StepReport) -> Problem {
     let details = super::diagnostics::findings(findings)
         .into_iter()
         .map(|text| anstream::adapter::strip_str(&text).to_string())
+        .chain(super::runs::mismatches(step).lines().map(printable).collect::<Vec<_>>())
         .chain(witness.map(|side| super::replay_command(scenario, side)));
     let body = messages.iter().cloned().chain(details).collect::<Vec<_>>().join("\n");
     Problem { tag: "failure", message: messages.join("; "), body }

@@ -1,5 +1,6 @@
 //! The renderers. Each reads the one report, and none computes a result of its own.
 
+mod change;
 mod compare;
 mod covers;
 mod diagnostics;
@@ -11,7 +12,9 @@ mod lcov;
 mod page;
 mod printable;
 pub mod profile;
+mod runs;
 mod sarif;
+mod summary;
 pub mod table;
 mod text;
 pub mod trace;
@@ -36,6 +39,7 @@ pub use lcov::lcov;
 pub use page::{is_plot_name, page};
 pub use printable::{for_terminal, make_printable, printable, printable_error};
 pub use sarif::sarif;
+pub use summary::{SUMMARY_SIGNATURE, summary};
 pub use text::text;
 
 const BOLD: Style = Style::new().bold();
@@ -59,6 +63,11 @@ pub fn json(value: &impl serde::Serialize) -> String {
 
 pub fn write_json(output: &mut dyn io::Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(printable::Escaping(&mut *output), value)?;
+    output.write_all(b"\n")
+}
+
+pub fn write_json_line(output: &mut dyn io::Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer(printable::Escaping(&mut *output), value)?;
     output.write_all(b"\n")
 }
 
@@ -144,7 +153,7 @@ fn setting(scenario: &ScenarioReport) -> String {
         "{} at {}, {}, seed {}",
         scenario.device,
         frequency(scenario.clock_hz),
-        counted(scenario.runs, "run"),
+        scenario.run.map_or_else(|| counted(scenario.runs, "run"), |run| format!("run {run} alone")),
         scenario.seed
     )
 }
@@ -179,14 +188,14 @@ pub fn conclusion(report: &Report) -> String {
     let scenarios = &report.scenarios;
     let steps =
         || scenarios.iter().flat_map(|scenario| scenario.steps.iter().map(move |step| (scenario, step)));
+    let failed = |failure: &str| format!("{} {}\n", paint(BAD, "FAILED"), printable(failure));
     let failures = steps().flat_map(|(scenario, step)| {
-        step.failures
-            .iter()
-            .map(move |failure| format!("{}, {}: {}", scenario.title(), step.name, failure.message))
+        let messages = step.failures.iter().map(|failure| &failure.message);
+        let lines =
+            messages.map(|message| failed(&format!("{}, {}: {message}", scenario.title(), step.name)));
+        lines.chain([runs::mismatches(step)])
     });
-    let failures = failures.chain((!report.errors.is_empty()).then(|| INCOMPLETE.to_owned()));
-    let failures: String =
-        failures.map(|failure| format!("{} {}\n", paint(BAD, "FAILED"), printable(&failure))).collect();
+    let failures: String = failures.chain((!report.errors.is_empty()).then(|| failed(INCOMPLETE))).collect();
     let is_proved = |step: &StepReport| {
         step.analysis.as_ref().is_some_and(|analysis| analysis.verdict == Verdict::ConstantTime)
     };

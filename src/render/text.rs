@@ -195,6 +195,16 @@ fn details(scenario: &ScenarioReport, step: &StepReport) -> Vec<String> {
             counted(scenario.runs, "run")
         ));
     }
+    if step.cycles.min != step.cycles.max {
+        notes.push(format!(
+            "slowest   run {0}, with {1}; `--run {0}` makes it alone",
+            step.slowest_run,
+            counted(step.cycles.max, "cycle")
+        ));
+    }
+    notes.extend(
+        step.by_length.iter().map(|cost| format!("length    {}", super::runs::length_sentence(cost))),
+    );
     let Some(analysis) = &step.analysis else {
         notes.extend(step.caveats.iter().map(|caveat| format!("caveat    {caveat}")));
         return vec![if notes.is_empty() { String::new() } else { block(&paint(BOLD, &step.name), &notes) }];

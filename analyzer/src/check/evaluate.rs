@@ -7,17 +7,19 @@ use indexmap::IndexMap;
 use avrct_sim::{Chip, Space, Target};
 
 use super::Options;
+use super::lengths::ByLength;
+use super::outputs::{self, Miss, Output};
 use super::progress::{Listener, Progress};
 use super::verdict::{Proofs, VerdictBuilder};
-use crate::Result;
 use crate::base::files;
 use crate::base::parallel::in_order;
-use crate::base::text::{counted, thousands};
+use crate::base::text::thousands;
 use crate::engine::taint::TaintContext;
-use crate::model::{Cycles, Failure, Gate, Returned, ScenarioReport, StepReport};
-use crate::plan::{Expected, Inputs, Operand, Plan, Step};
+use crate::model::{Cycles, Failure, Gate, Mismatch, Returned, ScenarioReport, StepReport, StepRun};
+use crate::plan::{Contents, Inputs, Plan, Series, Step};
 use crate::run::{Counts, StepOutcome};
 use crate::scenario::value::IntType;
+use crate::{Error, Result};
 
 /// The share of a variant's work that counts as its runs, and not its build or its search for witnesses.
 pub(super) const SHARE_OF_RUNS: f64 = 0.8;
@@ -26,12 +28,12 @@ pub(super) const SHARE_OF_RUNS: f64 = 0.8;
 struct Sample {
     outcome: StepOutcome,
     returned: Option<Returned>,
-    /// Empty except in the first run.
+    /// Empty except in the first run, or where each run is shown.
     data: IndexMap<String, String>,
     /// For each expectation that failed: its index and what was found.
-    misses: Vec<(usize, String)>,
+    misses: Vec<(usize, Miss)>,
     inexact: bool,
-    agreed: Vec<Vec<u8>>,
+    agreed: Vec<Output>,
 }
 
 /// One step over the runs so far.
@@ -39,7 +41,8 @@ struct Summary {
     report: StepReport,
     total_cycles: u128,
     /// For each expectation that failed: its first failure, and in how many runs it did.
-    misses: IndexMap<usize, (String, u64)>,
+    misses: IndexMap<usize, (String, Mismatch, u64)>,
+    by_length: ByLength,
 }
 
 /// A plan's first run, made ahead of the others.
@@ -47,7 +50,7 @@ pub(crate) struct FirstRun(Vec<Sample>);
 
 impl FirstRun {
     pub fn new(plan: &Plan) -> Result<Self> {
-        sample_run(plan, 0, &plan.inputs(0)).map(Self)
+        sample_run(plan, 0, &plan.inputs(0), true).map(Self)
     }
 
     pub fn cycles(&self) -> u64 {
@@ -73,19 +76,31 @@ pub(crate) fn evaluate_from(
     let mut counts = options.coverage.then(|| Counts::new(plan));
     let one_run = |(run, made): (u64, Option<FirstRun>)| -> Result<_> {
         let inputs = plan.inputs(run);
-        let samples = made.map_or_else(|| sample_run(plan, run, &inputs), |made| Ok(made.0))?;
+        let samples =
+            made.map_or_else(|| sample_run(plan, run, &inputs, run == 0 || options.each), |made| Ok(made.0))?;
         let proofs =
             taint.as_ref().map(|taint| Proofs::of_run(plan, taint, options, run, &inputs)).transpose()?;
-        Ok((run, samples, proofs, options.coverage.then(|| Counts::of_run(plan, &inputs)).transpose()?))
+        let counted = options.coverage.then(|| Counts::of_run(plan, &inputs)).transpose()?;
+        Ok((run, inputs, samples, proofs, counted))
     };
-    let sum_up = |result: Result<(u64, Vec<Sample>, Option<_>, Option<_>)>| {
-        let (run, samples, analysis, counted) =
+    let sum_up = |result: Result<(u64, Inputs, Vec<Sample>, Option<_>, Option<_>)>| {
+        let (run, inputs, samples, analysis, counted) =
             result.map_or_else(ControlFlow::Break, ControlFlow::Continue)?;
         if run == 0 {
-            summaries =
-                plan.steps.iter().zip(&samples).map(|(step, sample)| Summary::new(step, sample)).collect();
+            summaries = plan
+                .steps
+                .iter()
+                .zip(&samples)
+                .map(|(step, sample)| Summary::new(plan, step, sample))
+                .collect();
         }
-        summaries.iter_mut().zip(samples).for_each(|(summary, sample)| summary.add(plan, run, sample));
+        for ((summary, sample), step) in summaries.iter_mut().zip(samples).zip(&plan.steps) {
+            if options.each {
+                listener(Progress::Ran(&sample.line(plan, step, run, &inputs)));
+            }
+            summary.by_length.add(plan, &inputs, sample.outcome.cycles);
+            summary.add(plan, step, run, sample);
+        }
         judge.iter_mut().zip(analysis).for_each(|(judge, analysis)| judge.add(run, analysis));
         counts.iter_mut().zip(counted).for_each(|(counts, counted)| counts.add(&counted));
         listener(Progress::Done(SHARE_OF_RUNS / plan.runs as f64));
@@ -98,6 +113,7 @@ pub(crate) fn evaluate_from(
     }
     let mut steps: Vec<_> =
         summaries.into_iter().zip(&plan.steps).map(|(summary, step)| summary.finish(plan, step)).collect();
+    steps[0].failures.extend(size_failures(plan));
     let mut warnings = plan.warnings();
     if let Some(judge) = judge {
         judge.conclude(&mut steps, &mut warnings)?;
@@ -126,22 +142,53 @@ pub(crate) fn evaluate_from(
         total_flash_bytes: plan.total_bytes(Space::Flash),
         total_ram_bytes: plan.total_bytes(Space::Data),
         runs: plan.runs,
+        run: plan.is_one_run.then(|| plan.run_number(0)),
         seed: plan.seed,
         warnings,
         steps,
         invocation: Vec::new(),
+        compares_files: plan.steps[0].keys.agrees_on_result,
+        all_variants: plan.scenario.source.variants.clone(),
         scenario_description: plan.scenario.source.description.clone(),
         breakdowns: Vec::new(),
         coverage: coverage.unwrap_or_default(),
     })
 }
 
-fn sample_run(plan: &Plan, number: u64, inputs: &Inputs) -> Result<Vec<Sample>> {
+/// The budgets of the whole firmware. Only steps can fail, so these go to the first.
+fn size_failures(plan: &Plan) -> impl Iterator<Item = Failure> {
+    let keys = &plan.scenario.keys;
+    let budgets =
+        [(Space::Flash, "flash", "max_flash", keys.max_flash), (Space::Data, "RAM", "max_ram", keys.max_ram)];
+    budgets.into_iter().filter_map(|(space, memory, key, most)| {
+        let bytes = plan.total_bytes(space);
+        let most = most.filter(|&most| bytes > most)?;
+        let message = format!("{} bytes of {memory} exceed `{key}`, {}", thousands(bytes), thousands(most));
+        Some(Failure { gate: Gate::Budget, message })
+    })
+}
+
+/// Says which of several runs it was that went wrong.
+fn name_run(plan: &Plan, run: u64, mut error: Error) -> Error {
+    if let Error::Fault(fault) = &mut error
+        && plan.runs > 1
+    {
+        let record =
+            plan.record_place(run).map(|place| format!(", the record at {place}")).unwrap_or_default();
+        let which = format!("this is run {0}{record}; `--run {0}` makes it alone", plan.run_number(run));
+        fault.help = Some(fault.help.take().map_or(which.clone(), |help| format!("{help}; {which}")));
+    }
+    error
+}
+
+fn sample_run(plan: &Plan, number: u64, inputs: &Inputs, with_data: bool) -> Result<Vec<Sample>> {
     let (mut run, mut machine) = plan.start(inputs);
     let samples = plan.steps.iter().enumerate().map(|(index, step)| {
-        let outcome = run.step(&mut machine, index)?;
-        let shown = plan.entries.iter().enumerate().filter(|_| number == 0);
-        let mut sample = Sample {
+        let outcome = run.step(&mut machine, index).map_err(|error| name_run(plan, number, error))?;
+        let shown =
+            plan.entries.iter().enumerate().filter(|(_, entry)| with_data && entry.length_of.is_none());
+        let (misses, inexact) = outputs::misses(plan, &machine, step, number);
+        Ok(Sample {
             outcome,
             returned: step.returns.map(|returns| returned(&machine, returns)),
             data: shown
@@ -149,12 +196,10 @@ fn sample_run(plan: &Plan, number: u64, inputs: &Inputs) -> Result<Vec<Sample>> 
                     (entry.name.clone(), hex::encode(plan.read(&machine, &plan.whole(index))))
                 })
                 .collect(),
-            misses: Vec::new(),
-            inexact: false,
-            agreed: step.agree.iter().map(|(_, operand)| plan.value(&machine, operand)).collect(),
-        };
-        check_expectations(plan, &machine, step, &mut sample);
-        Ok(sample)
+            misses,
+            inexact,
+            agreed: outputs::agreed(plan, &machine, step),
+        })
     });
     samples.collect()
 }
@@ -164,50 +209,38 @@ fn returned(machine: &Chip, returns: IntType) -> Returned {
     if returns.size > 4 { Returned::Wide(value.to_string()) } else { Returned::Number(value as i64) }
 }
 
-fn check_expectations(plan: &Plan, machine: &Chip, step: &Step, sample: &mut Sample) {
-    for (index, (operand, expected)) in step.expect.iter().enumerate() {
-        let found = plan.value(machine, operand);
-        let (wanted, allowed) = match expected {
-            Expected::Bytes(bytes) => (bytes.clone(), 0),
-            Expected::SameAs(other, allowed) => (plan.value(machine, other), *allowed),
-        };
-        let errors: u64 = found.iter().zip(&wanted).map(|(a, b)| u64::from((a ^ b).count_ones())).sum();
-        sample.inexact |= (1..=allowed).contains(&errors);
-        if errors <= allowed {
-            continue;
+impl Sample {
+    fn line<'a>(&'a self, plan: &'a Plan, step: &'a Step, run: u64, inputs: &Inputs) -> StepRun<'a> {
+        let entries = plan.entries.iter().enumerate();
+        let from_vectors =
+            entries.filter(|(_, entry)| matches!(entry.contents, Contents::Sweep(Series::Field(_))));
+        StepRun {
+            run: plan.run_number(run),
+            step: &step.name,
+            cycles: self.outcome.cycles,
+            stack_bytes: self.outcome.stack_bytes,
+            returned: self.returned.as_ref(),
+            data: &self.data,
+            lengths: from_vectors
+                .map(|(index, entry)| (entry.name.as_str(), plan.given_length(index, run, inputs)))
+                .collect(),
+            scenario: &plan.scenario.name,
+            variant: plan.scenario.variant.as_deref(),
         }
-        let difference = match operand {
-            _ if allowed > 0 => format!("differs in {}, and {allowed} may", counted(errors, "bit")),
-            Operand::Return(returns) => {
-                format!("is {}, and should be {}", returns.decode(&found), returns.decode(&wanted))
-            }
-            Operand::Part(_) => describe_difference(&found, &wanted),
-        };
-        sample.misses.push((index, difference));
     }
-}
-
-fn describe_difference(found: &[u8], wanted: &[u8]) -> String {
-    const SHOWN: usize = 32;
-    if found.len() <= SHOWN {
-        return format!("is {}, and should be {}", hex::encode(found), hex::encode(wanted));
-    }
-    let first = found.iter().zip(wanted).take_while(|(a, b)| a == b).count();
-    let excerpt = |bytes: &[u8]| hex::encode(&bytes[first..bytes.len().min(first + SHOWN / 2)]);
-    format!(
-        "differs from byte {first} on: it has {} there, and should have {}",
-        excerpt(found),
-        excerpt(wanted)
-    )
 }
 
 impl Summary {
-    fn new(step: &Step, first: &Sample) -> Self {
+    fn new(plan: &Plan, step: &Step, first: &Sample) -> Self {
         let report = StepReport {
             name: step.name.clone(),
             passed: false,
             failures: Vec::new(),
             cycles: Cycles { min: u64::MAX, mean: 0.0, max: 0 },
+            slowest_run: plan.run_number(0),
+            by_length: Vec::new(),
+            mismatches: Vec::new(),
+            baseline: None,
             stack_bytes: 0,
             returned: first.returned.clone(),
             data: first.data.clone(),
@@ -218,13 +251,15 @@ impl Summary {
             analysis: None,
             agreement: step.agree.iter().map(|(name, _)| (name.clone(), [0; 32])).collect(),
         };
-        Self { report, total_cycles: 0, misses: IndexMap::new() }
+        Self { report, total_cycles: 0, misses: IndexMap::new(), by_length: ByLength::new(plan, step) }
     }
 
-    fn add(&mut self, plan: &Plan, run: u64, sample: Sample) {
+    fn add(&mut self, plan: &Plan, step: &Step, run: u64, sample: Sample) {
         let (report, outcome) = (&mut self.report, sample.outcome);
         report.cycles.min = report.cycles.min.min(outcome.cycles);
-        report.cycles.max = report.cycles.max.max(outcome.cycles);
+        if outcome.cycles > report.cycles.max {
+            (report.cycles.max, report.slowest_run) = (outcome.cycles, plan.run_number(run));
+        }
         self.total_cycles += u128::from(outcome.cycles);
         report.stack_bytes = report.stack_bytes.max(outcome.stack_bytes);
         report.inexact_runs += u64::from(sample.inexact);
@@ -234,19 +269,23 @@ impl Summary {
             }
         }
         for (hash, value) in report.agreement.values_mut().zip(sample.agreed) {
-            *hash = files::digest([&hash[..], &value]);
+            *hash = files::digest([&hash[..], &value.bytes]);
         }
-        for (index, difference) in sample.misses {
-            let when = if plan.runs > 1 { format!(" in run {}", run + 1) } else { String::new() };
-            self.misses.entry(index).or_insert((difference + &when, 0)).1 += 1;
+        for (index, miss) in sample.misses {
+            let (name, _) = step.keys.expect.get_index(index).expect("expectations follow the step's keys");
+            let first =
+                || (miss.difference() + &outputs::when(plan, run), miss.in_run(plan, run, name.get_ref()), 0);
+            self.misses.entry(index).or_insert_with(first).2 += 1;
         }
     }
 
     fn finish(self, plan: &Plan, step: &Step) -> StepReport {
-        let Self { mut report, total_cycles, misses } = self;
+        let Self { mut report, total_cycles, misses, by_length } = self;
+        report.by_length = by_length.finish(plan);
         report.cycles.mean = total_cycles as f64 / plan.runs as f64;
         for (index, name) in step.keys.expect.keys().enumerate() {
-            let Some((difference, runs)) = misses.get(&index) else { continue };
+            let Some((difference, mismatch, runs)) = misses.get(&index) else { continue };
+            report.mismatches.push(mismatch.clone());
             let others =
                 if *runs > 1 { format!(" ({runs} of {} runs fail)", plan.runs) } else { String::new() };
             report

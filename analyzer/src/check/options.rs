@@ -15,6 +15,10 @@ pub struct Options {
     pub breakdowns: bool,
     /// Whether to count how often each source line runs.
     pub coverage: bool,
+    /// Whether the listener hears of each step of each run, one variant after the other.
+    pub each: bool,
+    /// Whether several files under one call are variants, whose outputs must agree.
+    pub compares_files: bool,
     /// How many times its usual budget the symbolic engine gets.
     pub effort: u32,
 }
@@ -28,13 +32,14 @@ impl Options {
         histograms: false,
         breakdowns: false,
         coverage: false,
+        each: false,
+        compares_files: false,
         effort: 1,
     };
     /// What `avrct compare` does.
-    pub const COMPARE: Self = Self { verdicts: true, ..Self::RUN };
+    pub const COMPARE: Self = Self { verdicts: true, compares_files: true, ..Self::RUN };
     /// What `avrct check` does.
-    pub const CHECK: Self = Self { gates_verdicts: true, needs_secret: true, ..Self::COMPARE };
+    pub const CHECK: Self = Self { verdicts: true, gates_verdicts: true, needs_secret: true, ..Self::RUN };
     /// What `avrct report` does.
-    pub const REPORT: Self =
-        Self { gates_verdicts: true, histograms: true, breakdowns: true, ..Self::COMPARE };
+    pub const REPORT: Self = Self { needs_secret: false, histograms: true, breakdowns: true, ..Self::CHECK };
 }

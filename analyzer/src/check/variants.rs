@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use super::agreement::check_and_explain;
 use super::evaluate::{FirstRun, SHARE_OF_RUNS, evaluate_from};
 use super::{Options, Progress};
 use crate::Result;
-use crate::model::{Failure, Gate, ScenarioReport};
+use crate::model::ScenarioReport;
 use crate::plan::{Overrides, Plan};
 use crate::run::breakdown;
 use crate::scenario::Scenario;
@@ -25,7 +25,7 @@ pub fn evaluate_variants(
 ) -> Vec<Result<ScenarioReport>> {
     let threads = rayon::current_num_threads();
     let mut reports = Vec::new();
-    for group in variants.chunks(LOADED_PER_THREAD * threads) {
+    for group in variants.chunks(if options.each { 1 } else { LOADED_PER_THREAD * threads }) {
         // Where variants must queue, a first run tells which take longest. Begun last, those would end alone.
         let load = |(index, scenario)| {
             let loaded = Plan::new(scenario, overrides).and_then(|plan| {
@@ -52,26 +52,6 @@ pub fn evaluate_variants(
         results.sort_by_key(|&(index, _)| index);
         reports.extend(results.into_iter().map(|(_, result)| result));
     }
-    check_agreement(reports.iter_mut().flatten());
+    check_and_explain(variants, overrides, &mut reports);
     reports
-}
-
-/// Fails each step whose `agree` entries differ from those of the first variant that lists them.
-pub fn check_agreement<'a>(variants: impl IntoIterator<Item = &'a mut ScenarioReport>) {
-    let mut first: IndexMap<(String, String), (String, [u8; 32])> = IndexMap::new();
-    for variant in variants {
-        let label = variant.variant.clone().unwrap_or_default();
-        for step in &mut variant.steps {
-            for (entry, hash) in &step.agreement {
-                let (other, other_hash) =
-                    first.entry((step.name.clone(), entry.clone())).or_insert((label.clone(), *hash));
-                if other_hash != hash {
-                    step.failures.push(Failure {
-                        gate: Gate::Output,
-                        message: format!("`{entry}` differs from that of variant `{other}`"),
-                    });
-                }
-            }
-        }
-    }
 }

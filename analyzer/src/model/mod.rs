@@ -7,6 +7,7 @@ mod coverage;
 pub mod event;
 mod listed;
 mod report;
+mod runs;
 mod stacks;
 
 pub use analysis::*;
@@ -14,4 +15,5 @@ pub use breakdown::*;
 pub use coverage::*;
 pub use listed::Listed;
 pub use report::*;
+pub use runs::*;
 pub use stacks::{StackCycles, Stacks};

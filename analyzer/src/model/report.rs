@@ -1,12 +1,13 @@
 //! The one report that every renderer reads. Its JSON form is a promise: see docs/reference/commands.md.
 
 use std::fmt;
+use std::sync::Arc;
 
 use avrct_sim::Caveat;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Analysis, Breakdown, FileCoverage};
+use super::{Analysis, Breakdown, FileCoverage, LengthCost, Mismatch};
 use crate::Error;
 use crate::base::Location;
 
@@ -121,6 +122,9 @@ pub struct ScenarioReport {
     pub total_ram_bytes: u32,
     /// How many times the steps ran.
     pub runs: u64,
+    /// The number of the one run that `--run` picked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<u64>,
     /// The seed of the random data.
     pub seed: u64,
     /// What the reader should know that fails nothing.
@@ -130,6 +134,12 @@ pub struct ScenarioReport {
     /// The arguments that make `avrct run` pick this variant.
     #[serde(skip)]
     pub invocation: Vec<String>,
+    /// Whether it is one of several files that `compare --call` shows as variants.
+    #[serde(skip)]
+    pub compares_files: bool,
+    /// The names of all the scenario's variants, whether or not they ran.
+    #[serde(skip)]
+    pub all_variants: Arc<[String]>,
     /// The scenario's description, where `description` may be the variant's.
     #[serde(skip)]
     pub scenario_description: Option<String>,
@@ -164,6 +174,15 @@ pub struct StepReport {
     pub failures: Vec<Failure>,
     /// The cycles of the runs.
     pub cycles: Cycles,
+    /// The number of the first run that took the most, from 1.
+    pub slowest_run: u64,
+    /// How they grow with each length that the runs vary.
+    pub by_length: Vec<LengthCost>,
+    /// The first run of each `expect` and `agree` that failed.
+    pub mismatches: Vec<Mismatch>,
+    /// What the baseline held for it, before any update.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<BaselineFigures>,
     /// The most stack that any run used, its return address included.
     pub stack_bytes: u32,
     /// What the first run returned.
@@ -186,6 +205,17 @@ pub struct StepReport {
     /// For each entry under `agree`: a hash of its contents in every run.
     #[serde(skip)]
     pub agreement: IndexMap<String, [u8; 32]>,
+}
+
+/// A step's accepted figures. A baseline of format 1 has only the cycles.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct BaselineFigures {
+    /// The cycles of the slowest run.
+    pub max_cycles: u64,
+    /// The deepest stack.
+    pub stack_bytes: Option<u32>,
+    /// The image and the entries in flash.
+    pub flash_bytes: Option<u32>,
 }
 
 fn as_sentences<S: serde::Serializer>(caveats: &[Caveat], serializer: S) -> Result<S::Ok, S::Error> {
@@ -214,7 +244,7 @@ pub enum Gate {
     Covers,
     /// `expect` or `agree`.
     Output,
-    /// `max_cycles`, `max_mean_cycles` or `max_stack`.
+    /// `max_cycles`, `max_mean_cycles`, `max_stack`, `max_flash` or `max_ram`.
     Budget,
     /// The step is worse than its baseline.
     Baseline,

@@ -6,12 +6,13 @@ use avrct_sim::Space;
 use avrct_sim::firmware::{Firmware, Symbol, SymbolKind};
 use toml::Spanned;
 
-use super::symbols;
+use super::{Series, records, symbols};
 use crate::base::files;
 use crate::base::text::{counted, suggest};
 use crate::scenario::call::{is_identifier, split_byte_range};
-use crate::scenario::schema::{Data, Memory, Name};
+use crate::scenario::schema::{Data, Memory, Name, Sweep};
 use crate::scenario::value::{IntType, TomlValue, parse_hex};
+use crate::scenario::vectors::Vectors;
 use crate::scenario::{Scenario, Source};
 use crate::{Error, Result};
 
@@ -45,6 +46,8 @@ pub struct Entry {
     pub range: Option<RangeInclusive<i128>>,
     /// The bytes that are secret at that time.
     pub secret: Vec<Range<usize>>,
+    /// The entry whose length it holds, if it only stands for a `len()` in a call.
+    pub length_of: Option<usize>,
 }
 
 /// What an entry holds when a run starts.
@@ -55,7 +58,7 @@ pub enum Contents {
     /// New random elements for each run.
     Random,
     /// The next of these for each run.
-    Sweep(Vec<Vec<u8>>),
+    Sweep(Series),
     /// What the firmware put into its own object.
     Firmware,
     /// Other entries and pointers to them, laid out as the C compiler would.
@@ -144,10 +147,15 @@ pub(super) fn part(entries: &[Entry], text: &str) -> Result<Part> {
 }
 
 /// Every entry. Structs get their sizes, and most entries their addresses, when they are laid out.
-pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<Entry>> {
+pub(super) fn resolve(
+    scenario: &Scenario,
+    firmware: &Firmware,
+    vectors: Option<&Vectors>,
+) -> Result<Vec<Entry>> {
     let mut total = 0;
     let entries = scenario.keys.data.iter().map(|(name, data)| {
-        let entry = EntryResolver { scenario, source: &scenario.source, name, data }.entry(firmware)?;
+        let entry =
+            EntryResolver { scenario, source: &scenario.source, vectors, name, data }.entry(firmware)?;
         total += entry.size;
         if total > MAX_TOTAL_BYTES {
             let problem = format!(
@@ -164,6 +172,7 @@ pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<En
 struct EntryResolver<'a> {
     scenario: &'a Scenario,
     source: &'a Source,
+    vectors: Option<&'a Vectors>,
     name: &'a Name,
     data: &'a Data,
 }
@@ -178,7 +187,9 @@ impl EntryResolver<'_> {
         let element = data.element.unwrap_or(IntType::U8);
         let symbol = data.symbol.as_ref().map(|symbol| self.object(firmware, symbol)).transpose()?;
         let given = self.given(element)?;
-        let size = self.size(element, given.first(), symbol)?;
+        let longest = self.longest_record(element, symbol)?;
+        let size =
+            self.size(element, longest.or(given.first().map(|bytes| bytes.get_ref().len())), symbol)?;
         let mut entry = Entry {
             name: name.get_ref().clone(),
             element,
@@ -195,6 +206,7 @@ impl EntryResolver<'_> {
             contents: Contents::Random,
             range: data.range.as_ref().map(|range| self.range(range, element)).transpose()?,
             secret: data.secret.as_ref().map_or(Ok(Vec::new()), |secret| self.secret(secret, size))?,
+            length_of: None,
         };
         let is_one_value =
             data.value.as_ref().is_some_and(|value| !matches!(value.get_ref(), TomlValue::List(_)));
@@ -207,13 +219,46 @@ impl EntryResolver<'_> {
             Some(fields) => {
                 Contents::Struct(fields.iter().map(|field| self.field(field)).collect::<Result<_>>()?)
             }
-            None if data.sweep.is_some() => Contents::Sweep(given),
+            None if data.sweep.is_some() || data.from.is_some() => {
+                Contents::Sweep(self.series(&entry, given)?)
+            }
             None if !given.is_empty() => Contents::Given(given.remove(0)),
             None if data.random || entry.range.is_some() || !entry.secret.is_empty() => Contents::Random,
             None if symbol.is_some() => Contents::Firmware,
             None => Contents::Given(vec![0; size]),
         };
         Ok(entry)
+    }
+
+    /// The most bytes that a record has for it, if it is filled from the vectors.
+    fn longest_record(&self, element: IntType, symbol: Option<&Symbol>) -> Result<Option<usize>> {
+        let Some(field) = records::of_entry(self.data) else { return Ok(None) };
+        let stated = self.data.len.as_ref().map(|len| *len.get_ref() as usize * element.size);
+        let room = stated.or(symbol.map(|symbol| symbol.size as usize).filter(|&size| size > 0));
+        let fits =
+            |value: &[u8]| records::check_fits(value, self.name.get_ref(), room.unwrap_or(MAX_ENTRY_BYTES));
+        Ok(records::column(self.vectors, &field, fits)?.values().map(<[u8]>::len).max())
+    }
+
+    /// Its contents in each run. `listed` are those that the scenario spells out.
+    fn series(&self, entry: &Entry, listed: Vec<Vec<u8>>) -> Result<Series> {
+        let refuse = |problem: String| self.source.error(self.name, format!("`{}` {problem}", self.name));
+        if let Some(field) = records::of_entry(self.data) {
+            let outside = || format!("has an element outside the range of `{}`", self.name);
+            let admits = |value: &[u8]| entry.admits(value).then_some(()).ok_or_else(outside);
+            return records::column(self.vectors, &field, admits).map(Series::Field);
+        }
+        let series = match &self.data.sweep {
+            Some(Sweep::List(_)) | None => return Ok(Series::List(listed)),
+            _ if entry.size != entry.element.size => Err("is an array, so its `sweep` must be a list".into()),
+            Some(Sweep::All) => Series::all(entry.element, entry.range.clone()),
+            Some(Sweep::Range(range)) => Series::range(entry.element, range),
+        };
+        let series = series.map_err(refuse)?;
+        for end in [0, series.count() - 1] {
+            entry.check(&series.get(end)).map_err(|cause| self.source.error(self.name, cause))?;
+        }
+        Ok(series)
     }
 
     fn refuse_conflicts(&self) -> Result<()> {
@@ -224,18 +269,21 @@ impl EntryResolver<'_> {
             data.value.is_some(),
             data.random,
             data.sweep.is_some(),
+            data.from.is_some(),
             data.fields.is_some(),
         ];
         let beside_fields =
             [data.element.is_some(), data.len.is_some(), data.range.is_some(), data.secret.is_some()];
         let problem = if contents.iter().filter(|&&given| given).count() > 1 {
-            "has more than one of `hex`, `file`, `value`, `random`, `sweep` and `fields`"
+            "has more than one of `hex`, `file`, `value`, `random`, `sweep`, `from` and `fields`"
         } else if data.fields.is_some() && beside_fields.contains(&true) {
             "is a struct: give `type`, `len`, `range` and `secret` to its fields"
         } else if data.symbol.is_some() && data.memory.is_some() {
             "has both `symbol` and `memory`: the symbol already says where it is"
-        } else if data.sweep.as_ref().is_some_and(|sweep| sweep.is_empty()) {
+        } else if matches!(&data.sweep, Some(Sweep::List(values)) if values.is_empty()) {
             "has an empty `sweep`"
+        } else if data.decimal && data.from.is_none() {
+            "has `decimal`, which goes with `from`"
         } else {
             return Ok(());
         };
@@ -273,9 +321,8 @@ impl EntryResolver<'_> {
         });
         let sweep = data
             .sweep
-            .as_deref()
-            .into_iter()
-            .flatten()
+            .iter()
+            .flat_map(Sweep::listed)
             .map(|value| (value.span(), value.get_ref().bytes(element)));
         let all = hex.chain(file).chain(value).chain(sweep).map(|(span, bytes)| match bytes {
             Ok(bytes) => Ok(Spanned::new(span, bytes)),
@@ -284,16 +331,10 @@ impl EntryResolver<'_> {
         all.collect()
     }
 
-    fn size(
-        &self,
-        element: IntType,
-        given: Option<&Spanned<Vec<u8>>>,
-        symbol: Option<&Symbol>,
-    ) -> Result<usize> {
+    fn size(&self, element: IntType, given: Option<usize>, symbol: Option<&Symbol>) -> Result<usize> {
         let symbol_size = symbol.map(|symbol| symbol.size as usize).filter(|&size| size > 0);
         let stated = self.data.len.as_ref().map(|len| *len.get_ref() as usize * element.size);
-        let size =
-            stated.or(given.map(|bytes| bytes.get_ref().len())).or(symbol_size).unwrap_or(element.size);
+        let size = stated.or(given).or(symbol_size).unwrap_or(element.size);
         let problem = match symbol_size {
             _ if size > MAX_ENTRY_BYTES => format!("more than the limit of {MAX_ENTRY_BYTES}"),
             _ if !size.is_multiple_of(element.size) => format!("not a whole number of {element} elements"),

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-use super::{Contents, Entry, Plan};
+use super::{Contents, Entry, Plan, Series};
 use crate::base::files;
 use crate::base::text::suggest;
 use crate::scenario::value::parse_hex;
@@ -47,6 +47,14 @@ pub(crate) fn random_bytes(generator: &mut ChaCha8Rng, len: usize) -> Vec<u8> {
 }
 
 impl Entry {
+    /// Fills short contents up with zeros, or with the nearest value in the entry's range.
+    fn padded(&self, contents: &[u8]) -> Vec<u8> {
+        let zero = self.range.as_ref().map_or(0, |range| 0.clamp(*range.start(), *range.end()));
+        let padding =
+            self.element.truncate(zero).into_iter().cycle().take(self.size.saturating_sub(contents.len()));
+        contents.iter().copied().chain(padding).collect()
+    }
+
     /// Random contents within the entry's range.
     pub(crate) fn random(&self, generator: &mut ChaCha8Rng) -> Vec<u8> {
         let Some(range) = &self.range else { return random_bytes(generator, self.size) };
@@ -61,14 +69,13 @@ impl Entry {
 }
 
 impl Plan {
-    /// The inputs of one run. Random data depends only on the seed, the run and its own name.
+    /// The inputs of the plan's run with this index. Random data depends only on the seed, the run and its own name.
     pub fn inputs(&self, run: u64) -> Inputs {
+        let run = self.skipped_runs.wrapping_add(run);
         let named = |name: &str| generator(&[&self.seed.to_le_bytes(), &run.to_le_bytes(), name.as_bytes()]);
         let entries = self.entries.iter().enumerate().filter_map(|(index, entry)| match &entry.contents {
             Contents::Random => Some((Input::Entry(index), entry.random(&mut named(&entry.name)))),
-            Contents::Sweep(values) => {
-                Some((Input::Entry(index), values[run as usize % values.len()].clone()))
-            }
+            Contents::Sweep(series) => Some((Input::Entry(index), entry.padded(&series.get(run)))),
             _ => None,
         });
         let seeded = self.all_inputs().skip(self.entries.len());
@@ -109,8 +116,57 @@ impl Plan {
             .chain(self.device.noise_source().map(|_| Input::Noise))
     }
 
-    /// Reads `NAME=HEX` or `STEP.NAME=HEX`.
+    /// Reads several of `NAME=HEX` and `STEP.NAME=HEX`. New first contents bring their length with them,
+    /// unless that is set too.
+    pub fn parse_sets(&self, texts: &[String]) -> Result<Inputs> {
+        let (mut lengths, mut sets) = (IndexMap::new(), Inputs::new());
+        for text in texts {
+            let (key, bytes) = self.parse_unpadded(text)?;
+            for (index, length) in self.entries.iter().enumerate().filter(|_| key.step.is_none()) {
+                if length.length_of.map(Input::Entry) == Some(key.input) {
+                    lengths.insert(
+                        Key { step: None, input: Input::Entry(index) },
+                        (length.element, bytes.len()),
+                    );
+                }
+            }
+            sets.insert(key, self.pad(key, bytes));
+        }
+        for (key, (element, length)) in lengths {
+            if !sets.contains_key(&key) {
+                let too_long = |cause| Error::input(format!("--set: {}: {cause}", self.key_name(key)));
+                sets.insert(key, element.encode(length as i128).map_err(too_long)?);
+            }
+        }
+        Ok(sets)
+    }
+
+    /// Reads `NAME=HEX` or `STEP.NAME=HEX`. See [`Self::parse_sets`] for an entry whose length varies.
     pub fn parse_set(&self, text: &str) -> Result<(Key, Vec<u8>)> {
+        self.parse_unpadded(text).map(|(key, bytes)| (key, self.pad(key, bytes)))
+    }
+
+    fn pad(&self, key: Key, bytes: Vec<u8>) -> Vec<u8> {
+        if let Input::Entry(index) = key.input { self.entries[index].padded(&bytes) } else { bytes }
+    }
+
+    /// How many bytes of an entry a run was given. Any others are padding.
+    pub fn given_length(&self, entry: usize, run: u64, inputs: &Inputs) -> usize {
+        let key = |entry| Key { step: None, input: Input::Entry(entry) };
+        let holder = self.entries.iter().position(|length| length.length_of == Some(entry));
+        match (
+            holder.and_then(|holder| Some((holder, inputs.get(&key(holder))?))),
+            &self.entries[entry].contents,
+        ) {
+            (Some((holder, bytes)), _) => self.entries[holder].element.decode(bytes) as usize,
+            (None, Contents::Sweep(Series::Field(column))) if !self.sets.contains_key(&key(entry)) => {
+                column.get(self.record(run)).len()
+            }
+            _ => self.entries[entry].size,
+        }
+    }
+
+    fn parse_unpadded(&self, text: &str) -> Result<(Key, Vec<u8>)> {
         let (target, hex) = text
             .rsplit_once('=')
             .ok_or_else(|| Error::input(format!("--set {text}: write NAME=HEX or STEP.NAME=HEX")))?;
@@ -134,7 +190,18 @@ impl Plan {
         if let Input::Entry(index) = input {
             // A range bounds the first contents only: a step may have widened it since.
             let entry = &self.entries[index];
-            if step.is_none() { entry.check(&bytes) } else { entry.check_size(&bytes) }.map_err(refuse)?;
+            let (least, most) = entry.lengths();
+            let may_be_short = if least == most {
+                bytes.len() == least
+            } else {
+                bytes.len().is_multiple_of(entry.element.size)
+            };
+            match step {
+                None if may_be_short => entry.check(&entry.padded(&bytes)),
+                None => entry.check(&bytes),
+                Some(_) => entry.check_size(&bytes),
+            }
+            .map_err(refuse)?;
         }
         Ok((Key { step, input }, bytes))
     }

@@ -7,11 +7,18 @@ mod firmware;
 mod fit;
 mod inputs;
 mod layout;
+mod lengths;
 mod memory;
+mod records;
+mod runs;
+mod series;
 mod steps;
 mod stubs;
 mod symbols;
 mod warnings;
+
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use avrct_sim::firmware::Firmware;
 use avrct_sim::{Chip, Device, Space, Target};
@@ -24,6 +31,7 @@ pub(crate) use firmware::power_on;
 pub use firmware::{Loaded, load_firmware};
 pub use inputs::{Input, Inputs, Key};
 pub(crate) use inputs::{generator, random_bytes};
+pub use series::Series;
 pub use steps::{Expected, Operand, Passed, Step};
 pub use stubs::Stub;
 pub use symbols::code_address;
@@ -31,10 +39,10 @@ pub use symbols::code_address;
 use crate::Result;
 use crate::code::{Locator, library_functions};
 use crate::model::{CodePlace, Kind};
+pub use crate::scenario::MAX_RUNS;
 use crate::scenario::Scenario;
+use crate::scenario::vectors::Vectors;
 
-/// The most runs of one scenario.
-pub const MAX_RUNS: u64 = 10_000_000;
 /// The most cycles of one step or one whole firmware, unless another limit is given.
 pub const DEFAULT_CYCLE_LIMIT: u64 = 2_000_000_000;
 
@@ -45,6 +53,10 @@ pub struct Overrides {
     pub seed: Option<u64>,
     /// Replaces `runs`.
     pub runs: Option<u64>,
+    /// Makes only the run with this index.
+    pub run: Option<u64>,
+    /// Replaces `vectors`.
+    pub vectors: Option<PathBuf>,
     /// Replaces `device`.
     pub device: Option<String>,
     /// Replaces `clock`.
@@ -73,6 +85,12 @@ pub struct Plan {
     pub stubs: Vec<Stub>,
     /// The number of runs.
     pub runs: u64,
+    /// How many of the scenario's runs come before the plan's first.
+    skipped_runs: u64,
+    /// Whether the command line picked one run.
+    pub is_one_run: bool,
+    /// The records, if the scenario has any.
+    vectors: Option<Arc<Vectors>>,
     /// The seed of the random data.
     pub seed: u64,
     /// The most cycles that one step may take.
@@ -106,7 +124,11 @@ impl Plan {
             Some(limit) => *limit.get_ref(),
             None => DEFAULT_CYCLE_LIMIT,
         };
-        let mut entries = entries::resolve(scenario, &firmware)?;
+        let vectors = records::read(scenario, overrides, &firmware)?;
+        let mut entries = entries::resolve(scenario, &firmware, vectors.as_deref())?;
+        let scenario = &mut scenario.clone();
+        lengths::add_entries(scenario, &firmware, &mut entries)?;
+        let (runs, skipped_runs) = runs::count(scenario, overrides, &entries, vectors.as_deref())?;
         let mut stubs = stubs::resolve(scenario, &firmware)?;
         emulator::check_room(device)?;
         let mut booted = firmware::boot(
@@ -117,7 +139,7 @@ impl Plan {
             cycle_limit.max(DEFAULT_CYCLE_LIMIT / 10),
         )?;
         let stack_limit = layout::place(scenario, &firmware, &device, &mut booted, &mut entries)?;
-        let steps = steps::resolve(scenario, &firmware, &entries)?;
+        let steps = steps::resolve(scenario, &firmware, &entries, vectors.as_deref())?;
 
         let flags = flags.unwrap_or_else(|| firmware.debug.flags(steps[0].address));
 
@@ -126,7 +148,10 @@ impl Plan {
 
         let mut plan = Self {
             scenario: scenario.clone(),
-            runs: count_runs(scenario, overrides, &entries)?,
+            runs,
+            skipped_runs,
+            is_one_run: overrides.run.is_some(),
+            vectors,
             seed: overrides.seed.unwrap_or(keys.seed),
             deny: keys.deny.iter().chain(&overrides.deny).copied().collect(),
             locator: Locator::new(&source.folder),
@@ -142,7 +167,7 @@ impl Plan {
             stack_limit,
             booted,
         };
-        plan.sets = overrides.sets.iter().map(|set| plan.parse_set(set)).collect::<Result<_>>()?;
+        plan.sets = plan.parse_sets(&overrides.sets)?;
         Ok(plan)
     }
 
@@ -164,27 +189,12 @@ impl Plan {
     /// The memory that entries take in addition to the firmware's own.
     pub fn buffer_bytes(&self, space: Space) -> u32 {
         let own = self.entries.iter().filter(|entry| entry.space == space && entry.needs_room);
-        own.map(|entry| entry.size as u32).sum()
+        own.filter(|entry| entry.length_of.is_none()).map(|entry| entry.size as u32).sum()
     }
 
     /// What every table calls flash or RAM: the firmware's bytes and the entries', without the stack.
     pub fn total_bytes(&self, space: Space) -> u32 {
         let own = if space == Space::Flash { self.firmware.flash_bytes } else { self.firmware.ram_bytes() };
         own + self.buffer_bytes(space)
-    }
-}
-
-fn count_runs(scenario: &Scenario, overrides: &Overrides, entries: &[Entry]) -> Result<u64> {
-    let sweeps = entries.iter().filter_map(|entry| match &entry.contents {
-        Contents::Sweep(values) => Some(values.len() as u64),
-        _ => None,
-    });
-    match (overrides.runs, &scenario.keys.runs) {
-        (Some(runs), _) => Ok(runs),
-        (None, Some(runs)) if (1..=MAX_RUNS).contains(runs.get_ref()) => Ok(*runs.get_ref()),
-        (None, Some(runs)) => {
-            Err(scenario.source.error(runs, format!("`runs` must be from 1 to {MAX_RUNS}")))
-        }
-        (None, None) => Ok(sweeps.max().unwrap_or(1)),
     }
 }

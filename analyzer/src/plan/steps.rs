@@ -1,16 +1,18 @@
 //! Steps: their calls, copies and expectations, resolved against the entries and the firmware.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use avrct_sim::firmware::{Firmware, Prototype, ValueType};
 use toml::Spanned;
 
 use super::entries::{Contents, Entry, Part};
-use super::{entries, fit, symbols};
+use super::{entries, fit, lengths, records, symbols};
 use crate::base::text::{counted, suggest};
 use crate::scenario::call::{Argument, split_call};
 use crate::scenario::schema::Name;
 use crate::scenario::value::{IntType, TomlValue};
+use crate::scenario::vectors::{Column, Vectors};
 use crate::scenario::{Scenario, Source, schema};
 use crate::{Error, Result};
 
@@ -74,6 +76,8 @@ pub enum Expected {
     Bytes(Vec<u8>),
     /// Another operand, in all but so many bits.
     SameAs(Operand, u64),
+    /// The first bytes, as a field of this run's record gives them.
+    Field(Arc<Column>),
 }
 
 impl Operand {
@@ -85,13 +89,18 @@ impl Operand {
     }
 }
 
-pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware, entries: &[Entry]) -> Result<Vec<Step>> {
+pub(super) fn resolve(
+    scenario: &Scenario,
+    firmware: &Firmware,
+    entries: &[Entry],
+    vectors: Option<&Vectors>,
+) -> Result<Vec<Step>> {
     let mut steps: Vec<Step> = Vec::new();
     // Each name, with the last number that a namesake got.
     let mut names: HashMap<String, u32> = HashMap::new();
     for keys in &scenario.keys.step {
-        let mut step =
-            StepResolver { source: &scenario.source, firmware, entries, returns: None }.step(keys)?;
+        let mut step = StepResolver { source: &scenario.source, firmware, entries, vectors, returns: None }
+            .step(keys)?;
         let is_taken = |name: &str| names.contains_key(name);
         match &keys.name {
             Some(name) if is_taken(name.get_ref()) => {
@@ -116,6 +125,7 @@ struct StepResolver<'r> {
     source: &'r Source,
     firmware: &'r Firmware,
     entries: &'r [Entry],
+    vectors: Option<&'r Vectors>,
     returns: Option<IntType>,
 }
 
@@ -136,6 +146,8 @@ impl StepResolver<'_> {
             Ok((part, operand))
         });
         let agree = keys.agree.iter().map(|name| Ok((name.get_ref().clone(), self.operand(name)?)));
+        let result = self.returns.filter(|_| keys.agrees_on_result);
+        let agree = agree.chain(result.map(|returns| Ok(("return".to_owned(), Operand::Return(returns)))));
         Ok(Step {
             name: keys.name.as_ref().map_or(function, |name| name.get_ref()).to_owned(),
             keys: keys.clone(),
@@ -252,6 +264,20 @@ impl StepResolver<'_> {
                     IntType { size: entry.size, signed: entry.element.signed && !by_value },
                 ))
             }
+            Argument::Length(name) => {
+                let index = entries::index_of(self.entries, &name)?;
+                let not_integer = || {
+                    Error::input(format!("`len({name})` is passed for a parameter that is not an integer"))
+                };
+                let wanted = lengths::type_for(self.firmware, parameter).ok_or_else(not_integer)?;
+                let passed = match lengths::find(self.entries, index, wanted.size) {
+                    Some(holder) => Passed::Contents(holder),
+                    None => Passed::Literal(
+                        wanted.encode(self.entries[index].lengths().1 as i128).map_err(Error::input)?,
+                    ),
+                };
+                Ok((passed, IntType { signed: false, ..wanted }))
+            }
             Argument::Literal(value, Some(stated)) => {
                 Ok((Passed::Literal(stated.encode(value).map_err(Error::input)?), stated))
             }
@@ -338,8 +364,24 @@ impl StepResolver<'_> {
         let operand = self.operand(name)?;
         let refuse = |cause: String| self.source.error(value, cause);
         let bytes = match (value.get_ref(), &operand) {
+            (TomlValue::Table(table), _) if table.contains_key("from") => {
+                let element = match &operand {
+                    Operand::Part(part) => self.entries[part.entry].element,
+                    Operand::Return(returns) => *returns,
+                };
+                let field = records::of_expectation(table, element)
+                    .map_err(|error| self.source.blame(value, error))?;
+                let fits = |bytes: &[u8]| match operand {
+                    Operand::Return(_) if bytes.is_empty() => {
+                        Err("is empty, and `return` needs a value".into())
+                    }
+                    _ => records::check_fits(bytes, name.get_ref(), operand.size()),
+                };
+                let column = records::column(self.vectors, &field, fits)?;
+                return Ok((operand, Expected::Field(column)));
+            }
             (TomlValue::Table(table), _) => {
-                const KEYS: [&str; 2] = ["same_as", "max_bit_errors"];
+                const KEYS: [&str; 3] = ["same_as", "max_bit_errors", "from"];
                 if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
                     return Err(refuse(format!("unknown key `{key}`")).help(suggest(key, KEYS)));
                 }

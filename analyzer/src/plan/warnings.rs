@@ -12,8 +12,26 @@ impl Plan {
         let damage = self.firmware.debug.damage.as_ref();
         let damage =
             damage.map(|cause| format!("some source lines are missing: the DWARF data is damaged ({cause})"));
-        let first = self.ram_warning().into_iter().chain(damage).chain(self.miscompiled_steps());
-        first.chain(self.debug_warnings()).chain(self.byte_order_warnings()).collect()
+        let first = self
+            .ram_warning()
+            .into_iter()
+            .chain(self.records_warning())
+            .chain(damage)
+            .chain(self.miscompiled_steps());
+        first
+            .chain(self.result_warning())
+            .chain(self.debug_warnings())
+            .chain(self.byte_order_warnings())
+            .collect()
+    }
+
+    fn result_warning(&self) -> Option<String> {
+        let step = self.steps.iter().find(|step| step.keys.agrees_on_result && step.returns.is_none())?;
+        let cause = match self.firmware.debug.prototype(step.address) {
+            Some(prototype) => prototype.returns.map(|_| "it is no integer and no pointer")?,
+            None => "no prototype gives its type; build with -gdwarf-4",
+        };
+        Some(format!("what `{}` returns is not compared, since {cause}", step.name))
     }
 
     fn ram_warning(&self) -> Option<String> {
@@ -82,7 +100,7 @@ impl Plan {
                 let sweep = data
                     .sweep
                     .iter()
-                    .flat_map(|values| values.iter())
+                    .flat_map(|sweep| sweep.listed())
                     .filter_map(|value| in_quotes(value.get_ref()));
                 hex.chain(sweep).find_map(|(text, remedy)| misread(&entry.name, entry.element, text, remedy))
             });

@@ -11,6 +11,8 @@ pub enum Argument {
     Pointer(String, u32),
     /// `name`: an entry's contents.
     Value(String),
+    /// `len(name)`: the bytes that an entry was given in this run.
+    Length(String),
     /// `34` or `-1i32`.
     Literal(i128, Option<IntType>),
 }
@@ -63,7 +65,7 @@ impl Argument {
     pub fn parse(text: &str) -> Result<Self, String> {
         let unreadable = || {
             format!(
-                "cannot read the argument `{text}`: write `&name`, `&name+16`, `name` or a number such as `34u32`"
+                "cannot read the argument `{text}`: write `&name`, `&name+16`, `name`, `len(name)` or a number such as `34u32`"
             )
         };
         if let Some(pointer) = text.strip_prefix('&') {
@@ -71,6 +73,10 @@ impl Argument {
             let offset = parse_integer(offset.trim()).and_then(|offset| u32::try_from(offset).ok());
             let offset = offset.filter(|_| is_identifier(name.trim())).ok_or_else(unreadable)?;
             return Ok(Self::Pointer(name.trim().to_owned(), offset));
+        }
+        if let Some(name) = text.strip_prefix("len").and_then(|rest| rest.trim_start().strip_prefix('(')) {
+            let name = name.strip_suffix(')').map(str::trim).filter(|name| is_identifier(name));
+            return Ok(Self::Length(name.ok_or_else(unreadable)?.to_owned()));
         }
         if is_identifier(text) {
             return Ok(Self::Value(text.to_owned()));

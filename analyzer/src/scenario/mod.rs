@@ -2,11 +2,15 @@
 
 mod build_keys;
 pub mod call;
+mod extends;
+mod flatten;
 mod one_call;
 pub mod schema;
 mod shared;
+mod sweep;
 pub mod value;
 mod variants;
+pub mod vectors;
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -20,12 +24,15 @@ use toml::de::{DeTable, Deserializer};
 use crate::base::files;
 use crate::base::text::{shell_path, suggest};
 use crate::{Error, Result, Span};
+pub use flatten::flatten;
 
 /// The newest version of the scenario format.
 pub const FORMAT_VERSION: u32 = 1;
+/// The most runs of one scenario.
+pub const MAX_RUNS: u64 = 10_000_000;
 
 /// The text of a scenario, kept for error messages.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Source {
     /// What messages call it.
     pub label: String,
@@ -33,8 +40,24 @@ pub struct Source {
     pub folder: PathBuf,
     /// The file's own description, which a variant's replaces in its keys.
     pub description: Option<String>,
-    /// `None` for the scenario that `--call` stands for.
-    text: Option<Arc<str>>,
+    /// The names of all its variants.
+    pub variants: Arc<[String]>,
+    /// The files of vectors that its variants have read.
+    pub vectors: vectors::Cache,
+    /// Its own text, and then each that it extends. The scenario that `--call` stands for has none.
+    files: Vec<File>,
+}
+
+/// One text of a source.
+#[derive(Clone, Debug)]
+struct File {
+    label: String,
+    /// Its absolute path, if another file extends it.
+    path: Option<PathBuf>,
+    folder: PathBuf,
+    /// What its spans have more than its own offsets, so that no two files share one.
+    start: usize,
+    text: Arc<str>,
 }
 
 /// One variant of a scenario, with the variant's changes applied.
@@ -51,9 +74,27 @@ pub struct Scenario {
 }
 
 impl Source {
+    fn of_text(label: &str, folder: &Path, text: &str) -> Self {
+        let (label, folder) = (label.to_owned(), files::absolute(folder));
+        let own =
+            File { label: label.clone(), path: None, folder: folder.clone(), start: 0, text: text.into() };
+        Self { label, folder, files: vec![own], ..Self::default() }
+    }
+
+    /// Whether it extends the file with this absolute path, directly or through others.
+    pub fn extends(&self, path: &Path) -> bool {
+        self.files.iter().any(|file| file.path.as_deref() == Some(path))
+    }
+
+    /// The file that a span is in, and its offsets there.
+    fn locate(&self, span: Range<usize>) -> Option<(&File, Range<usize>)> {
+        let file = self.files.iter().rfind(|file| file.start <= span.start)?;
+        Some((file, span.start - file.start..span.end - file.start))
+    }
+
     fn point_at(&self, span: Range<usize>, error: Error) -> Error {
-        match &self.text {
-            Some(text) => error.at(Span { file: self.label.clone(), text: text.clone(), span }),
+        match self.locate(span) {
+            Some((file, span)) => error.at(Span { file: file.label.clone(), text: file.text.clone(), span }),
             None => error.under(&self.label),
         }
     }
@@ -75,8 +116,8 @@ impl Source {
 
     /// Text that was pasted from a web page or a word processor has characters that only look right.
     fn lookalike_on_line(&self, offset: usize) -> Option<String> {
-        let text = self.text.as_ref()?;
-        let start = text.get(..offset)?.rfind('\n').map_or(0, |end| end + 1);
+        let (File { text, .. }, span) = self.locate(offset..offset)?;
+        let start = text.get(..span.start)?.rfind('\n').map_or(0, |end| end + 1);
         text[start..].lines().next()?.chars().find_map(|letter| {
             let plain = match letter {
                 '\u{201c}' | '\u{201d}' | '\u{2018}' | '\u{2019}' => "a straight quote",
@@ -90,7 +131,9 @@ impl Source {
         })
     }
 
-    fn toml_error(&self, error: toml::de::Error) -> Error {
+    /// `start` is added to the error's span.
+    fn toml_error(&self, error: toml::de::Error, start: usize) -> Error {
+        let span = error.span().map(|span| span.start + start..span.end + start);
         let message = error.message().trim_end();
         // serde words a wrong name as: unknown field `x`, expected one of `a`, `b`.
         let mut names = message.split('`').skip(1).step_by(2);
@@ -100,9 +143,9 @@ impl Source {
         let problem = match kind.zip(names.next()) {
             Some((kind, name)) => Error::input(format!("unknown {kind} `{name}`")).help(suggest(name, names)),
             None => Error::input(message.replace("missing field", "missing key"))
-                .help(error.span().and_then(|span| self.lookalike_on_line(span.start))),
+                .help(span.as_ref().and_then(|span| self.lookalike_on_line(span.start))),
         };
-        self.point_at(error.span().unwrap_or(0..0), problem)
+        self.point_at(span.unwrap_or(start..start), problem)
     }
 }
 
@@ -128,21 +171,16 @@ impl Scenario {
 
     /// Reads every variant from a scenario's text, whose paths start at `folder`.
     pub fn parse(name: &str, label: &str, folder: &Path, text: &str) -> Result<Vec<Self>> {
-        let mut source = Source {
-            label: label.to_owned(),
-            folder: files::absolute(folder),
-            description: None,
-            text: Some(text.into()),
-        };
-        let document = DeTable::parse(text).map_err(|error| source.toml_error(error))?;
+        let (mut source, texts) = (Source::of_text(label, folder, text), extends::Texts::default());
+        let document = extends::read(&mut source, &texts, &files::read_text)?;
         source.description =
             document.get_ref().get("description").and_then(|text| text.get_ref().as_str()).map(str::to_owned);
+        source.variants = variants::names(document.get_ref()).into();
         let source = Arc::new(source);
-        check_version(&source, document.get_ref())?;
         let (mut scenarios, mut lists) = (Vec::new(), shared::Lists::default());
         variants::expand(&source, document, |variant, table| {
             let mut keys = schema::Keys::deserialize(Deserializer::from(table))
-                .map_err(|error| source.toml_error(error))?;
+                .map_err(|error| source.toml_error(error, 0))?;
             lists.share(&mut keys);
             scenarios.push(Self { name: name.to_owned(), variant, keys, source: source.clone() });
             Ok(())

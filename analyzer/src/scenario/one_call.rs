@@ -62,13 +62,27 @@ impl Scenario {
         } else {
             keys.firmware = Some(path);
         }
-        let source = Source {
-            label: "--call".into(),
-            folder: files::absolute(Path::new(".")),
-            description: None,
-            text: None,
-        };
+        let source =
+            Source { label: "--call".into(), folder: files::absolute(Path::new(".")), ..Source::default() };
         let name = firmware.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(vec![Self { name, variant: None, keys, source: source.into() }])
+    }
+
+    /// Makes the same call into several files the variants of one scenario, whose outputs must agree.
+    /// Each comes with its file's name.
+    pub fn side_by_side(calls: impl Iterator<Item = (String, Self)>) -> Vec<Self> {
+        let mut counts = HashMap::new();
+        let as_variant = |(file, mut scenario): (String, Self)| {
+            let (keys, count) = (&mut scenario.keys, counts.entry(file.clone()).or_insert(0));
+            for step in &mut keys.step {
+                (step.agree, step.agrees_on_result) = (keys.data.keys().cloned().collect(), true);
+                split_call(step.call.get_ref())
+                    .iter()
+                    .for_each(|(function, _)| scenario.name = function.to_string());
+            }
+            *count += 1;
+            Self { variant: Some(if *count == 1 { file } else { format!("{file} ({count})") }), ..scenario }
+        };
+        calls.map(as_variant).collect()
     }
 }

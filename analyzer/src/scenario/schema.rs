@@ -7,6 +7,7 @@ use toml::Spanned;
 
 pub use super::build_keys::{BuildKeys, Toolchain};
 use super::shared::Shared;
+pub use super::sweep::{Sweep, SweptRange};
 use super::value::{IntType, TomlValue};
 use crate::model::{Covers, Kind, Published};
 
@@ -17,6 +18,9 @@ pub type Name = Spanned<String>;
 pub struct Keys {
     pub version: Option<u32>,
     pub description: Option<String>,
+    pub vectors: Option<Name>,
+    pub max_flash: Option<u32>,
+    pub max_ram: Option<u32>,
     pub firmware: Option<Name>,
     pub build: Option<Spanned<BuildKeys>>,
     pub device: Option<Name>,
@@ -32,6 +36,8 @@ pub struct Keys {
     pub allow: Vec<Spanned<AllowKeys>>,
     /// Always taken out before the rest is read. It stands here so that a typo gets a suggestion.
     pub variant: (),
+    /// The same.
+    pub extends: (),
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -46,14 +52,16 @@ pub struct Data {
     pub random: bool,
     pub range: Option<Spanned<TomlValue>>,
     pub fields: Option<Vec<Name>>,
-    pub sweep: Option<Shared<Vec<Spanned<TomlValue>>>>,
+    pub sweep: Option<Sweep>,
+    pub from: Option<Name>,
+    pub decimal: bool,
     pub secret: Option<Spanned<TomlValue>>,
     pub symbol: Option<Name>,
     pub memory: Option<Spanned<Memory>>,
 }
 
 /// The keys of `Data` that give its contents, of which an entry has at most one.
-pub(super) const CONTENT_KEYS: [&str; 6] = ["hex", "file", "value", "random", "fields", "sweep"];
+pub(super) const CONTENT_KEYS: [&str; 7] = ["hex", "file", "value", "random", "fields", "sweep", "from"];
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
@@ -82,6 +90,9 @@ pub struct StepKeys {
     pub copy: IndexMap<Name, Name>,
     #[serde(default)]
     pub agree: Vec<Name>,
+    /// Whether the return value must agree too, if its type is known. No file can ask for that.
+    #[serde(skip)]
+    pub agrees_on_result: bool,
     pub between: Option<Spanned<Vec<Name>>>,
     #[serde(default)]
     pub published: Vec<Published>,
@@ -106,6 +117,7 @@ impl StepKeys {
             declassify: Vec::new(),
             copy: IndexMap::new(),
             agree: Vec::new(),
+            agrees_on_result: false,
             between: None,
             published: Vec::new(),
             verdict: Demand::default(),

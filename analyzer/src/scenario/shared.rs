@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::schema::Keys;
+use super::sweep::Sweep;
 use super::value::TomlValue;
 
 /// A value that several variants may point to.
@@ -28,7 +29,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Shared<T> {
     }
 }
 
-/// The lists of one scenario file, by their offset in its text. A variant can replace a list, but not change it.
+/// The lists of one scenario file, by their offset in its source. A variant can replace a list, but not change it.
 #[derive(Default)]
 pub(super) struct Lists {
     values: HashMap<usize, Arc<Spanned<TomlValue>>>,
@@ -44,7 +45,7 @@ impl Lists {
             {
                 *value = self.values.entry(value.span().start).or_insert(value.clone()).clone();
             }
-            if let Some(Shared(sweep)) = &mut data.sweep
+            if let Some(Sweep::List(Shared(sweep))) = &mut data.sweep
                 && let Some(first) = sweep.first()
             {
                 *sweep = self.sweeps.entry(first.span().start).or_insert(sweep.clone()).clone();

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::de::{self, Deserialize, Deserializer};
 
 /// A little-endian integer type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IntType {
     /// Its size in bytes, from 1 to 8.
     pub size: usize,

@@ -1,9 +1,9 @@
-//! Applying each `[[variant]]` to the rest of its file. Tables merge and arrays replace.
+//! Applying each `[[variant]]` to the rest of its file, and a file to the one that it extends. Tables merge and arrays replace.
 
 use std::collections::HashSet;
 
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeArray, DeTable, DeValue};
 
 use super::Source;
 use super::call::split_call;
@@ -11,7 +11,7 @@ use super::schema::CONTENT_KEYS;
 use crate::Result;
 use crate::base::text::suggest;
 
-const VARIANT_KEYS: [&str; 12] = [
+const VARIANT_KEYS: [&str; 15] = [
     "name",
     "description",
     "firmware",
@@ -19,6 +19,9 @@ const VARIANT_KEYS: [&str; 12] = [
     "device",
     "clock",
     "ram",
+    "max_flash",
+    "max_ram",
+    "vectors",
     "deny",
     "data",
     "step",
@@ -26,7 +29,7 @@ const VARIANT_KEYS: [&str; 12] = [
     "allow",
 ];
 
-type Document<'a> = Spanned<DeTable<'a>>;
+pub(super) type Document<'a> = Spanned<DeTable<'a>>;
 
 /// Gives `take` each variant's name and document, one at a time, or the document itself if it has none.
 pub(super) fn expand<'a>(
@@ -60,10 +63,58 @@ pub(super) fn expand<'a>(
     Ok(())
 }
 
-fn apply<'a>(source: &Source, base: &mut DeTable<'a>, mut changes: DeTable<'a>) -> Result<()> {
-    replace_alternatives(base, &changes, &["firmware", "build"]);
+/// The names of a document's variants.
+pub(super) fn names(document: &DeTable) -> Vec<String> {
+    let list = document.get("variant").and_then(|list| list.get_ref().as_array());
+    list.into_iter().flatten().filter_map(|variant| Some(name_of(variant)?.to_owned())).collect()
+}
+
+fn name_of<'v>(variant: &'v Spanned<DeValue>) -> Option<&'v str> {
+    variant.get_ref().get("name")?.get_ref().as_str()
+}
+
+/// Applies a file to the one that it extends. `variant.NAME` changes a variant, as `step.NAME` does a step.
+pub(super) fn extend<'a>(source: &Source, base: &mut DeTable<'a>, changes: DeTable<'a>) -> Result<()> {
+    let Some(changed) = table(&changes, "variant").cloned() else { return apply(source, base, changes) };
+    apply(source, base, without(changes, "variant"))?;
+    let known = names(base);
+    for (name, change) in changed {
+        let key = Spanned::new(name.span(), "variant".into());
+        let list = base.entry(key).or_insert(Spanned::new(name.span(), DeValue::Array(DeArray::new())));
+        let (DeValue::Array(list), DeValue::Table(changes)) = (list.get_mut(), change.get_ref()) else {
+            return Err(source.error(&name, "write the changes to a variant under `[variant.NAME]`"));
+        };
+        match list.iter_mut().find(|variant| name_of(variant) == Some(name.get_ref())).map(Spanned::get_mut) {
+            Some(DeValue::Table(variant))
+                if variant.get("step").is_some_and(|step| step.get_ref().is_array()) =>
+            {
+                apply(source, variant, changes.clone())?
+            }
+            Some(DeValue::Table(variant)) => {
+                drop_replaced(variant, changes);
+                merge(variant, changes.clone());
+            }
+            _ if changes.contains_key("name") => list.push(change),
+            _ => {
+                let problem = format!("there is no variant `{name}` to change, and a new one needs a `name`");
+                let advice = suggest(name.get_ref(), known.iter().map(String::as_str));
+                return Err(source.error(&name, problem).help(advice));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A table without one key. The others keep their order.
+pub(super) fn without<'a>(table: DeTable<'a>, key: &str) -> DeTable<'a> {
+    table.into_iter().filter(|(other, _)| other.get_ref() != key).collect()
+}
+
+/// Removes the keys that the changes have an alternative to.
+fn drop_replaced(base: &mut DeTable, changes: &DeTable) {
+    replace_alternatives(base, changes, &["firmware", "build"]);
     if let (Some(DeValue::Table(entries)), Some(changed)) =
-        (base.get_mut("data").map(Spanned::get_mut), table(&changes, "data"))
+        (base.get_mut("data").map(Spanned::get_mut), table(changes, "data"))
     {
         for (name, entry) in entries.iter_mut() {
             if let (DeValue::Table(entry), Some(change)) = (entry.get_mut(), table(changed, name.get_ref())) {
@@ -71,8 +122,12 @@ fn apply<'a>(source: &Source, base: &mut DeTable<'a>, mut changes: DeTable<'a>) 
             }
         }
     }
+}
+
+fn apply<'a>(source: &Source, base: &mut DeTable<'a>, mut changes: DeTable<'a>) -> Result<()> {
+    drop_replaced(base, &changes);
     if let Some(changed_steps) = table(&changes, "step").cloned() {
-        changes.remove("step");
+        changes = without(changes, "step");
         let steps = match base.get_mut("step").map(Spanned::get_mut) {
             Some(DeValue::Array(steps)) => steps.as_mut(),
             _ => &mut [],

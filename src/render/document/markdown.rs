@@ -11,7 +11,7 @@ pub fn write(document: &Document) -> (String, Vec<(String, String)>) {
     (format!("{SIGNATURE}\n\n# {}\n\n{body}", escape(&document.title)), figures)
 }
 
-fn blocks(list: &[Block], figures: &mut Vec<(String, String)>) -> String {
+pub(super) fn blocks(list: &[Block], figures: &mut Vec<(String, String)>) -> String {
     let written = list.iter().map(|block| match block {
         Block::Heading(level, words) => format!("{} {}\n", "#".repeat(*level), escape(words)),
         Block::Paragraph(words) | Block::Note(words) => line(words),

@@ -99,6 +99,11 @@ impl From<String> for Text {
     }
 }
 
+/// Blocks that have no figure among them, as Markdown.
+pub fn as_markdown(blocks: &[Block]) -> String {
+    markdown::blocks(blocks, &mut Vec::new())
+}
+
 impl Document {
     /// Each file's name and contents. The page comes last.
     pub fn files(&self) -> Vec<(String, String)> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use avrct_analyzer::base::text::thousands;
+use avrct_analyzer::model::LengthPoint;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -116,6 +117,57 @@ pub fn scatter(caption: &Caption, points: &[Point]) -> Panel {
         }
         Ok(())
     })
+}
+
+/// Cycles against bytes, both from 0. The points are in order, and there are at least two.
+pub fn curve(caption: &Caption, points: &[LengthPoint]) -> Panel {
+    const HEIGHT: i32 = 150;
+    /// More dots than this would merge into a band.
+    const MAX_DOTS: usize = 48;
+    let (left, right, floor) = (MARGIN + 38, WIDTH - MARGIN - 10, TOP + 4 + HEIGHT);
+    let across = even_ticks(points[points.len() - 1].bytes);
+    let upward = even_ticks(points.iter().map(|point| point.cycles.max).max().unwrap_or(0));
+    let x = |bytes: f64| left + (f64::from(right - left) * bytes / across[across.len() - 1]).round() as i32;
+    let y = |cycles: f64| floor - (f64::from(HEIGHT) * cycles / upward[upward.len() - 1]).round() as i32;
+    let ink = colour(Tone::Plain);
+    panel(caption, HEIGHT + LINE + 6, |area| {
+        for &tick in &upward {
+            area.draw(&PathElement::new([(left, y(tick)), (right, y(tick))], RULE))?;
+            area.draw_text(&brief(tick), &font(SOFT, HPos::Right), (left - 6, y(tick)))?;
+        }
+        for &tick in &across {
+            area.draw_text(&brief(tick), &font(SOFT, HPos::Center), (x(tick), floor + 12))?;
+        }
+        // One bar for each column of pixels, however many lengths fall into it.
+        for column in points.chunk_by(|a, b| x(a.bytes as f64) == x(b.bytes as f64)) {
+            let ends = column
+                .iter()
+                .flat_map(|point| [point.cycles.min, point.cycles.max])
+                .map(|cycles| y(cycles as f64));
+            let (top, bottom) = ends.fold((floor, 0), |(top, bottom), end| (top.min(end), bottom.max(end)));
+            if top < bottom {
+                let at = x(column[0].bytes as f64);
+                area.draw(&PathElement::new([(at, top), (at, bottom)], ink.mix(0.4).stroke_width(3)))?;
+            }
+        }
+        let mut line: Vec<_> =
+            points.iter().map(|point| (x(point.bytes as f64), y(point.cycles.mean))).collect();
+        line.dedup_by_key(|&mut (x, _)| x);
+        for &dot in line.iter().filter(|_| points.len() <= MAX_DOTS) {
+            area.draw(&Circle::new(dot, 3, ink.filled()))?;
+        }
+        area.draw(&PathElement::new(line, ink.stroke_width(2)))
+    })
+}
+
+/// Round numbers at even distances, from 0 to the first that is not below `most`.
+fn even_ticks(most: u64) -> Vec<f64> {
+    let most = most.max(1) as f64;
+    let step = round_numbers_around(most / 6.0, most / 6.0)
+        .into_iter()
+        .find(|&step| 6.0 * step >= most)
+        .unwrap_or(most);
+    (0..=(most / step).ceil() as u32).map(|index| f64::from(index) * step).collect()
 }
 
 /// `counts` says how often each value came up, and is not empty. Two values never make one bar alone.

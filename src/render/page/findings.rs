@@ -125,7 +125,7 @@ fn excerpt(location: &Location) -> Vec<SourceLine> {
 }
 
 /// `file:line` as seen from the scenario, since the reader is not in the folder where the command ran.
-fn shared_line(location: &Location) -> Option<String> {
+pub(super) fn shared_line(location: &Location) -> Option<String> {
     let built_in =
         crate::builtin::project_path(location.path.as_ref()?).map(|path| path.display().to_string());
     Some(format!("{}:{}", built_in.or_else(|| location.file.clone())?, location.line?))

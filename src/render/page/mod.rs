@@ -2,7 +2,9 @@
 
 mod costs;
 mod findings;
+mod runs;
 mod secrets;
+mod summary;
 mod verdicts;
 
 use avrct_analyzer::base::text::counted;
@@ -20,9 +22,10 @@ enum Plot {
     Profile,
     OtherProfiles,
     Secrets,
+    Lengths,
 }
 
-const PLOT_NAMES: [&str; 5] = ["cycles", "flash", "profile", "other-profiles", "secrets"];
+const PLOT_NAMES: [&str; 6] = ["cycles", "flash", "profile", "other-profiles", "secrets", "lengths"];
 
 /// One scenario's part of the page.
 struct Part<'a> {
@@ -40,7 +43,9 @@ pub fn page(report: &Report) -> Document {
         blocks.extend(part.number.map(|_| Block::Heading(2, part.variants[0].name.clone())));
         let sections = [
             ("Findings", findings::findings(part)),
+            ("Wrong outputs", runs::wrong_outputs(part)),
             ("Cycles", costs::cycles(part)),
+            ("Cycles against length", runs::against_length(part)),
             ("Cycles against flash", costs::against_flash(part)),
             ("Where the cycles go", costs::profile(part)),
             ("Cycles over secrets", secrets::histograms(part)),

@@ -1,4 +1,4 @@
-//! The top of the page: whether the gates passed, and every verdict.
+//! The top of the page: whether the gates passed, the findings in brief, and every verdict.
 
 use std::collections::HashMap;
 
@@ -15,7 +15,9 @@ use crate::render::text::short_compiler;
 use crate::render::{SCOPE, distinct, setting};
 
 pub fn overview(report: &Report, parts: &[Part]) -> Vec<Block> {
-    let mut blocks = vec![outcome(report, parts), Block::Heading(2, "Verdicts".into())];
+    let mut blocks = vec![outcome(report, parts)];
+    blocks.extend(super::summary::findings(parts));
+    blocks.push(Block::Heading(2, "Verdicts".into()));
     for part in parts {
         let first = &part.variants[0];
         blocks.extend(part.number.map(|_| Block::Heading(3, first.name.clone())));

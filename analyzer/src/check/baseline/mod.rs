@@ -1,8 +1,10 @@
-//! Baselines: the findings and cycle counts that a team has accepted for now.
+//! Baselines: the findings, cycles and sizes that a team has accepted for now.
 
 mod fingerprint;
+mod stale;
+mod tolerance;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -10,12 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::files;
 use crate::base::text::{counted, option_words, shell_word, thousands};
-use crate::model::{Failure, Finding, Gate, ScenarioReport, StepReport, Timing};
+use crate::model::{BaselineFigures, Failure, Finding, Gate, ScenarioReport, StepReport, Timing};
 use crate::{Error, Result};
 pub use fingerprint::Fingerprint;
+pub use tolerance::Tolerance;
 
-/// The newest version of the baseline format.
-const FORMAT_VERSION: u32 = 1;
+/// The newest version of the baseline format. Version 1 has no stack and no flash.
+const FORMAT_VERSION: u32 = 2;
 
 /// Where a scenario came from, which tells those of one name apart.
 pub enum Provenance {
@@ -56,6 +59,11 @@ struct Accepted {
     seed: u64,
     runs: u64,
     max_cycles: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stack_bytes: Option<u32>,
+    /// The whole variant's, with its entries in flash.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    flash_bytes: Option<u32>,
     findings: Vec<Fingerprint>,
 }
 
@@ -93,19 +101,40 @@ impl Accepted {
             seed: scenario.seed,
             runs: scenario.runs,
             max_cycles: step.cycles.max,
+            stack_bytes: Some(step.stack_bytes),
+            flash_bytes: Some(scenario.total_flash_bytes),
             findings,
         }
     }
 
-    fn judge(&self, step: &mut StepReport) {
+    fn figures(&self) -> BaselineFigures {
+        BaselineFigures {
+            max_cycles: self.max_cycles,
+            stack_bytes: self.stack_bytes,
+            flash_bytes: self.flash_bytes,
+        }
+    }
+
+    /// Holds a step to it, and the firmware's `flash` if that is given. Gives the number of its findings that are gone.
+    fn judge(&self, step: &mut StepReport, flash: Option<u32>, tolerance: Tolerance) -> usize {
         step.failures.retain(|failure| failure.gate != Gate::Findings);
         let mut fail = |message| step.failures.push(Failure { gate: Gate::Baseline, message });
-        if step.cycles.max > self.max_cycles {
-            fail(format!(
-                "{} is more than the baseline's {}",
-                counted(step.cycles.max, "cycle"),
-                thousands(self.max_cycles)
-            ));
+        let bytes = |was: Option<u32>, now: Option<u32>| Some((u64::from(was?), u64::from(now?)));
+        let figures = [
+            (Some((self.max_cycles, step.cycles.max)), "cycle", ""),
+            (bytes(self.stack_bytes, Some(step.stack_bytes)), "byte", " of stack"),
+            (bytes(self.flash_bytes, flash), "byte", " of flash"),
+        ];
+        let margin =
+            if tolerance == Tolerance::default() { String::new() } else { format!(" and {tolerance}") };
+        for (figure, unit, of) in figures {
+            if let Some((was, now)) = figure.filter(|&(was, now)| !tolerance.admits(was, now)) {
+                fail(format!(
+                    "{}{of} is more than the baseline's {}{margin}",
+                    counted(now, unit),
+                    thousands(was)
+                ));
+            }
         }
         let mut unmatched = self.findings.clone();
         for finding in step
@@ -124,6 +153,7 @@ impl Accepted {
                 fail(format!("a finding is not in the baseline: {}", finding.headline()));
             }
         }
+        unmatched.len()
     }
 }
 
@@ -165,8 +195,8 @@ impl Baseline {
         steps.insert(accepted.step.clone(), accepted);
     }
 
-    /// Accepts these reports in a file. What it holds of other scenarios, variants and devices stays, also if
-    /// another process has just put it there.
+    /// Accepts these reports in a file. What it holds of other scenarios, devices and existing variants stays,
+    /// also if another process has just put it there.
     pub fn update<'a>(
         path: &Path,
         scenarios: impl Iterator<Item = (&'a Provenance, &'a ScenarioReport)>,
@@ -174,7 +204,12 @@ impl Baseline {
         let _lock = files::lock(path)?;
         let mut baseline = Self::read_if_written(path)?;
         for (origin, scenario) in scenarios {
-            let (namesakes, seen) = (baseline.0.entry(key(scenario)).or_default(), origin.seen_from(path));
+            let seen = origin.seen_from(path);
+            baseline.0.retain(|key, namesakes| {
+                namesakes.retain(|other, _| *other != seen || !stale::is_lost_variant(key, scenario));
+                !namesakes.is_empty()
+            });
+            let namesakes = baseline.0.entry(key(scenario)).or_default();
             if !matches!(origin, Provenance::Call(_)) {
                 namesakes.remove(&seen);
             }
@@ -195,32 +230,43 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Tolerates the findings that it knows, and fails new ones and any rise in cycles.
+    /// The entries for a variant from this origin, with the origin that they were written for.
+    fn entries(
+        &self,
+        own: &Option<String>,
+        scenario: &ScenarioReport,
+    ) -> Result<Option<(&Option<String>, &Steps)>> {
+        let Some(namesakes) = self.0.get(&key(scenario)) else { return Ok(None) };
+        // A file may have moved, or be another checkout's. Its name is enough if no other has it.
+        let only = namesakes.first_key_value().filter(|_| namesakes.len() == 1);
+        let found = namesakes.get_key_value(own).or(namesakes.get_key_value(&None)).or(only);
+        found.map(Some).ok_or_else(|| unclear(scenario))
+    }
+
+    /// Gives each step the figures that were accepted for it.
+    pub fn recall(&self, path: &Path, origin: &Provenance, scenario: &mut ScenarioReport) {
+        if let Ok(Some((_, accepted))) = self.entries(&origin.seen_from(path), scenario) {
+            scenario
+                .steps
+                .iter_mut()
+                .for_each(|step| step.baseline = accepted.get(&step.name).map(Accepted::figures));
+        }
+    }
+
+    /// Tolerates the findings that it knows, and fails new ones and any growth beyond the tolerance.
     pub fn apply<'a>(
         &self,
         path: &Path,
+        tolerance: Tolerance,
         scenarios: impl Iterator<Item = (&'a Provenance, &'a mut ScenarioReport)>,
     ) -> Result<()> {
         let (mut any_known, mut users, nothing) = (false, HashMap::new(), Steps::new());
+        let (mut origins, mut last) = (HashSet::new(), None);
         for (origin, scenario) in scenarios {
-            let (own, title) = (origin.seen_from(path), scenario.title());
-            let unclear = || {
-                Error::input(format!(
-                    "two scenarios are named `{title}`, and the baseline cannot tell them apart"
-                ))
-                .help("--update-baseline gives each its own entries".to_owned())
-            };
-            let mut accepted = &nothing;
-            if let Some(namesakes) = self.0.get(&key(scenario)) {
-                // A file may have moved, or be another checkout's. Its name is enough if no other has it.
-                let only = namesakes.first_key_value().filter(|_| namesakes.len() == 1);
-                let (written_for, steps) = namesakes
-                    .get_key_value(&own)
-                    .or(namesakes.get_key_value(&None))
-                    .or(only)
-                    .ok_or_else(unclear)?;
+            let (own, mut accepted) = (origin.seen_from(path), &nothing);
+            if let Some((written_for, steps)) = self.entries(&own, scenario)? {
                 if *users.entry((key(scenario), written_for)).or_insert(own.clone()) != own {
-                    return Err(unclear());
+                    return Err(unclear(scenario));
                 }
                 if let Some(other) = written_for.as_ref().filter(|_| *written_for != own) {
                     scenario.warnings.push(format!(
@@ -229,8 +275,16 @@ impl Baseline {
                 }
                 accepted = steps;
             }
-            any_known |= judge(accepted, scenario);
+            any_known |= judge(accepted, scenario, tolerance);
+            scenario.warnings.extend(stale::steps(accepted, origin, scenario));
+            if origins.insert((own.clone(), scenario.name.clone())) {
+                scenario.warnings.extend(self.lost_variants(&own, scenario));
+            }
+            last = Some(scenario);
         }
+        let used: HashSet<_> = users.into_keys().map(|(_, origin)| origin).collect();
+        last.into_iter()
+            .for_each(|last| last.warnings.extend(self.lost_files(path, |origin| used.contains(origin))));
         let unrelated = || {
             Error::input(format!("{} holds none of these steps", path.display()))
                 .help("--update-baseline adds them".to_owned())
@@ -239,23 +293,39 @@ impl Baseline {
     }
 }
 
+fn unclear(scenario: &ScenarioReport) -> Error {
+    Error::input(format!(
+        "two scenarios are named `{}`, and the baseline cannot tell them apart",
+        scenario.title()
+    ))
+    .help("--update-baseline gives each its own entries".to_owned())
+}
+
 /// Judges each step that was accepted, and says whether there is one.
-fn judge(accepted: &Steps, scenario: &mut ScenarioReport) -> bool {
+fn judge(accepted: &Steps, scenario: &mut ScenarioReport, tolerance: Tolerance) -> bool {
     let known: Vec<_> = scenario.steps.iter().map(|step| accepted.get(&step.name)).collect();
-    let inputs = (scenario.seed, scenario.runs);
-    if let Some(other) = known.iter().flatten().find(|accepted| (accepted.seed, accepted.runs) != inputs) {
+    let is_first_alone = scenario.run.is_none_or(|run| run == 1);
+    let has_same_runs = |accepted: &Accepted| {
+        is_first_alone && (accepted.seed, accepted.runs) == (scenario.seed, scenario.runs)
+    };
+    if let Some(other) = known.iter().flatten().find(|accepted| !has_same_runs(accepted)) {
         let made_with = format!("seed {} and {}", other.seed, counted(other.runs, "run"));
         scenario
             .warnings
             .push(format!("the baseline was written with {made_with}, so its cycles are for other inputs"));
     }
+    // Flash is the whole firmware's, so only one step answers for it.
+    let mut flash = Some(scenario.total_flash_bytes);
     for (step, accepted) in scenario.steps.iter_mut().zip(&known) {
-        match accepted {
-            Some(accepted) => accepted.judge(step),
-            None => scenario
+        let Some(accepted) = accepted else {
+            scenario
                 .warnings
-                .push(format!("`{}` is not in the baseline; --update-baseline adds it", step.name)),
-        }
+                .push(format!("`{}` is not in the baseline; --update-baseline adds it", step.name));
+            continue;
+        };
+        let gone = accepted.judge(step, flash.take_if(|_| accepted.flash_bytes.is_some()), tolerance);
+        // Other runs may just not reach a finding.
+        scenario.warnings.extend(stale::findings(&step.name, gone).filter(|_| has_same_runs(accepted)));
     }
     known.iter().any(Option::is_some)
 }
