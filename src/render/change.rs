@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use avrct_analyzer::base::text::{counted, quoted_list, thousands};
-use avrct_analyzer::model::{ScenarioReport, StepReport};
+use avrct_analyzer::model::{Gate, ScenarioReport, StepReport};
 use indexmap::IndexMap;
 
 use super::compare::{by_step, variant_name};
@@ -38,7 +38,10 @@ pub(super) fn by_function(variants: &[ScenarioReport]) -> Vec<String> {
 /// What was found to be the same in files whose outputs must agree.
 fn agreement(variants: &[ScenarioReport]) -> Option<String> {
     let (first, steps) = (&variants[0], || variants.iter().flat_map(|variant| &variant.steps));
-    if !first.compares_files || variants.len() < 2 || steps().any(|step| !step.mismatches.is_empty()) {
+    if !first.compares_files
+        || variants.len() < 2
+        || steps().flat_map(|step| &step.failures).any(|failure| failure.gate == Gate::Output)
+    {
         return None;
     }
     let is_everywhere = |name: &&String| steps().all(|step| step.agreement.contains_key(*name));

@@ -42,7 +42,7 @@ pub struct StepRun<'a> {
     pub returned: Option<&'a Returned>,
     /// Every entry in hex after it.
     pub data: &'a IndexMap<String, String>,
-    /// The bytes that each entry from the vectors was given.
+    /// The bytes that each entry whose length may vary was given.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub lengths: IndexMap<&'a str, usize>,
     /// The scenario's name.

@@ -6,13 +6,13 @@ use avrct_sim::Space;
 use avrct_sim::firmware::{Firmware, Symbol, SymbolKind};
 use toml::Spanned;
 
-use super::{Series, records, symbols};
+use super::{Series, lengths, records, symbols};
 use crate::base::files;
 use crate::base::text::{counted, suggest};
 use crate::scenario::call::{is_identifier, split_byte_range};
 use crate::scenario::schema::{Data, Memory, Name, Sweep};
 use crate::scenario::value::{IntType, TomlValue, parse_hex};
-use crate::scenario::vectors::Vectors;
+use crate::scenario::vectors::{Column, Vectors};
 use crate::scenario::{Scenario, Source};
 use crate::{Error, Result};
 
@@ -187,9 +187,13 @@ impl EntryResolver<'_> {
         let element = data.element.unwrap_or(IntType::U8);
         let symbol = data.symbol.as_ref().map(|symbol| self.object(firmware, symbol)).transpose()?;
         let given = self.given(element)?;
-        let longest = self.longest_record(element, symbol)?;
-        let size =
-            self.size(element, longest.or(given.first().map(|bytes| bytes.get_ref().len())), symbol)?;
+        // Where no call takes their length, listed values that differ in it are a slip.
+        let may_vary =
+            matches!(data.sweep, Some(Sweep::List(_))) && lengths::is_measured(self.scenario, name.get_ref());
+        let mut sizes = given.iter().map(|bytes| bytes.get_ref().len());
+        let longest =
+            self.longest_record(element, symbol)?.or(if may_vary { sizes.max() } else { sizes.next() });
+        let size = self.size(element, longest, symbol)?;
         let mut entry = Entry {
             name: name.get_ref().clone(),
             element,
@@ -212,13 +216,16 @@ impl EntryResolver<'_> {
             data.value.as_ref().is_some_and(|value| !matches!(value.get_ref(), TomlValue::List(_)));
         let checked = given.into_iter().map(|contents| {
             let bytes = contents.get_ref().repeat(if is_one_value { size / element.size } else { 1 });
-            entry.check(&bytes).map(|()| bytes).map_err(|cause| source.error(&contents, cause))
+            let is_padded = may_vary && bytes.len().is_multiple_of(element.size);
+            let outcome = if is_padded { entry.check(&entry.padded(&bytes)) } else { entry.check(&bytes) };
+            outcome.map(|()| bytes).map_err(|cause| source.error(&contents, cause))
         });
         let mut given = checked.collect::<Result<Vec<_>>>()?;
         entry.contents = match &data.fields {
             Some(fields) => {
                 Contents::Struct(fields.iter().map(|field| self.field(field)).collect::<Result<_>>()?)
             }
+            None if may_vary => Contents::Sweep(Series::Field(Column::of(&given).into())),
             None if data.sweep.is_some() || data.from.is_some() => {
                 Contents::Sweep(self.series(&entry, given)?)
             }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-use super::{Contents, Entry, Plan, Series};
+use super::{Contents, Entry, Plan};
 use crate::base::files;
 use crate::base::text::suggest;
 use crate::scenario::value::parse_hex;
@@ -48,7 +48,7 @@ pub(crate) fn random_bytes(generator: &mut ChaCha8Rng, len: usize) -> Vec<u8> {
 
 impl Entry {
     /// Fills short contents up with zeros, or with the nearest value in the entry's range.
-    fn padded(&self, contents: &[u8]) -> Vec<u8> {
+    pub(super) fn padded(&self, contents: &[u8]) -> Vec<u8> {
         let zero = self.range.as_ref().map_or(0, |range| 0.clamp(*range.start(), *range.end()));
         let padding =
             self.element.truncate(zero).into_iter().cycle().take(self.size.saturating_sub(contents.len()));
@@ -121,7 +121,7 @@ impl Plan {
     pub fn parse_sets(&self, texts: &[String]) -> Result<Inputs> {
         let (mut lengths, mut sets) = (IndexMap::new(), Inputs::new());
         for text in texts {
-            let (key, bytes) = self.parse_unpadded(text)?;
+            let (key, bytes) = self.parse_set(text)?;
             for (index, length) in self.entries.iter().enumerate().filter(|_| key.step.is_none()) {
                 if length.length_of.map(Input::Entry) == Some(key.input) {
                     lengths.insert(
@@ -141,11 +141,6 @@ impl Plan {
         Ok(sets)
     }
 
-    /// Reads `NAME=HEX` or `STEP.NAME=HEX`. See [`Self::parse_sets`] for an entry whose length varies.
-    pub fn parse_set(&self, text: &str) -> Result<(Key, Vec<u8>)> {
-        self.parse_unpadded(text).map(|(key, bytes)| (key, self.pad(key, bytes)))
-    }
-
     fn pad(&self, key: Key, bytes: Vec<u8>) -> Vec<u8> {
         if let Input::Entry(index) = key.input { self.entries[index].padded(&bytes) } else { bytes }
     }
@@ -159,14 +154,15 @@ impl Plan {
             &self.entries[entry].contents,
         ) {
             (Some((holder, bytes)), _) => self.entries[holder].element.decode(bytes) as usize,
-            (None, Contents::Sweep(Series::Field(column))) if !self.sets.contains_key(&key(entry)) => {
-                column.get(self.record(run)).len()
+            (None, Contents::Sweep(series)) if !self.sets.contains_key(&key(entry)) => {
+                series.get(self.skipped_runs.wrapping_add(run)).len()
             }
             _ => self.entries[entry].size,
         }
     }
 
-    fn parse_unpadded(&self, text: &str) -> Result<(Key, Vec<u8>)> {
+    /// Reads `NAME=HEX` or `STEP.NAME=HEX`. The bytes may be fewer than their entry has.
+    fn parse_set(&self, text: &str) -> Result<(Key, Vec<u8>)> {
         let (target, hex) = text
             .rsplit_once('=')
             .ok_or_else(|| Error::input(format!("--set {text}: write NAME=HEX or STEP.NAME=HEX")))?;

@@ -26,6 +26,14 @@ impl Entry {
     }
 }
 
+/// Whether some call takes the length of the entry with this name.
+pub(super) fn is_measured(scenario: &Scenario, name: &str) -> bool {
+    let calls = scenario.keys.step.iter().filter_map(|step| split_call(step.call.get_ref()).ok());
+    calls
+        .flat_map(|(_, arguments)| arguments)
+        .any(|text| matches!(Argument::parse(text), Ok(Argument::Length(measured)) if measured == name))
+}
+
 /// The type in which a parameter takes a length. With no prototype it is that of a `size_t`.
 pub(super) fn type_for(firmware: &Firmware, parameter: Option<ValueType>) -> Option<IntType> {
     match parameter {

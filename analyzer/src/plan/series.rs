@@ -29,7 +29,7 @@ pub enum Series {
         /// How many there are.
         count: u64,
     },
-    /// A field of each record. A value may be shorter than its entry.
+    /// A field of each record, or a list that `len()` measures. A value may be shorter than its entry.
     Field(Arc<Column>),
     /// The number of bytes in that field, in this type.
     Lengths(Arc<Column>, IntType),

@@ -17,7 +17,7 @@ pub enum Sweep {
     /// Every value of a scalar.
     All,
     /// Evenly spaced values of a scalar.
-    Range(SweptRange),
+    Range(Box<SweptRange>),
 }
 
 /// `{ from = 0, to = 64, step = 8 }`.
@@ -65,6 +65,6 @@ impl<'de> de::Visitor<'de> for SweepVisitor {
     }
 
     fn visit_map<A: de::MapAccess<'de>>(self, entries: A) -> Result<Sweep, A::Error> {
-        SweptRange::deserialize(MapAccessDeserializer::new(entries)).map(Sweep::Range)
+        Box::deserialize(MapAccessDeserializer::new(entries)).map(Sweep::Range)
     }
 }

@@ -82,12 +82,11 @@ fn totals(places: &[Place], uniform: usize) -> String {
             count(|finding| finding.fails),
         )
     };
-    let noun = if places.is_empty() { "place" } else { "more place" };
     match uniform {
         0 => grave,
         _ => format!(
             "{grave} In {}, a secret decides something at no cost in time.",
-            counted(uniform as u64, noun)
+            counted(uniform as u64, "place")
         ),
     }
 }

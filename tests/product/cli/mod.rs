@@ -1,6 +1,7 @@
 //! The commands, through the binary.
 
 mod bad_input;
+mod before_and_after;
 mod building;
 mod built_in;
 mod cache;
@@ -8,6 +9,7 @@ mod call_mismatch;
 mod calls;
 mod cpp;
 mod entries;
+mod extends;
 mod fingerprint;
 #[cfg(target_os = "linux")]
 mod large;
@@ -18,8 +20,10 @@ mod release;
 mod report;
 mod source_lines;
 mod stubs;
+mod sweeps;
 mod terminal;
 mod variants;
+mod vectors;
 
 use crate::support::Project;
 

@@ -7,6 +7,8 @@ mod covers;
 mod known_cases;
 mod many;
 mod markers;
+mod pull_requests;
+mod records;
 mod reports;
 mod secrets;
 mod shared_baseline;

@@ -52,7 +52,10 @@ pub struct Vectors {
 
 /// The files that the variants of one scenario have read. A pipe can be read only once.
 #[derive(Debug, Default)]
-pub struct Cache(Mutex<HashMap<(PathBuf, Vec<Field>), Result<Arc<Vectors>>>>);
+pub struct Cache(Mutex<HashMap<Request, Result<Arc<Vectors>>>>);
+
+/// A file, and what is wanted of it.
+type Request = (PathBuf, Vec<Field>);
 
 /// One field of one record.
 #[derive(Clone)]
@@ -78,6 +81,15 @@ impl Flaw {
 }
 
 impl Column {
+    /// Values that a scenario spells out, and that are therefore far below 4 GB.
+    pub fn of(values: &[Vec<u8>]) -> Self {
+        let ends = values.iter().scan(0, |end, value| {
+            *end += value.len() as u32;
+            Some(*end)
+        });
+        Self { bytes: values.concat(), ends: ends.collect() }
+    }
+
     /// The value in the record with this index.
     pub fn get(&self, record: usize) -> &[u8] {
         let start = record.checked_sub(1).map_or(0, |before| self.ends[before]);
