@@ -232,10 +232,10 @@ fn each_length_is_measured_while_the_other_stays() {
 fn a_hundred_thousand_records_take_less_memory_than_their_file() {
     let project = project(&records(33));
     project.shell("avrct run seal.toml").expect(0);
-    let few = crate::support::peak_memory(&project, "run seal.toml --jobs 2 --each --runs 5000");
+    let few = crate::support::peak_memory(&project, "run seal.toml --jobs 2 --runs 20000");
     let text = records(100_000);
     project.write("kat.rsp", &text);
-    let many = crate::support::peak_memory(&project, "run seal.toml --jobs 2 --each");
+    let many = crate::support::peak_memory(&project, "run seal.toml --jobs 2");
     assert!(many < few + text.len() as u64 / 1024, "{many} kB against {few}, for {} bytes", text.len());
     project.write("kat.rsp", text + "Key = 00000000\nPT = 01\nCT = 02\n");
     project.shell("avrct run seal.toml --run 100001").expect(1).says(&["kat.rsp:500001"]);

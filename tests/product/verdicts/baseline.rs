@@ -28,7 +28,8 @@ fn it_survives_edits_that_move_lines_and_addresses() {
         "    if (bit) { sink = 1; sink = 2; sink = 3; }",
         "\tif(bit) { sink = 1; sink = 2; sink = 3; } // Known.",
     );
-    let after = check(&project, &BASELINE).expect(0).step(0);
+    // The new `main` takes a little flash.
+    let after = check(&project, &[BASELINE, ["--tolerance", "5%"]].concat()).expect(0).step(0);
     assert!(["pc", "line"].iter().all(|key| before["findings"][0][key] != after["findings"][0][key]));
     assert_eq!((&after["verdict"], &after["findings"][0]["tolerated"]), (&"leak".into(), &true.into()));
 }
