@@ -8,6 +8,8 @@ mod decided;
 mod known_cases;
 mod many;
 mod markers;
+mod pull_requests;
+mod records;
 mod reports;
 mod residue;
 mod secrets;
