@@ -6,6 +6,7 @@ mod firmware;
 mod one_run;
 mod project;
 mod select;
+mod simulator;
 mod variants;
 
 pub use disassemble::{FunctionListing, ListingLine, disassemble};
@@ -14,6 +15,7 @@ pub use firmware::{Image, images};
 pub use one_run::{OneRunRequest, Profiled, profile};
 pub use project::{ProjectFiles, new_project};
 pub use select::{Selected, Selection, select};
+pub use simulator::{Simulator, StepResult};
 
 /// Hears of work as it goes, from any thread. `()` ignores it.
 pub trait Listener: Sync {

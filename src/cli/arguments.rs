@@ -70,6 +70,9 @@ pub enum Command {
     /// Write a starter project, or a copy of a built-in scenario to edit
     #[command(after_help = "Example: avrct init ntt-256 -o my-ntt")]
     Init(Init),
+    /// Answer the Python module's requests for runs
+    #[command(hide = true)]
+    Serve(Setup),
     /// Print a shell's completion script
     #[command(
         after_help = "Example: avrct completions bash > ~/.local/share/bash-completion/completions/avrct"

@@ -12,6 +12,7 @@ mod output;
 pub mod profile;
 mod progress;
 mod report;
+mod serve;
 mod streams;
 pub mod trace;
 
@@ -56,6 +57,7 @@ pub fn run(cli: &Cli) -> Result<Outcome> {
         Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(done),
         Command::List(list) => list::run(list.devices.as_deref(), cli.json).map(done),
         Command::Init(init) => init::run(init, cli.json).map(done),
+        Command::Serve(setup) => serve::run(setup).map(done),
         Command::Completions { shell } => print(&Cli::completions(*shell)).map(done),
     }
 }

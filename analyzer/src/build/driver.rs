@@ -10,9 +10,9 @@ use rayon::prelude::*;
 
 use super::cache::Cache;
 use super::names::Names;
-use super::{DEFAULT_LEVEL, Recipe, has_extension, names, toolchain};
+use super::{DEFAULT_LEVEL, HELPERS_FILE, Recipe, cxx, has_extension, names, toolchain};
 use crate::base::files;
-use crate::scenario::schema::Toolchain;
+use crate::scenario::schema::{Helpers, Toolchain};
 use crate::{Error, Result};
 
 const SKETCH_ADVICE: &str = "a sketch is compiled as plain C++, without the Arduino core; if it needs that, build it \
@@ -87,6 +87,8 @@ impl Build<'_> {
         command.arg(source);
         if self.is_llvm() {
             command.args(["-ffreestanding", "-nostdlibinc"]);
+            // Both need a C++ library. avr-gcc leaves them out by itself.
+            command.args(["-fno-exceptions", "-fno-rtti"].iter().filter(|_| cxx::is_source(source)));
         }
         for folder in self.header_folders() {
             command.arg("-idirafter").arg(folder);
@@ -126,7 +128,9 @@ impl Build<'_> {
         let vectors: Vec<_> =
             (1..device.avr().map_or(0, |part| part.vectors)).map(|number| number.to_string()).collect();
         let mut command = self.compiler(&self.runtime.join(name), object);
-        command.args(["-Wall", "-Wextra", "-Werror"]);
+        command
+            .args(["-Wall", "-Wextra", "-Werror"])
+            .args(cxx::is_source(name.as_ref()).then_some("-std=gnu++14"));
         command.args(self.memory_sizes().map(|size| format!("-D{size}")));
         for (op, name) in [(Op::Call, "CALL"), (Op::Movw, "MOVW"), (Op::Mul, "MUL")] {
             command.args(device.avr().filter(|part| !part.has(op)).map(|_| format!("-DAVRCT_LACKS_{name}")));
@@ -167,6 +171,9 @@ impl Build<'_> {
                 (&["start.S", "multiply.S", "arithmetic.S", "library.c", "main.S"], Some("avr.ld"))
             }
             (true, true) => (&["start.S", "arithmetic.S", "library.c", "main.S"], Some("avr.ld")),
+            (true, false) if self.recipe.helpers == Helpers::ConstantTime => {
+                (&["main.S", HELPERS_FILE], None)
+            }
             (true, false) => (&["main.S"], None),
             (false, _) => {
                 (&["cortex-m/start.S", "cortex-m/helpers.S", "library.c"], Some("cortex-m/stm32f407.ld"))
@@ -193,7 +200,10 @@ impl Build<'_> {
         );
         outcomes.into_iter().collect::<Result<()>>()?;
         let names = Names::read(&self.recipe.folder, &objects);
-        objects.extend(runtime.into_iter().collect::<Result<Vec<_>>>()?);
+        let for_cxx = cxx::runtime_for(&self.recipe.folder, &objects);
+        for object in runtime.into_iter().chain(for_cxx.iter().map(|name| self.runtime_object(name))) {
+            objects.push(object?);
+        }
 
         let kept: BTreeSet<_> = self.recipe.keep.iter().flat_map(|name| names.to_keep(name)).collect();
         self.link(&objects, &kept, script).or_else(|error| {

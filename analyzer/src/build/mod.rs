@@ -1,7 +1,10 @@
 //! `[build]`: sources to an ELF file, with clang and lld or with avr-gcc.
 
 mod cache;
+mod cxx;
 mod driver;
+pub(crate) mod globs;
+mod helpers;
 mod inputs;
 mod names;
 mod toolchain;
@@ -14,20 +17,26 @@ use std::time::SystemTime;
 use avrct_sim::Device;
 
 use crate::scenario::has_extension;
-use crate::scenario::schema::Toolchain;
+use crate::scenario::schema::{Helpers, Toolchain};
 use crate::{Error, Result};
 use cache::Cache;
 use driver::Build;
+pub(crate) use helpers::is_replaced_helper;
+pub use helpers::{HELPERS, HELPERS_FILE};
 use inputs::Manifest;
 pub use toolchain::look_for_compilers;
+pub(crate) use toolchain::named_compiler;
 pub use unpack::{remove_spare_folder, unpack};
 
 /// The header with the declassification markers.
 pub const MARKER_HEADER: &str = include_str!("../../runtime/include/avrct.h");
 
+/// The same markers as Rust macros.
+pub const RUST_MARKERS: &str = include_str!("../../runtime/avrct.rs");
+
 const DEFAULT_LEVEL: &str = "-O2";
 
-const RUNTIME: [(&str, &[u8]); 14] = [
+const RUNTIME: &[(&str, &[u8])] = &[
     ("include/avrct.h", MARKER_HEADER.as_bytes()),
     ("libc/string.h", include_bytes!("../../runtime/libc/string.h")),
     ("function.inc", include_bytes!("../../runtime/function.inc")),
@@ -37,6 +46,9 @@ const RUNTIME: [(&str, &[u8]); 14] = [
     ("library.c", include_bytes!("../../runtime/library.c")),
     ("avr.ld", include_bytes!("../../runtime/avr.ld")),
     ("multiply.S", include_bytes!("../../runtime/multiply.S")),
+    (HELPERS_FILE, HELPERS.as_bytes()),
+    ("cxx/abi.cpp", include_bytes!("../../runtime/cxx/abi.cpp")),
+    ("cxx/new.cpp", include_bytes!("../../runtime/cxx/new.cpp")),
     ("mapped/avrct-constants.ld", include_bytes!("../../runtime/mapped/avrct-constants.ld")),
     ("copied/avrct-constants.ld", include_bytes!("../../runtime/copied/avrct-constants.ld")),
     ("cortex-m/start.S", include_bytes!("../../runtime/cortex-m/start.S")),
@@ -49,13 +61,17 @@ const RUNTIME: [(&str, &[u8]); 14] = [
 pub struct Recipe {
     /// The compiler family.
     pub toolchain: Toolchain,
+    /// The compiler, if the scenario names one.
+    pub compiler: Option<PathBuf>,
+    /// Whose multiplication helpers avr-gcc links. With clang they are always ours.
+    pub helpers: Helpers,
     /// The device, with any change to its SRAM.
     pub device: Device,
     /// The folder that the compiler runs in.
     pub folder: PathBuf,
     /// The sources, as the scenario spells them.
     pub sources: Vec<String>,
-    /// The user's flags and `-D` options, which come after ours and so override them.
+    /// The user's flags, `-I` and `-D` options, which come after ours and so override them.
     pub flags: Vec<String>,
     /// Names that the linker must keep although nothing refers to them.
     pub keep: BTreeSet<String>,
@@ -79,8 +95,11 @@ impl Recipe {
             ))
             .help("leave it out to use clang, or name an ELF file of your own in `firmware`".to_owned()));
         }
-        let runtime = unpack("runtime", &RUNTIME)?;
-        let candidates = toolchain::candidates(self.toolchain)?;
+        let runtime = unpack("runtime", RUNTIME)?;
+        let candidates = match &self.compiler {
+            Some(compiler) => vec![compiler.clone()],
+            None => toolchain::candidates(self.toolchain)?,
+        };
         let cache = Cache::open(&runtime, &candidates);
         let key = inputs::are_knowable(self).then(|| format!("{self:?}"));
         if let Some(elf) = key.as_ref().and_then(|key| Manifest::current_build(&cache.get(key)?)) {

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::base::files;
-use crate::scenario::schema::Toolchain;
+use crate::scenario::schema::{BuildKeys, Toolchain};
 use crate::{Error, Result};
 
 /// Older versions assemble some relative jumps wrongly.
@@ -55,6 +55,27 @@ pub fn look_for_compilers() {
     rayon::spawn(|| _ = LazyLock::force(&CLANGS));
 }
 
+/// A program on the PATH or, if its name has a folder, as seen from `folder`.
+fn find(folder: &Path, name: &Path) -> Option<PathBuf> {
+    if name.components().count() > 1 {
+        std::path::absolute(folder.join(name)).ok().filter(|path| path.is_file())
+    } else {
+        on_path(name).next()
+    }
+}
+
+/// The path of `name`, which is the `compiler` of these keys.
+pub(crate) fn named_compiler(folder: &Path, name: &str, keys: &BuildKeys) -> Result<PathBuf> {
+    if keys.toolchain.is_some_and(|stated| stated != keys.family()) {
+        let key = if keys.family() == Toolchain::Gcc { "gcc" } else { "llvm" };
+        return Err(Error::input(format!("{name} is not of the `toolchain` that this build has"))
+            .help(format!("set `toolchain = \"{key}\"` beside it, or name another compiler")));
+    }
+    let advice = "name one that is on the PATH, or give its path from the scenario's folder";
+    find(folder, name.as_ref())
+        .ok_or_else(|| Error::input(format!("there is no compiler `{name}`")).help(advice.to_owned()))
+}
+
 /// The compilers that could be used. None is run, so that a cached build starts no process.
 pub(super) fn candidates(toolchain: Toolchain) -> Result<Vec<PathBuf>> {
     let missing = |message: String, advice: &str| Error::input(message).help(advice.to_owned());
@@ -66,10 +87,7 @@ pub(super) fn candidates(toolchain: Toolchain) -> Result<Vec<PathBuf>> {
     }
     if let Some(name) = env::var_os("AVRCT_CLANG").filter(|name| !name.is_empty()) {
         let name = Path::new(&name);
-        let direct =
-            std::path::absolute(name).ok().filter(|path| name.components().count() > 1 && path.is_file());
-        let found = direct.or_else(|| on_path(name).next()).map(|path| vec![path]);
-        return found.ok_or_else(|| {
+        return find(Path::new("."), name).map(|path| vec![path]).ok_or_else(|| {
             missing(format!("AVRCT_CLANG names {}, which does not exist", name.display()), INSTALL_LLVM)
         });
     }

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use crate::base::Location;
 use crate::base::text::counted;
+use crate::build::is_replaced_helper;
 use crate::code::is_compiler_helper;
 use crate::engine::taint::TaintContext;
 use crate::engine::{Observation, Obstacle, Proof, Site, SiteRecord};
@@ -102,6 +103,9 @@ const BRANCH_HELP: &str = "select with a mask instead of branching, or balance t
     release it with AVRCT_DECLASSIFY or `[[allow]]`";
 const HELPER_HELP: &str = "the compiler calls this helper for a division, a wide or signed multiplication, or a shift \
     by a variable; write the operation so that it needs none";
+const MULTIPLICATION_HELP: &str = "libgcc's multiplication branches on its operands; link avrct's constant-time \
+    helpers with `build.helpers = \"constant-time\"`, and add the file that `avrct init --helpers` writes to the build \
+    that you ship";
 const ADDRESS_HELP: &str =
     "bound the index with a mask or the entry's `range`, or align the table so that its address cannot carry";
 
@@ -160,6 +164,9 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         Obstacle::NoRule => "the analysis has no rule for this instruction".into(),
     };
     let help = match (obstacle, site.kind) {
+        (_, Kind::Branch) if is_replaced_helper(&plan.firmware.functions.at(site.pc).name) => {
+            MULTIPLICATION_HELP
+        }
         _ if is_compiler_helper(&plan.firmware.functions.at(site.pc).name) && site.kind == Kind::Branch => {
             HELPER_HELP
         }

@@ -1,13 +1,16 @@
 //! Getting a scenario's firmware and device, and running it from reset to `main`.
 
+use std::path::Path;
+
 use avrct_sim::firmware::Firmware;
 use avrct_sim::{Chip, Device, Fault, Target};
+use indexmap::IndexMap;
 
 use super::device::{choose_device, find_device, resize, set_clock};
 use super::{Overrides, Stub, symbols};
 use crate::Result;
 use crate::base::files;
-use crate::build::Recipe;
+use crate::build::{Recipe, globs, named_compiler};
 use crate::code::describe_fault;
 use crate::code::profile::Profiler;
 use crate::scenario::call::split_call;
@@ -70,12 +73,29 @@ pub fn load_firmware(scenario: &Scenario, overrides: &Overrides) -> Result<Loade
 
 fn recipe(scenario: &Scenario, build: &BuildKeys, device: Device) -> Result<Recipe> {
     let (keys, source) = (&scenario.keys, &*scenario.source);
-    for name in &build.sources {
-        let path = source.folder.join(name.get_ref());
-        std::fs::File::open(&path)
-            .map_err(|cause| source.error(name, format!("cannot read {name}: {cause}")))?;
-    }
+    // A file that two patterns match is taken once, at its first place.
+    let expand = |names: &[Name], paths: fn(&Path, &str) -> Result<Vec<String>>| -> Result<Vec<String>> {
+        let mut found = IndexMap::new();
+        for name in names {
+            for path in paths(&source.folder, name.get_ref()).map_err(|error| source.blame(name, error))? {
+                let real = files::absolute(&source.folder.join(&path));
+                // GNU ld reads an archive only where it is named, so one may be named twice.
+                let is_repeatable = path == *name.get_ref() && path.ends_with(".a");
+                found.entry((real, is_repeatable.then_some(found.len()))).or_insert(path);
+            }
+        }
+        Ok(found.into_values().collect())
+    };
+    let sources = expand(&build.sources, globs::sources)?;
     let mut flags = build.flags.clone();
+    // After `-I`, a compiler gives these first characters a meaning of their own.
+    let dot = |folder: &str| if folder.is_empty() || folder.starts_with(['-', '=', '$']) { "./" } else { "" };
+    flags.extend(
+        expand(&build.include, globs::folders)?.iter().map(|folder| format!("-I{}{folder}", dot(folder))),
+    );
+    let compiler = build.compiler.as_ref().map(|name| {
+        named_compiler(&source.folder, name.get_ref(), build).map_err(|error| source.blame(name, error))
+    });
     if let Some(defines) = &build.defines {
         let advice = "write `defines = { NAME = 1, OTHER = \"text\" }` or `defines = [\"NAME=1\"]`";
         let options = define_options(defines.get_ref());
@@ -88,9 +108,10 @@ fn recipe(scenario: &Scenario, build: &BuildKeys, device: Device) -> Result<Reci
     let named = objects.chain(keys.stub.keys()).map(|name| name.get_ref().as_str());
     let keep = called.chain(named).map(str::to_owned).collect();
     let stubs = keys.stub.keys().map(|name| name.get_ref().clone()).collect();
-    let sources = build.sources.iter().map(|name| name.get_ref().clone()).collect();
     Ok(Recipe {
-        toolchain: build.toolchain,
+        toolchain: build.family(),
+        compiler: compiler.transpose()?,
+        helpers: build.helpers,
         device,
         folder: source.folder.clone(),
         sources,

@@ -8,7 +8,7 @@ use crate::base::text::thousands;
 use crate::scenario::value::{IntType, TomlValue};
 
 impl Plan {
-    pub(crate) fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let damage = self.firmware.debug.damage.as_ref();
         let damage =
             damage.map(|cause| format!("some source lines are missing: the DWARF data is damaged ({cause})"));

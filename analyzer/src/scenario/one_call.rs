@@ -57,7 +57,7 @@ impl Scenario {
         keys.step.push(StepKeys::calling(unplaced(format!("{function}({})", passed.join(", ")))));
         let path = unplaced(firmware.to_string_lossy().into_owned());
         if is_buildable(firmware) {
-            let toolchain = if is_archive_by_gcc(firmware) { Toolchain::Gcc } else { Toolchain::Llvm };
+            let toolchain = is_archive_by_gcc(firmware).then_some(Toolchain::Gcc);
             keys.build = Some(unplaced(BuildKeys { sources: vec![path], toolchain, ..BuildKeys::default() }));
         } else {
             keys.firmware = Some(path);

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub use super::build_keys::{BuildKeys, Toolchain};
+pub use super::build_keys::{BuildKeys, Helpers, Toolchain};
 use super::shared::Shared;
 use super::value::{IntType, TomlValue};
 use crate::model::{Covers, Kind, Published};

@@ -38,7 +38,7 @@ fn the_main_job_passes_outside_the_checkout_with_any_number_of_threads() {
 /// Builds a variant for an AVR with avr-gcc, and any other as it stands if this build can.
 fn build_with_gnu_tools(mut variant: Scenario) {
     if variant.keys.device.as_ref().is_some_and(|device| device.get_ref() != "stm32f407") {
-        variant.keys.build.iter_mut().for_each(|build| build.get_mut().toolchain = Toolchain::Gcc);
+        variant.keys.build.iter_mut().for_each(|build| build.get_mut().toolchain = Some(Toolchain::Gcc));
     } else if !cfg!(feature = "cortex-m") {
         return;
     }

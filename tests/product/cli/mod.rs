@@ -1,12 +1,15 @@
 //! The commands, through the binary.
 
 mod bad_input;
+mod build_keys;
 mod building;
 mod built_in;
 mod cache;
 mod call_mismatch;
 mod calls;
 mod cpp;
+mod cpp_runtime;
+mod ecosystems;
 mod entries;
 mod fingerprint;
 #[cfg(target_os = "linux")]
@@ -14,6 +17,7 @@ mod large;
 mod manual;
 mod names;
 mod outputs;
+mod python;
 mod release;
 mod report;
 mod source_lines;

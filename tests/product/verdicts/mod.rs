@@ -4,6 +4,7 @@ mod baseline;
 mod between_steps;
 mod compiled;
 mod covers;
+mod helpers;
 mod known_cases;
 mod many;
 mod markers;

@@ -5,9 +5,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::VerdictBuilder;
 use crate::base::text::{counted, quoted_list};
+use crate::build::is_replaced_helper;
 use crate::code::is_compiler_helper;
 use crate::model::StepReport;
-use crate::scenario::schema::Toolchain;
+use crate::scenario::schema::{Helpers, Toolchain};
 
 /// A step lists what it takes from this many earlier steps, and counts the others.
 const MAX_LISTED_STEPS: usize = 4;
@@ -100,10 +101,13 @@ impl Assumptions {
             let fill = if stub.secret { "secret" } else { "public" };
             all.insert(format!("`{}` is a stub: it gives {fill} bytes and costs only its return", stub.name));
         }
-        if plan.scenario.keys.build.as_ref().is_some_and(|build| build.get_ref().toolchain == Toolchain::Llvm)
-        {
+        if let Some(build) = plan.scenario.keys.build.as_ref().map(|build| build.get_ref()) {
+            let is_ours = |name: &str| match build.family() {
+                Toolchain::Llvm => is_compiler_helper(name),
+                Toolchain::Gcc => build.helpers == Helpers::ConstantTime && is_replaced_helper(name),
+            };
             let names = report.functions.iter().map(|function| &function.name);
-            let helpers: Vec<_> = names.filter(|name| is_compiler_helper(name)).collect();
+            let helpers: Vec<_> = names.filter(|name| is_ours(name)).collect();
             if !helpers.is_empty() {
                 all.insert(format!(
                     "the compiler's helpers are avrct's own, and libgcc's differ: {}",
