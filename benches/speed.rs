@@ -170,4 +170,10 @@ fn main() {
     }
     println!("\n| Measurement | Result |\n|---|--:|");
     latency_and_memory(&project);
+    let mut python = project.command("python3");
+    python
+        .arg("-B")
+        .arg(support::repository("benches/simulator.py"))
+        .env("PYTHONPATH", support::repository("python"));
+    assert!(python.env("AVRCT_COMMAND", env!("CARGO_BIN_EXE_avrct")).status().unwrap().success());
 }

@@ -14,14 +14,14 @@ SOURCE = """#include <stdint.h>
 #include <string.h>
 uint64_t add(uint8_t *sum, const uint8_t *self) { for (uint8_t i = 0; i < 4; i++) sum[i] += self[i]; return -1; }
 int8_t same(const uint8_t *a, const uint8_t *b) { return memcmp(a, b, 4) ? -1 : 0; }
-void act(const uint8_t *how) { if (*how == 1) *(volatile char *)0x7000 = 1; 
+void act(const uint8_t *how) { if (*how == 1) *(volatile char *)0x7000 = 1;
     while (*how == 2) ++*(volatile long *)0x200; }
 """
 SCENARIO = """device = "atmega328p"
 cycle_limit = 1_000_000_000_000_000
 build.sources = ["f.c"]
-data = { sum = { hex = "01020304" }, self = { len = 4, secret = true }, how = {} }
-step = [{ call = "add(&sum, &self)" }, { call = "same(&sum, &self)" }, { call = "act(&how)" }]
+data = { sum = { hex = "01020304" }, self = { len = 4, secret = true }, zeros.len = 4, how = {} }
+step = [{ call = "add(&sum, &self)" }, { call = "same(&self, &zeros)" }, { call = "act(&how)" }]
 variant = [{ name = "a" }, { name = "b", device = "atxmega128a1" }]
 """
 SCENARIO_FILE = Path("-é s.toml")

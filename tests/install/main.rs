@@ -1,4 +1,4 @@
-//! Both ways to install give a binary that needs no checkout, and no clang for firmware that is built.
+//! Each way to install gives a binary that needs no checkout, and no clang for firmware that is built.
 //! The packages are built without the feature `cortex-m`, so their binary also serves the tests of that build.
 
 #[path = "../support/mod.rs"]
@@ -68,6 +68,44 @@ fn the_packages_install_a_working_binary() {
 #[ignore = "builds the workspace once more"]
 fn a_git_url_installs_a_working_binary() {
     assert_works_as_the_checkouts(&install("from-git", &[FROM_GIT]));
+}
+
+/// Builds the wheel as `pip install .` does, but with the tests' profile, and installs it where there is no Rust.
+const WHEEL: &str = r#"
+    "$CHECKOUT/scripts/install-packages" python
+    python3 -m venv environment
+    MATURIN_PEP517_ARGS='--profile test' environment/bin/pip wheel --quiet --wheel-dir wheels "$CHECKOUT"
+    PATH=/nowhere environment/bin/pip install --quiet --no-index wheels/avrct-*.whl
+    cp "$CHECKOUT/python/tests/test_module.py" ."#;
+
+#[test]
+#[ignore = "builds the workspace once more"]
+fn the_wheel_installs_the_command_and_the_typed_module() {
+    let project = Project::new(&[("guide.py", &blocks("docs/guide/python.md", "python").concat())]);
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("wheel");
+    succeed(
+        project
+            .command("sh")
+            .args(["-ec", WHEEL])
+            .env("CHECKOUT", repository(""))
+            .env("CARGO_TARGET_DIR", target),
+    );
+    assert_works_as_the_checkouts(&project.path("environment/bin/avrct"));
+
+    // The PATH leads to the checkout's command, so that one is made to fail.
+    project.write("decoy/avrct", "#!/bin/sh\nexit 9\n");
+    let python = "chmod +x decoy/avrct; env -u AVRCT_COMMAND -u PYTHONPATH PATH=\"$PWD/decoy:$PATH\" environment/bin/python";
+    project
+        .shell(&format!("environment/bin/avrct init; {python} guide.py; {python} test_module.py"))
+        .expect(0);
+
+    project.write("wrong.py", "import avrct\navrct.check().scenarios[0].steps[0].verdit\n");
+    let mypy = format!(
+        "\"$({:?})\" -m mypy --strict --python-executable environment/bin/python",
+        repository("scripts/python")
+    );
+    project.shell(&format!("{mypy} guide.py")).expect(0);
+    project.shell(&format!("{mypy} wrong.py")).expect(1).says(&["has no attribute \"verdit\""]);
 }
 
 #[test]

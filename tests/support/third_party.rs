@@ -72,13 +72,15 @@ fn compile(project: &Project, use_clang: bool, device: &str, keep: &[String]) {
     ]);
     succeed(compiler.args(names(".c")));
     let kept = keep.iter().map(|name| format!("-Wl,-u,{name}"));
-    succeed(
-        project
-            .command("avr-gcc")
-            .args([&mcu, "-Wl,--gc-sections", "-o", "firmware.elf"])
-            .args(kept)
-            .args(names(".o")),
-    );
+    let options: Vec<_> =
+        [mcu, "-Wl,--gc-sections".into()].into_iter().chain(kept).chain(names(".o")).collect();
+    project.write("link-options", options.join("\n"));
+    project.shell("avr-gcc @link-options -o firmware.elf").expect(0);
+}
+
+/// Links `firmware.elf` again, with our multiplication helpers as a user would ship them.
+pub fn add_helpers(project: &Project) {
+    project.shell("avrct init --helpers; avr-gcc @link-options avrct-helpers.S -o firmware.elf").expect(0);
 }
 
 fn copy_text(project: &Project, from: &Path, change: impl Fn(String) -> String) {
@@ -116,12 +118,18 @@ pub fn kyber(version: &str, use_clang: bool, device: &str) -> Project {
     project
 }
 
-/// Monocypher 4.0.2, as `firmware.elf`.
-pub fn monocypher(device: &str) -> Project {
+/// Monocypher 4.0.2.
+pub fn monocypher_sources() -> Project {
     let (project, sources) = (Project::new(&[]), fetch("monocypher-sys", "4.0.2").join("Monocypher/src"));
     ["monocypher.c", "monocypher.h"]
         .iter()
         .for_each(|name| copy_text(&project, &sources.join(name), |text| text));
+    project
+}
+
+/// The same, as `firmware.elf`.
+pub fn monocypher(device: &str) -> Project {
+    let project = monocypher_sources();
     compile(
         &project,
         false,

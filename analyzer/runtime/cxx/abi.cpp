@@ -36,5 +36,18 @@ WEAK int __cxa_atexit(void (*)(void *), void *, void *)
     return 0;
 }
 
+#ifdef __clang__
+// Clang calls these two of the C library: for a static object, and to delete one of an abstract class.
+WEAK int atexit(void (*)())
+{
+    return 0;
+}
+
+WEAK void abort()
+{
+    FAULT();
+}
+#endif
+
 // Only its address is used. A variable would bring in the start-up code that clears memory.
 __asm__(".weak __dso_handle\n.set __dso_handle, 0");

@@ -14,8 +14,7 @@ extern "C" void free(void *);
 
 namespace std {
 struct nothrow_t {};
-extern const nothrow_t nothrow;
-WEAK const nothrow_t nothrow = {};
+extern WEAK const nothrow_t nothrow = {};
 }
 
 static void *allocate(size_t size)

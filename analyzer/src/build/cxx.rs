@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::has_extension;
 use crate::base::files;
 
-/// Each file of the runtime, and how the names that it defines start. `_Znw` and `_Zna` are `new` and
-/// `new[]`, and `_Zdl` and `_Zda` their `delete`.
+/// Each file of the runtime, and how the names that call for it start. `_ZGV` is a static variable's guard,
+/// `_Znw` and `_Zna` are `new` and `new[]`, and `_Zdl` and `_Zda` their `delete`.
 const PARTS: [(&str, &[&str]); 2] = [
-    ("cxx/abi.cpp", &["__cxa_", "__dso_handle"]),
+    ("cxx/abi.cpp", &["__cxa_", "__dso_handle", "_ZGV"]),
     ("cxx/new.cpp", &["_Znw", "_Zna", "_Zdl", "_Zda", "_ZSt7nothrow"]),
 ];
 

@@ -8,6 +8,7 @@ use crate::base::text::thousands;
 use crate::scenario::value::{IntType, TomlValue};
 
 impl Plan {
+    /// What the reader should know about the scenario and its firmware.
     pub fn warnings(&self) -> Vec<String> {
         let damage = self.firmware.debug.damage.as_ref();
         let damage =

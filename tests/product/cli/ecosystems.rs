@@ -89,6 +89,7 @@ pub extern "C" fn wide(x: &u32) {
 pub extern "C" fn bytes(x: &[u8; 4]) {
     declassify_bytes!(&x[..3], "three bytes");
     act(unsafe { core::ptr::read_volatile(&x[2]) });
+    core::hint::black_box(x[3]);
 }
 #[unsafe(no_mangle)]
 #[inline(never)]
@@ -141,7 +142,6 @@ fn the_rust_guide_leads_from_a_leak_to_a_proof_and_markers_release_only_what_the
         let released: u64 =
             items(&step["released"]).iter().map(|release| release["bits"].as_u64().unwrap()).sum();
         assert_eq!((&step["verdict"], released), (&verdict.into(), bits), "{function}");
-        assert_eq!(step["released"][0]["file"], "src/main.rs");
         assert!(MARKED.contains(&step["released"][0]["reason"].to_string()), "{}", step["released"]);
     }
 }

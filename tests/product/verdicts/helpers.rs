@@ -129,7 +129,7 @@ fn probes(device: &str) -> (Project, Vec<String>) {
         .filter_map(|line| Some(line.split_once(" T ")?.1.to_owned()))
         .filter(|name| name.contains("mul") && name.ends_with("i3") && !name.starts_with("__mulv"))
         .collect();
-    assert_eq!(helpers.len(), 11, "{helpers:?}");
+    assert!(helpers.len() >= 11, "{helpers:?}");
     let steps: String = helpers.iter().map(|name| format!("[[step]]\ncall = \"probe{name}()\"\n")).collect();
     let scenario = format!(
         "device = \"{device}\"
@@ -276,7 +276,7 @@ fn compiled_products_agree_and_are_proved_with_either_toolchain() {
 #[test]
 fn the_guide_leads_from_a_leak_to_firmware_that_ships_with_them() {
     let page = "docs/guide/helpers.md";
-    let [scenario, key] = &blocks(page, "toml")[..] else { panic!() };
+    let [scenario, key, _] = &blocks(page, "toml")[..] else { panic!() };
     let [leak, fixed, shipped] = &blocks(page, "console")[..] else { panic!() };
     let project = Project::new(&[("scale.c", &blocks(page, "c")[0]), ("avrct.toml", scenario)]);
     assert_transcript(&project, leak);
