@@ -1,5 +1,6 @@
 //! Patterns such as `src/**/*.c`, in `build.sources` and `build.include`.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
@@ -39,7 +40,12 @@ fn expand(folder: &Path, name: &str, kind: &str, is_wanted: impl Fn(&Path) -> bo
         return Ok(vec![name.to_owned()]);
     }
     let parts: Vec<_> = Path::new(name).components().map(|part| part.as_os_str().to_string_lossy()).collect();
-    let (fixed, wild) = parts.split_at(parts.iter().take_while(|part| !has_wildcard(part)).count());
+    let mut so_far = folder.to_owned();
+    let is_fixed = |part: &&Cow<str>| {
+        so_far.push(&***part);
+        !has_wildcard(part) || so_far.exists()
+    };
+    let (fixed, wild) = parts.split_at(parts.iter().take_while(is_fixed).count());
     let pattern = Pattern::new(&wild.join("/"))
         .map_err(|error| Error::input(format!("cannot read the pattern `{name}`: {}", error.msg)))?;
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };

@@ -25,6 +25,7 @@ fn tree() -> Project {
         ("p/src/deep/er/b.c", &part("b")),
         ("p/c[1].c", &part("c")),
         ("other/c.c", &part("c")),
+        ("[old]/c.c", &part("c")),
     ])
 }
 
@@ -41,6 +42,7 @@ fn patterns_take_each_source_once_and_no_hidden_file() {
         ("'src/a.c', 'src/*.c', '**/*.c'", 7),
         ("'c[1].c'", 4),
         ("'../other/*.c'", 4),
+        ("'../[old]/*.c'", 4),
         (&absolute, 4),
     ] {
         assert_eq!(

@@ -27,8 +27,8 @@ fn the_arduino_guide_finds_a_librarys_leak_from_its_sources_and_in_a_sketch() {
         (
             "src/sketch.cpp",
             "#include <Arduino.h>\nextern \"C\" bool try_code(const byte *, const byte *);\nbyte key[8], code[8];
-            extern \"C\" __attribute__((used, noinline)) void square(long *x) { *x = (long)(int)*x * (int)*x; }
-            void setup() { long x = PINB; square(&x); PORTB = x >> 16; }\nvoid loop() { PORTB = try_code(key, code); }",
+            extern \"C\" __attribute__((used, noinline)) void widen(long *x) { *x = (long)(int)*x * (int)*x; }
+            void setup() { long x = PINB; widen(&x); PORTB = x >> 16; }\nvoid loop() { PORTB = try_code(key, code); }",
         ),
     ]);
     assert_transcript(&project, from_sources);
@@ -56,7 +56,7 @@ fn the_arduino_guide_finds_a_librarys_leak_from_its_sources_and_in_a_sketch() {
     project.shell(&build).expect(0);
     assert_transcript(&project, from_sketch);
     project
-        .shell("avrct check .pio/build/uno/firmware.elf --call 'square(secret[4])'")
+        .shell("avrct check .pio/build/uno/firmware.elf --call 'widen(secret[4])'")
         .expect(0)
         .says(&["__mulhisi3"]);
 }

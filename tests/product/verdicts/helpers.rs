@@ -82,8 +82,8 @@ const PROBE: &str = r"
 #endif
 #define KEPT 2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17
 #define ALL 0,KEPT,18,19,20,21,22,23,24,25,26,27,28,29,30,31
-.comm before, 33
-.comm after, 33
+.comm before, 33, 1
+.comm after, 33, 1
 .lcomm kept, 18
 load:
 .irp n, KEPT
