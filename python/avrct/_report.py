@@ -22,9 +22,6 @@ class Record:
             name = "returned" if key == "return" else key
             setattr(self, name, _convert(hints.get(name, Any), value))
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Record) and type(other) is type(self) and other.json == self.json
-
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items() if name != "json")
         return f"{type(self).__name__}({fields})"
