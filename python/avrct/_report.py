@@ -14,7 +14,8 @@ class Record:
 
     def __init__(self, json: dict[str, Any]) -> None:
         self.json = json
-        hints = _hints(type(self))
+        kind: type = type(self)
+        hints = _hints(kind)
         for name, hint in hints.items():
             setattr(self, name, [] if get_origin(hint) is list else None)
         for key, value in json.items():
