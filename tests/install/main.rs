@@ -70,11 +70,12 @@ fn a_git_url_installs_a_working_binary() {
     assert_works_as_the_checkouts(&install("from-git", &[FROM_GIT]));
 }
 
-/// Builds the wheel as `pip install .` does, but with the tests' profile, and installs it where there is no Rust.
+/// Builds the wheel as `pip install .` does, but unoptimized, and installs it where there is no Rust.
 const WHEEL: &str = r#"
     "$CHECKOUT/scripts/install-packages" python
     python3 -m venv environment
-    MATURIN_PEP517_ARGS='--profile test' environment/bin/pip wheel --quiet --wheel-dir wheels "$CHECKOUT"
+    export MATURIN_PEP517_ARGS='--profile dev --config profile.dev.opt-level=0 --config profile.dev.debug=false'
+    environment/bin/pip wheel --quiet --wheel-dir wheels "$CHECKOUT"
     PATH=/nowhere environment/bin/pip install --quiet --no-index wheels/avrct-*.whl
     cp "$CHECKOUT/python/tests/test_module.py" ."#;
 
