@@ -7,6 +7,7 @@ mod one_run;
 mod project;
 mod replay;
 mod select;
+mod simulator;
 mod variants;
 
 use avrct_analyzer::model::StepRun;
@@ -17,6 +18,7 @@ pub use firmware::{Image, images};
 pub use one_run::{OneRunRequest, Profiled, profile};
 pub use project::{ProjectFiles, new_project};
 pub use select::{Selected, Selection, select};
+pub use simulator::{Simulator, StepResult};
 
 /// Hears of work as it goes, from any thread. `()` ignores it.
 pub trait Listener: Sync {

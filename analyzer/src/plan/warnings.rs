@@ -8,7 +8,8 @@ use crate::base::text::thousands;
 use crate::scenario::value::{IntType, TomlValue};
 
 impl Plan {
-    pub(crate) fn warnings(&self) -> Vec<String> {
+    /// What the reader should know about the scenario and its firmware.
+    pub fn warnings(&self) -> Vec<String> {
         let damage = self.firmware.debug.damage.as_ref();
         let damage =
             damage.map(|cause| format!("some source lines are missing: the DWARF data is damaged ({cause})"));

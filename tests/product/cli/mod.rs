@@ -2,12 +2,15 @@
 
 mod bad_input;
 mod before_and_after;
+mod build_keys;
 mod building;
 mod built_in;
 mod cache;
 mod call_mismatch;
 mod calls;
 mod cpp;
+mod cpp_runtime;
+mod ecosystems;
 mod entries;
 mod extends;
 mod fingerprint;
@@ -16,6 +19,7 @@ mod large;
 mod manual;
 mod names;
 mod outputs;
+mod python;
 mod release;
 mod report;
 mod source_lines;

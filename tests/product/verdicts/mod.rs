@@ -5,6 +5,7 @@ mod between_steps;
 mod compiled;
 mod covers;
 mod decided;
+mod helpers;
 mod known_cases;
 mod many;
 mod markers;
