@@ -2,7 +2,7 @@
 //!
 //! This crate is internal to `avrct` and has no stable API. Its modules are layers, and each imports
 //! only those before it: `base`, `model`, `scenario`, `build`, `code`, `plan`, `run`, `engine`,
-//! `trace`, `check`. `docs/contributing/architecture.md` describes them.
+//! `trace`, `check`, `power`. `docs/contributing/architecture.md` describes them.
 
 pub mod base;
 pub mod build;
@@ -11,6 +11,7 @@ mod code;
 mod engine;
 pub mod model;
 pub mod plan;
+pub mod power;
 pub mod run;
 pub mod scenario;
 pub mod trace;

@@ -4,6 +4,7 @@ mod disassemble;
 mod evaluate;
 mod firmware;
 mod one_run;
+mod power;
 mod project;
 mod select;
 mod variants;
@@ -12,6 +13,7 @@ pub use disassemble::{FunctionListing, ListingLine, disassemble};
 pub use evaluate::{BaselineUse, Request, evaluate};
 pub use firmware::{Image, images};
 pub use one_run::{OneRunRequest, Profiled, profile};
+pub use power::{plan_to_sample, tvla};
 pub use project::{ProjectFiles, new_project};
 pub use select::{Selected, Selection, select};
 

@@ -11,6 +11,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 use clap_complete::Shell;
 
 use super::init::Init;
+use super::power::{Power, Tvla};
 use super::profile::Profile;
 use super::trace::Trace;
 
@@ -55,6 +56,12 @@ pub enum Command {
     /// Record every instruction of a run, show it, or find where two runs part
     #[command(subcommand, after_help = "Example: avrct trace record rlwe-ia -o rlwe.trace")]
     Trace(Trace),
+    /// Write simulated power traces of one step, a sample for each cycle, as NumPy files
+    #[command(after_help = "Example: avrct power masked-chi --variant unmasked --runs 1000 -o traces")]
+    Power(Power),
+    /// Test masked code for leaks in its simulated power: fixed secrets against random ones
+    #[command(after_help = "Example: avrct tvla masked-chi --variant masked --runs 10000")]
+    Tvla(Tvla),
     /// Run a whole firmware from reset, with its serial port on standard input and output
     #[command(after_help = "Example: echo hello | avrct exec sketch.hex --device atmega328p")]
     Exec(Exec),

@@ -13,7 +13,7 @@ use super::arguments::{Check, Compare, Measure, Publish};
 use super::output::{Format, Output};
 use super::progress::Progress;
 
-type Renderer = fn(&Report) -> String;
+pub type Renderer = fn(&Report) -> String;
 
 pub struct Measurement<'a> {
     options: Options,
@@ -108,25 +108,8 @@ impl<'a> Measurement<'a> {
             let output = Output::unchecked(path)?;
             output.is_file().then_some(output).ok_or(Error::file("update", path, "it is not a regular file"))
         });
-        let (mut taken, mut refusals) = (Vec::new(), Vec::new());
-        for claim in updated.into_iter().chain(self.folder.into_iter().flat_map(super::report::pages)) {
-            match claim.and_then(|output| output.apart_from(&taken)) {
-                Ok(output) => taken.push(output),
-                Err(error) => refusals.push(error),
-            }
-        }
-        for (path, format, render) in self.side_files() {
-            let Some(path) = path else { continue };
-            let others = taken.iter().chain(outputs.iter().map(|(output, _)| output));
-            match Output::new(path, &format).and_then(|output| output.apart_from(others)) {
-                Ok(output) if json && output.is_dash() => {
-                    refusals.push(Error::input("--json and `-` would both be written to standard output"));
-                }
-                Ok(output) => outputs.push((output, render)),
-                Err(error) => refusals.push(error),
-            }
-        }
-        refusals.into_iter().next().map_or(Ok(()), Err)
+        let files = updated.into_iter().chain(self.folder.into_iter().flat_map(super::report::pages));
+        claim(files, self.side_files(), outputs, json)
     }
 
     fn report(&self) -> Result<Report> {
@@ -141,4 +124,32 @@ impl<'a> Measurement<'a> {
             listener: &Progress::labelled(if self.options.verdicts { "Checking" } else { "Running" }),
         })
     }
+}
+
+/// Checks that `files` and the side files can all be written. The side files that can go into `outputs`.
+pub fn claim<'a>(
+    files: impl Iterator<Item = Result<Output>>,
+    side_files: impl IntoIterator<Item = (Option<&'a Path>, Format, Renderer)>,
+    outputs: &mut Vec<(Output, Renderer)>,
+    json: bool,
+) -> Result<()> {
+    let (mut taken, mut refusals) = (Vec::new(), Vec::new());
+    for claim in files {
+        match claim.and_then(|output| output.apart_from(&taken)) {
+            Ok(output) => taken.push(output),
+            Err(error) => refusals.push(error),
+        }
+    }
+    for (path, format, render) in side_files {
+        let Some(path) = path else { continue };
+        let others = taken.iter().chain(outputs.iter().map(|(output, _)| output));
+        match Output::new(path, &format).and_then(|output| output.apart_from(others)) {
+            Ok(output) if json && output.is_dash() => {
+                refusals.push(Error::input("--json and `-` would both be written to standard output"));
+            }
+            Ok(output) => outputs.push((output, render)),
+            Err(error) => refusals.push(error),
+        }
+    }
+    refusals.into_iter().next().map_or(Ok(()), Err)
 }

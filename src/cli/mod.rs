@@ -9,6 +9,7 @@ mod list;
 mod measure;
 mod one_run;
 mod output;
+mod power;
 pub mod profile;
 mod progress;
 mod report;
@@ -51,6 +52,8 @@ pub fn run(cli: &Cli) -> Result<Outcome> {
         Command::Trace(trace) => {
             trace::run(trace, cli.json).map(|passed| Outcome { passed, errors: Vec::new() })
         }
+        Command::Power(power) => power.serve(cli.json).map(done),
+        Command::Tvla(tvla) => tvla.serve(cli.json),
         Command::Build(build) => build::run(build, cli.json),
         Command::Exec(exec) => exec::run(exec, cli.json).map(|passed| Outcome { passed, errors: Vec::new() }),
         Command::Disasm(disasm) => disasm::run(disasm, cli.json).map(done),

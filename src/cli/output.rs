@@ -27,6 +27,9 @@ impl Format {
     };
     pub const LCOV: Self =
         Self { name: "an LCOV file", starts: |head| head.starts_with("TN:") || head.starts_with("SF:") };
+    pub const NPY: Self = Self { name: "a NumPy array", starts: |head| head.starts_with("\u{fffd}NUMPY") };
+    pub const SAMPLES: Self =
+        Self { name: "a table of samples", starts: |head| head.starts_with("sample,cycle,pc,") };
     pub const TRACE: Self = Self { name: "a trace", starts: |head| head.starts_with("AVRCTTRC") };
     /// The digits after the magic number mean 32 bits and little-endian, which a host's programs are not.
     pub const ELF: Self = Self { name: "ELF firmware", starts: |head| head.starts_with("\x7fELF\x01\x01") };

@@ -121,7 +121,7 @@ pub(super) fn notes<'a>(finding: &'a Finding, name: PlaceNamer) -> impl Iterator
         .chain(finding.tolerated.then(|| "the baseline tolerates it".to_owned()))
 }
 
-fn callers(callers: &[Location], name: PlaceNamer) -> impl Iterator<Item = String> {
+pub(super) fn callers(callers: &[Location], name: PlaceNamer) -> impl Iterator<Item = String> {
     let more = callers
         .len()
         .checked_sub(MAX_CALLERS)
@@ -131,7 +131,7 @@ fn callers(callers: &[Location], name: PlaceNamer) -> impl Iterator<Item = Strin
 }
 
 /// Adds the source line with `label` under it, or as much of that as is known.
-fn in_source<'a>(group: Group<'a>, location: &Location, label: String) -> Group<'a> {
+pub(super) fn in_source<'a>(group: Group<'a>, location: &Location, label: String) -> Group<'a> {
     let Some((path, line)) = location.path.as_ref().zip(location.line) else {
         return group.element(Level::NOTE.message(label));
     };

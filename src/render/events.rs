@@ -156,7 +156,7 @@ fn class(reader: &Reader) -> &str {
 }
 
 /// Text in a CSV file. A spreadsheet takes it for text too, whatever it starts with.
-struct Field<'a>(&'a str);
+pub(super) struct Field<'a>(pub &'a str);
 
 impl fmt::Display for Field<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

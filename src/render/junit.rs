@@ -50,12 +50,16 @@ fn suite(xml: &mut Writer, scenario: &ScenarioReport) -> io::Result<()> {
 }
 
 fn properties(scenario: &ScenarioReport) -> impl Iterator<Item = (String, String)> {
-    let of_steps = scenario.steps.iter().flat_map(|step| {
-        [("max_cycles", step.cycles.max.to_string()), ("stack_bytes", step.stack_bytes.to_string())]
-            .into_iter()
-            .chain(step.analysis.as_ref().map(|analysis| ("verdict", analysis.verdict.to_string())))
-            .map(|(key, value)| (format!("{}.{key}", step.name), value))
-    });
+    let of_steps =
+        scenario.steps.iter().flat_map(|step| {
+            [("max_cycles", step.cycles.max.to_string()), ("stack_bytes", step.stack_bytes.to_string())]
+                .into_iter()
+                .chain(step.analysis.as_ref().map(|analysis| ("verdict", analysis.verdict.to_string())))
+                .chain(step.power.iter().flat_map(|test| {
+                    [("power", super::power::outcome(test)), ("caveat", test.caveat.into())]
+                }))
+                .map(|(key, value)| (format!("{}.{key}", step.name), value))
+        });
     let estimate = scenario.estimate.map(|estimate| ("estimate".into(), estimate.into()));
     [("device".into(), scenario.device.clone())].into_iter().chain(estimate).chain(of_steps)
 }
@@ -74,6 +78,11 @@ fn failure(scenario: &ScenarioReport, step: &StepReport) -> Problem {
     let witness = step.analysis.iter().flat_map(|analysis| analysis.witness.iter().flatten());
     let details = super::diagnostics::findings(findings)
         .into_iter()
+        .chain(
+            step.power
+                .iter()
+                .flat_map(|test| [super::power::findings(test), vec![test.caveat.into()]].concat()),
+        )
         .map(|text| anstream::adapter::strip_str(&text).to_string())
         .chain(witness.map(|side| super::replay_command(scenario, side)));
     let body = messages.iter().cloned().chain(details).collect::<Vec<_>>().join("\n");

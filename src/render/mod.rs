@@ -9,6 +9,7 @@ pub mod events;
 mod junit;
 mod lcov;
 mod page;
+pub mod power;
 mod printable;
 pub mod profile;
 mod sarif;
@@ -193,8 +194,11 @@ pub fn conclusion(report: &Report) -> String {
     let (all, proved) = (steps().count() as u64, steps().filter(|(_, step)| is_proved(step)).count() as u64);
     let estimate = estimate(scenarios).map(|estimate| format!("{estimate}.\n\n")).unwrap_or_default();
     let scope = if proved > 0 { format!("{estimate}{SCOPE}\n\n") } else { estimate };
+    let scope = scope + &power::scope(report).map(|scope| scope + "\n\n").unwrap_or_default();
+    let tested = power::tests(report).count() as u64;
     let summary = match proved {
         _ if !failures.is_empty() => return scope + &failures,
+        _ if tested > 0 => format!("{}, with no leak found", counted(tested, "step")),
         _ if steps().all(|(_, step)| step.analysis.is_none()) => counted(all, "step"),
         proved => format!("{}, {proved} proved constant-time", counted(all, "step")),
     };

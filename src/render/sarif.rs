@@ -1,5 +1,7 @@
 //! SARIF 2.1.0, for code-scanning pages.
 
+mod power;
+
 use std::collections::HashMap;
 use std::path::{Component, Path};
 
@@ -43,7 +45,8 @@ pub fn sarif(report: &Report) -> String {
                 "help": { "text": help }, "properties": { "tags": tags } })
     });
     let mut occurrences = HashMap::new();
-    let mut results = Vec::new();
+    let rules: Vec<_> = rules.into_iter().chain(power::rules(report)).collect();
+    let mut results = power::results(report);
     // An `error` means that the tool itself failed, so a gate that fails is a warning.
     let notify = |level, text: &str| json!({ "level": level, "message": message(text) });
     let mut notifications: Vec<_> =
@@ -66,6 +69,7 @@ pub fn sarif(report: &Report) -> String {
         }));
     }
     notifications.extend(super::estimate(&report.scenarios).map(|estimate| notify("note", estimate)));
+    notifications.extend(power::notes(report).map(|note| notify("note", &note)));
     super::json(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",

@@ -4,6 +4,7 @@ mod cli;
 #[cfg(feature = "cortex-m")]
 mod cortex_m;
 mod firmware;
+mod power;
 mod repository;
 mod simulator;
 #[path = "../support/mod.rs"]

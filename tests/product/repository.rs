@@ -9,8 +9,8 @@ use crate::support::figures::reason_to_skip;
 use crate::support::{files_under, repository};
 
 /// The analyzer's modules. Each may import only those before it.
-const LAYERS: [&str; 10] =
-    ["base", "model", "scenario", "build", "code", "plan", "run", "engine", "trace", "check"];
+const LAYERS: [&str; 11] =
+    ["base", "model", "scenario", "build", "code", "plan", "run", "engine", "trace", "check", "power"];
 
 /// Every path that a file imports or spells out, as an absolute path if it starts with `super`.
 struct Paths {

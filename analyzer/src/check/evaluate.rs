@@ -151,7 +151,7 @@ fn sample_run(plan: &Plan, number: u64, inputs: &Inputs) -> Result<Vec<Sample>> 
                 .collect(),
             misses: Vec::new(),
             inexact: false,
-            agreed: step.agree.iter().map(|(_, operand)| plan.value(&machine, operand)).collect(),
+            agreed: step.agree.iter().map(|(_, operand)| plan.unmasked(&machine, operand)).collect(),
         };
         check_expectations(plan, &machine, step, &mut sample);
         Ok(sample)
@@ -166,10 +166,10 @@ fn returned(machine: &Chip, returns: IntType) -> Returned {
 
 fn check_expectations(plan: &Plan, machine: &Chip, step: &Step, sample: &mut Sample) {
     for (index, (operand, expected)) in step.expect.iter().enumerate() {
-        let found = plan.value(machine, operand);
+        let found = plan.unmasked(machine, operand);
         let (wanted, allowed) = match expected {
             Expected::Bytes(bytes) => (bytes.clone(), 0),
-            Expected::SameAs(other, allowed) => (plan.value(machine, other), *allowed),
+            Expected::SameAs(other, allowed) => (plan.unmasked(machine, other), *allowed),
         };
         let errors: u64 = found.iter().zip(&wanted).map(|(a, b)| u64::from((a ^ b).count_ones())).sum();
         sample.inexact |= (1..=allowed).contains(&errors);
@@ -216,6 +216,7 @@ impl Summary {
             published: step.keys.published.clone(),
             caveats: Vec::new(),
             analysis: None,
+            power: None,
             agreement: step.agree.iter().map(|(name, _)| (name.clone(), [0; 32])).collect(),
         };
         Self { report, total_cycles: 0, misses: IndexMap::new() }

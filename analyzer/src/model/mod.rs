@@ -6,6 +6,7 @@ pub mod causes;
 mod coverage;
 pub mod event;
 mod listed;
+pub mod power;
 mod report;
 mod stacks;
 

@@ -183,6 +183,9 @@ pub struct StepReport {
     /// What `check` and `compare` add.
     #[serde(flatten)]
     pub analysis: Option<Analysis>,
+    /// What `tvla` adds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<super::power::LeakageTest>,
     /// For each entry under `agree`: a hash of its contents in every run.
     #[serde(skip)]
     pub agreement: IndexMap<String, [u8; 32]>,
@@ -216,6 +219,8 @@ pub enum Gate {
     Output,
     /// `max_cycles`, `max_mean_cycles` or `max_stack`.
     Budget,
+    /// The power of a step depends on its secrets.
+    Power,
     /// The step is worse than its baseline.
     Baseline,
 }

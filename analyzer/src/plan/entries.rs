@@ -16,7 +16,7 @@ use crate::scenario::{Scenario, Source};
 use crate::{Error, Result};
 
 /// The largest entry. It is the reach of a 16-bit pointer.
-const MAX_ENTRY_BYTES: usize = 65_535;
+pub(super) const MAX_ENTRY_BYTES: usize = 65_535;
 /// The most that all entries have together. It is more than any device's memories.
 const MAX_TOTAL_BYTES: usize = 4 << 20;
 
@@ -45,6 +45,10 @@ pub struct Entry {
     pub range: Option<RangeInclusive<i128>>,
     /// The bytes that are secret at that time.
     pub secret: Vec<Range<usize>>,
+    /// If it is stored as shares: the entry that they add up to.
+    pub plain: Option<Box<Entry>>,
+    /// Whether it is randomness for masked code.
+    pub is_mask: bool,
 }
 
 /// What an entry holds when a run starts.
@@ -85,6 +89,9 @@ pub struct Part {
 impl Entry {
     /// Whether every element of `contents` is within the entry's range.
     pub fn admits(&self, contents: &[u8]) -> bool {
+        if let Some(plain) = &self.plain {
+            return plain.admits(&self.recombine(contents));
+        }
         let mut elements = contents.chunks(self.element.size).map(|bytes| self.element.decode(bytes));
         self.range.as_ref().is_none_or(|range| elements.all(|element| range.contains(&element)))
     }
@@ -148,6 +155,7 @@ pub(super) fn resolve(scenario: &Scenario, firmware: &Firmware) -> Result<Vec<En
     let mut total = 0;
     let entries = scenario.keys.data.iter().map(|(name, data)| {
         let entry = EntryResolver { scenario, source: &scenario.source, name, data }.entry(firmware)?;
+        let entry = entry.with_masking(&scenario.source, name, data, firmware)?;
         total += entry.size;
         if total > MAX_TOTAL_BYTES {
             let problem = format!(
@@ -193,6 +201,8 @@ impl EntryResolver<'_> {
             pointer_shift: symbol.map_or(0, |symbol| symbol.pointer.wrapping_sub(symbol.address)),
             needs_room: symbol.is_none(),
             contents: Contents::Random,
+            plain: None,
+            is_mask: data.mask,
             range: data.range.as_ref().map(|range| self.range(range, element)).transpose()?,
             secret: data.secret.as_ref().map_or(Ok(Vec::new()), |secret| self.secret(secret, size))?,
         };

@@ -49,6 +49,9 @@ pub(crate) fn random_bytes(generator: &mut ChaCha8Rng, len: usize) -> Vec<u8> {
 impl Entry {
     /// Random contents within the entry's range.
     pub(crate) fn random(&self, generator: &mut ChaCha8Rng) -> Vec<u8> {
+        if let Some(plain) = &self.plain {
+            return self.split(&plain.random(generator), generator);
+        }
         let Some(range) = &self.range else { return random_bytes(generator, self.size) };
         let count = (range.end() - range.start() + 1) as u128;
         let elements = (0..self.size / self.element.size).flat_map(|_| {
@@ -64,17 +67,19 @@ impl Plan {
     /// The inputs of one run. Random data depends only on the seed, the run and its own name.
     pub fn inputs(&self, run: u64) -> Inputs {
         let named = |name: &str| generator(&[&self.seed.to_le_bytes(), &run.to_le_bytes(), name.as_bytes()]);
-        let entries = self.entries.iter().enumerate().filter_map(|(index, entry)| match &entry.contents {
-            Contents::Random => Some((Input::Entry(index), entry.random(&mut named(&entry.name)))),
-            Contents::Sweep(values) => {
-                Some((Input::Entry(index), values[run as usize % values.len()].clone()))
+        let entries = self.entries.iter().map(Entry::unshared).enumerate().filter_map(|(index, entry)| {
+            match &entry.contents {
+                Contents::Random => Some((Input::Entry(index), entry.random(&mut named(&entry.name)))),
+                Contents::Sweep(values) => {
+                    Some((Input::Entry(index), values[run as usize % values.len()].clone()))
+                }
+                _ => None,
             }
-            _ => None,
         });
         let seeded = self.all_inputs().skip(self.entries.len());
         let seeds = seeded.map(|input| (input, random_bytes(&mut named(self.input_name(input)), SEED_BYTES)));
         let first = entries.chain(seeds).map(|(input, bytes)| (Key { step: None, input }, bytes));
-        first.chain(self.sets.clone()).collect()
+        self.with_shares(run, first.chain(self.sets.clone()).collect())
     }
 
     /// An input's name.
@@ -133,7 +138,7 @@ impl Plan {
         let bytes = parse_hex(hex).map_err(refuse)?;
         if let Input::Entry(index) = input {
             // A range bounds the first contents only: a step may have widened it since.
-            let entry = &self.entries[index];
+            let entry = self.entries[index].as_given(&bytes);
             if step.is_none() { entry.check(&bytes) } else { entry.check_size(&bytes) }.map_err(refuse)?;
         }
         Ok((Key { step, input }, bytes))

@@ -8,6 +8,7 @@ mod fit;
 mod inputs;
 mod layout;
 mod memory;
+mod shares;
 mod steps;
 mod stubs;
 mod symbols;
@@ -175,7 +176,7 @@ impl Plan {
 }
 
 fn count_runs(scenario: &Scenario, overrides: &Overrides, entries: &[Entry]) -> Result<u64> {
-    let sweeps = entries.iter().filter_map(|entry| match &entry.contents {
+    let sweeps = entries.iter().filter_map(|entry| match &entry.unshared().contents {
         Contents::Sweep(values) => Some(values.len() as u64),
         _ => None,
     });

@@ -327,6 +327,10 @@ impl StepResolver<'_> {
         self.returns.map(Operand::Return).ok_or_else(unknown)
     }
 
+    fn compared_size(&self, operand: &Operand) -> usize {
+        operand.shared_entry(self.entries).map_or(operand.size(), |entry| entry.unshared().size)
+    }
+
     fn same_size<T>(&self, at: &Spanned<T>, wanted: usize, found: usize) -> Result<()> {
         let mismatch = || {
             self.source.error(at, format!("this has {}, and needs {wanted}", counted(found as u64, "byte")))
@@ -350,7 +354,7 @@ impl StepResolver<'_> {
                     return Err(refuse(format!("`{name}` is always the same as itself")));
                 }
                 let other = self.operand(&Spanned::new(value.span(), other.clone()))?;
-                self.same_size(value, operand.size(), other.size())?;
+                self.same_size(value, self.compared_size(&operand), self.compared_size(&other))?;
                 let errors = table
                     .get("max_bit_errors")
                     .map_or(Some(0), |errors| u64::try_from(errors.integer()?).ok());
@@ -366,7 +370,7 @@ impl StepResolver<'_> {
                 contents.bytes(self.entries[part.entry].element).map_err(refuse)?
             }
         };
-        self.same_size(value, operand.size(), bytes.len())?;
+        self.same_size(value, self.compared_size(&operand), bytes.len())?;
         Ok((operand, Expected::Bytes(bytes)))
     }
 

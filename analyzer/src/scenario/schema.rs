@@ -50,6 +50,8 @@ pub struct Data {
     pub secret: Option<Spanned<TomlValue>>,
     pub symbol: Option<Name>,
     pub memory: Option<Spanned<Memory>>,
+    pub shares: Option<Spanned<u32>>,
+    pub mask: bool,
 }
 
 /// The keys of `Data` that give its contents, of which an entry has at most one.

@@ -1,7 +1,7 @@
 //! Recording what instructions do, on the plain path.
 
 use super::{Cpu, Instruction, Location, Machine, Op, Register};
-use crate::{Effects, RegisterWrite};
+use crate::{BusAccess, Effects, RegisterWrite};
 
 /// The effects so far.
 #[derive(Clone)]
@@ -27,6 +27,19 @@ impl Machine {
         spare.registers.clear();
         spare.accesses.clear();
         self.system.recorder = Some(Recorder { before: self.cpu.clone(), written: 0, effects: spare });
+    }
+
+    /// The accesses that have been recorded so far. A caller that needs no more than these can clear
+    /// them after each instruction, which is much quicker than to start and finish.
+    #[inline]
+    pub fn recorded_accesses(&self) -> &[BusAccess] {
+        self.system.recorder.as_ref().map_or(&[], |recorder| &recorder.effects.accesses)
+    }
+
+    /// Empties [`Self::recorded_accesses`].
+    #[inline]
+    pub fn clear_accesses(&mut self) {
+        self.system.recorder.iter_mut().for_each(|recorder| recorder.effects.accesses.clear());
     }
 
     /// What the plain path has done since [`Self::start_effects`].

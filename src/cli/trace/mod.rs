@@ -15,6 +15,7 @@ use super::one_run::OneRun;
 use super::output::{Format, Output};
 use super::progress::Progress;
 use avrct::render;
+pub use show::parse_range;
 
 #[derive(Subcommand)]
 pub enum Trace {

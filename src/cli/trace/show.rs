@@ -128,7 +128,7 @@ impl Show {
     }
 }
 
-fn parse_range(text: &str) -> std::result::Result<Range<u64>, &'static str> {
+pub fn parse_range(text: &str) -> std::result::Result<Range<u64>, &'static str> {
     let bound = |text: &str, open: u64| match text.trim() {
         "" => Some(open),
         // The tool's own output has thousands separators.

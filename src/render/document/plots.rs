@@ -1,5 +1,7 @@
 //! Plots, each narrow enough to be read on a phone. Wider pages set them side by side.
 
+mod curve;
+
 use std::collections::BTreeMap;
 
 use avrct_analyzer::base::text::thousands;
@@ -8,6 +10,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::{Tone, printable};
+pub use curve::curve;
 
 pub const WIDTH: i32 = 380;
 const MARGIN: i32 = 14;

@@ -107,7 +107,7 @@ fn card(Cause { finding, alike }: &Cause) -> Block {
 }
 
 /// The line and its neighbours, without the indentation that they share.
-fn excerpt(location: &Location) -> Vec<SourceLine> {
+pub(super) fn excerpt(location: &Location) -> Vec<SourceLine> {
     let numbers = location
         .line
         .into_iter()
@@ -125,12 +125,12 @@ fn excerpt(location: &Location) -> Vec<SourceLine> {
 }
 
 /// `file:line` as seen from the scenario, since the reader is not in the folder where the command ran.
-fn shared_line(location: &Location) -> Option<String> {
+pub(super) fn shared_line(location: &Location) -> Option<String> {
     let built_in =
         crate::builtin::project_path(location.path.as_ref()?).map(|path| path.display().to_string());
     Some(format!("{}:{}", built_in.or_else(|| location.file.clone())?, location.line?))
 }
 
-fn shared_location(location: &Location) -> String {
+pub(super) fn shared_location(location: &Location) -> String {
     location_with(location, shared_line(location))
 }

@@ -2,6 +2,7 @@
 
 mod costs;
 mod findings;
+mod power;
 mod secrets;
 mod verdicts;
 
@@ -20,9 +21,10 @@ enum Plot {
     Profile,
     OtherProfiles,
     Secrets,
+    Power,
 }
 
-const PLOT_NAMES: [&str; 5] = ["cycles", "flash", "profile", "other-profiles", "secrets"];
+const PLOT_NAMES: [&str; 6] = ["cycles", "flash", "profile", "other-profiles", "secrets", "power"];
 
 /// One scenario's part of the page.
 struct Part<'a> {
@@ -32,6 +34,9 @@ struct Part<'a> {
 }
 
 pub fn page(report: &Report) -> Document {
+    if let Some(page) = power::page(report) {
+        return page;
+    }
     let scenarios: Vec<_> = by_scenario(report).collect();
     let part = |(number, &variants)| Part { variants, number: (scenarios.len() > 1).then_some(number) };
     let parts: Vec<_> = (1..).zip(&scenarios).map(part).collect();
