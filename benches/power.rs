@@ -1,4 +1,4 @@
-//! A power trace against a plain run, on an AES of about 5,000 cycles. docs/contributing/speed.md has the method.
+//! A power trace against a plain run, on an AES of about 6,000 cycles. docs/contributing/speed.md has the method.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -36,9 +36,12 @@ data.key = { len = 16, secret = true }\ndata.block = { len = 16, random = true }
 /// The processor time in seconds and the peak memory in MB, by GNU time.
 fn measure(project: &Project, command: &str, runs: u64) -> [f64; 2] {
     // The AES has no masks, so `tvla` ends with status 1.
-    let timed = format!("/usr/bin/time -qf '%U %S %M' -o used avrct {command} s.toml --jobs 1 --runs {runs} || [ $? = 1 ]");
+    let timed = format!(
+        "/usr/bin/time -qf '%U %S %M' -o used avrct {command} built.toml --jobs 1 --runs {runs} || [ $? = 1 ]"
+    );
     succeed(project.command("sh").args(["-c", &timed]));
-    let used: Vec<f64> = project.read("used").split_whitespace().map(|figure| figure.parse().unwrap()).collect();
+    let used: Vec<f64> =
+        project.read("used").split_whitespace().map(|figure| figure.parse().unwrap()).collect();
     [used[0] + used[1], used[2] / 1024.0]
 }
 
@@ -53,10 +56,22 @@ fn main() {
     let step = project.shell(&format!("avrct run s.toml --json {sets}")).expect(0).step(0);
     aes::Aes128::new(&key.into()).encrypt_block(&mut block);
     assert_eq!(step["data"]["block"], hex::encode(block));
-    println!("AES takes {} cycles.\n\n| Command | For each trace | Plain runs |\n|---|--:|--:|", step["cycles"]["max"]);
+    println!(
+        "AES takes {} cycles.\n\n| Command | For each trace | Plain runs |\n|---|--:|--:|",
+        step["cycles"]["max"]
+    );
+
+    project
+        .shell("avrct build s.toml -o .; sed 's/^build.*/firmware = \"s.elf\"/' s.toml > built.toml")
+        .expect(0);
 
     // Each has its runs, and the traces that it makes of one. `run` gets more, as the clock ticks only every 10 ms.
-    let commands = [("run", 5 * RUNS, 1), ("power -o out", RUNS, 1), ("power -o out --noise 2", RUNS, 1), ("tvla", RUNS / 2, 2)];
+    let commands = [
+        ("run", 5 * RUNS, 1),
+        ("power -o out", RUNS, 1),
+        ("power -o out --noise 2", RUNS, 1),
+        ("tvla", RUNS / 2, 2),
+    ];
     let mut best = commands.map(|_| f64::INFINITY);
     for _ in 0..ROUNDS {
         for (best, (command, runs, sets)) in best.iter_mut().zip(commands) {

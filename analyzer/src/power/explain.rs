@@ -141,7 +141,8 @@ impl Probe for Provenance<'_> {
             *sight =
                 Some(Sight { pc, is_interrupt, cycle, call_sites: stack.call_sites(), meetings: Vec::new() });
         }
-        remains.pass(event, |cycle, term, site, bits| {
+        remains.pass(event, |early, term, site, bits| {
+            let cycle = event.cycles.end - 1 - early;
             let index = kept.contains(&cycle).then(|| sample + (cycle - kept.start) as usize);
             let Some(Some(sight)) = index.and_then(|index| sights.get_mut(&index)) else { return };
             let values = match (site, term) {
@@ -228,16 +229,21 @@ impl<'a> Explainer<'a> {
             (_, None) => "the comparison".into(),
         };
         let value = |value: &Value| MetValue {
-            what: self.describe(value.origin),
+            what: self.describe(value),
             from: value.from.map(|pc| self.plan.place(pc)),
         };
         Meeting { at, values: met.values.iter().map(value).collect() }
     }
 
-    fn describe(&self, origin: Origin) -> String {
-        let (space, address) = match origin {
+    fn describe(&self, value: &Value) -> String {
+        let (space, address) = match value.origin {
             Origin::Register(register) => return format!("what r{register} held at the call"),
-            Origin::Result(pc) => return format!("the result of `{}`", self.instruction(pc)),
+            Origin::Result(pc) if value.from == Some(pc) => {
+                return format!("the result of `{}`", self.instruction(pc));
+            }
+            Origin::Result(pc) => {
+                return format!("a copy of the result of `{}` at {pc:#06x}", self.instruction(pc));
+            }
             Origin::Stub(pc) => return format!("a byte from `{}`", self.plan.firmware.functions.at(pc).name),
             Origin::Idle => return "the idle bus".into(),
             Origin::Memory(space, address) => (space, address),

@@ -8,7 +8,7 @@ use atomic_write_file::AtomicWriteFile;
 use npyz::{DType, WriteOptions, WriterBuilder};
 use rand_chacha::ChaCha8Rng;
 
-use super::groups::{Groups, no_secret};
+use super::groups::{Groups, no_secret, observe};
 use super::sampler::{Sampler, Stimulus};
 use super::trace::{Stretch, Trace, add_noise};
 use super::{Listener, Sampling, byte_size};
@@ -96,7 +96,14 @@ impl<'a> Export<'a> {
                 plan.scenario.source.error(name, format!("{name}.npy is needed for the {name} themselves"));
             return Err(error.help("give the entry another name".to_owned()));
         }
-        let groups = as_tvla.then(|| Groups::new(plan, step, plan.runs)).transpose()?;
+        let groups = || {
+            // This explains any fault, which the proof would not.
+            let inputs = plan.inputs(0);
+            let (mut run, mut chip) = plan.start(&inputs);
+            (0..plan.steps.len()).try_for_each(|index| run.step(&mut chip, index).map(drop))?;
+            Groups::new(plan, step, plan.runs, &observe(plan)?[step])
+        };
+        let groups = as_tvla.then(groups).transpose()?;
         if groups.as_ref().is_some_and(|groups| !groups.has_secret()) {
             return Err(no_secret(plan));
         }

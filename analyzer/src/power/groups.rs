@@ -11,6 +11,8 @@ use rand_chacha::rand_core::Rng;
 
 use super::sampler::{Patch, Stimulus};
 use crate::base::text::thousands;
+use crate::engine::Observation;
+use crate::engine::taint::{Scope, TaintContext, analyze};
 use crate::plan::{Contents, Entry, Input, Inputs, Key, Plan, generator, random_bytes};
 use crate::{Error, Result};
 
@@ -60,21 +62,32 @@ pub(super) struct Groups<'a> {
     /// What earlier steps declassified in the first run.
     released: Vec<Patch>,
     fixed: Vec<Values>,
+    /// Whether secret stubs are the secret, as no other is in reach. If not, they give masks.
+    tests_stubs: bool,
 }
 
 impl<'a> Groups<'a> {
     /// The most that there are.
     pub const MOST: usize = 1 + FIXED.len();
 
-    pub fn new(plan: &'a Plan, step: usize, traces: u64) -> Result<Self> {
+    pub fn new(plan: &'a Plan, step: usize, traces: u64, observation: &Observation) -> Result<Self> {
         if traces < MIN_TRACES {
             let problem = format!("a test needs at least {MIN_TRACES} runs, not {}", thousands(traces));
             return Err(Error::input(problem));
         }
         let first = plan.inputs(0);
-        let mut groups =
-            Self { plan, step, traces, first, secrets: Vec::new(), released: Vec::new(), fixed: Vec::new() };
+        let mut groups = Self {
+            plan,
+            step,
+            traces,
+            first,
+            secrets: Vec::new(),
+            released: Vec::new(),
+            fixed: Vec::new(),
+            tests_stubs: false,
+        };
         groups.find_secrets()?;
+        groups.tests_stubs = !groups.secrets.iter().any(|secret| observation.is_source[secret.entry]);
         let count = ((traces / 2 / MIN_GROUP) as usize).min(FIXED.len());
         groups.fixed = FIXED[..count].iter().map(|&kind| groups.fixed_values(kind)).collect::<Result<_>>()?;
         Ok(groups)
@@ -253,7 +266,7 @@ impl<'a> Groups<'a> {
                 return Role::Secret;
             }
             Input::Entry(entry) => self.plan.entries[entry].is_mask,
-            Input::Stub(stub) if self.plan.stubs[stub].secret && self.secrets.is_empty() => {
+            Input::Stub(stub) if self.plan.stubs[stub].secret && self.tests_stubs => {
                 return Role::Secret;
             }
             Input::Stub(stub) => self.plan.stubs[stub].secret,
@@ -277,6 +290,11 @@ impl<'a> Groups<'a> {
         let inputs: IndexSet<_> = secrets.chain(others.map(|key| key.input)).collect();
         inputs.into_iter().map(|input| self.plan.input_name(input).to_owned()).collect()
     }
+}
+
+/// What the timing proof sees in each step of the first run, which must not fault.
+pub(super) fn observe(plan: &Plan) -> Result<Vec<Observation>> {
+    analyze(plan, &TaintContext::new(plan)?, &plan.inputs(0), Scope::Run)
 }
 
 pub(super) fn no_secret(plan: &Plan) -> Error {

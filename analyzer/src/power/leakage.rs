@@ -25,14 +25,31 @@ const EVEN: u32 = 0x5555_5555;
 pub(super) struct Operands {
     read_pairs: u32,
     pub written: u32,
+    /// What a comparison works out, and keeps in no register.
+    difference: Option<u8>,
 }
 
 impl Operands {
     /// A stub returns zero in R18 to R25.
-    pub const OF_STUB: Self = Self { read_pairs: 0, written: 0xff << 18 };
+    pub const OF_STUB: Self = Self { read_pairs: 0, written: 0xff << 18, difference: None };
 
     pub fn of(instruction: Instruction) -> Self {
-        Self { read_pairs: pairs(instruction.registers_read()), written: instruction.registers_written() }
+        Self {
+            read_pairs: pairs(instruction.registers_read()),
+            written: instruction.registers_written(),
+            difference: matches!(instruction.op, Op::Cp | Op::Cpc | Op::Cpi | Op::Cpse).then_some(0),
+        }
+    }
+
+    /// Fills in the difference, for an instruction that is about to run.
+    #[inline(always)]
+    pub fn before(self, Instruction { op, d, r, k }: Instruction, cpu: &Cpu) -> Self {
+        let difference = self.difference.map(|_| {
+            let (subtrahend, borrow) =
+                (if op == Op::Cpi { k as u8 } else { cpu.get(r) }, op == Op::Cpc && cpu.flag(Flag::C));
+            cpu.get(d).wrapping_sub(subtrahend).wrapping_sub(borrow.into())
+        });
+        Self { difference, ..self }
     }
 }
 
@@ -49,18 +66,6 @@ pub(super) fn bits(mut mask: u32) -> impl Iterator<Item = usize> {
         mask &= mask - 1;
         Some(bit)
     })
-}
-
-/// What a comparison that is about to run works out, and keeps in no register.
-#[inline(always)]
-pub(super) fn difference(Instruction { op, d, r, k }: Instruction, cpu: &Cpu) -> Option<u8> {
-    let subtrahend = match op {
-        Op::Cp | Op::Cpse => cpu.get(r),
-        Op::Cpc => cpu.get(r).wrapping_add(cpu.flag(Flag::C).into()),
-        Op::Cpi => k as u8,
-        _ => return None,
-    };
-    Some(cpu.get(d).wrapping_sub(subtrahend))
 }
 
 /// Each has a bus of its own, so an access to one does not wipe what remains of another.
@@ -96,24 +101,25 @@ impl Remains {
         Self { registers: cpu.registers, buses: [0; 3] }
     }
 
-    /// Tells `meet` of all that an event adds to the power, with its cycle, and moves on past the event.
+    /// Tells `meet` of all that an event adds to the power, and how many cycles before its last one.
+    /// Then it is past the event.
     ///
     /// Registers count on the last cycle. So does the last access, and each earlier one a cycle before the next.
     #[inline(always)]
     pub fn pass(&mut self, event: &Event, mut meet: impl FnMut(u64, Term, Site, u8)) {
-        let mut count = |cycle, term, site, byte: u8| meet(cycle, term, site, WEIGHTS[usize::from(byte)]);
-        let (last, mut written) = (event.cycles.end.saturating_sub(1), event.operands.written);
+        let mut count = |early, term, site, byte: u8| meet(early, term, site, WEIGHTS[usize::from(byte)]);
+        let mut written = event.operands.written;
         for low in bits(event.operands.read_pairs) {
-            count(last, Term::Neighbour, Site::ReadPair(low), self.registers[low] ^ self.registers[low ^ 1]);
+            count(0, Term::Neighbour, Site::ReadPair(low), self.registers[low] ^ self.registers[low ^ 1]);
         }
-        if let Some(difference) = event.difference {
-            count(last, Term::Weight, Site::Difference, difference);
+        if let Some(difference) = event.operands.difference {
+            count(0, Term::Weight, Site::Difference, difference);
         }
         for (index, access) in event.accesses.iter().enumerate() {
             let later = (event.accesses.len() - 1 - index) as u64;
-            let (cycle, site) = (last.saturating_sub(later).max(event.cycles.start), Site::Access(index));
+            let (early, site) = (later.min(event.cycles.end - 1 - event.cycles.start), Site::Access(index));
             let bus = &mut self.buses[Memory::of(event.device, access) as usize];
-            count(cycle, Term::Bus, site, std::mem::replace(bus, access.value) ^ access.value);
+            count(early, Term::Bus, site, std::mem::replace(bus, access.value) ^ access.value);
             if !access.is_store {
                 continue;
             }
@@ -121,20 +127,20 @@ impl Remains {
                 written |= 1 << register;
                 continue;
             }
-            count(cycle, Term::Weight, site, access.value);
+            count(early, Term::Weight, site, access.value);
             if let Some(old) = access.old {
-                count(cycle, Term::Overwrite, site, old ^ access.value);
+                count(early, Term::Overwrite, site, old ^ access.value);
             }
         }
         for register in bits(written) {
             let new = event.registers[register];
             let old = std::mem::replace(&mut self.registers[register], new);
-            count(last, Term::Weight, Site::Register(register), new);
-            count(last, Term::Overwrite, Site::Register(register), old ^ new);
+            count(0, Term::Weight, Site::Register(register), new);
+            count(0, Term::Overwrite, Site::Register(register), old ^ new);
         }
         for low in bits(pairs(written)) {
             count(
-                last,
+                0,
                 Term::Neighbour,
                 Site::WrittenPair(low),
                 event.registers[low] ^ event.registers[low ^ 1],
@@ -154,7 +160,7 @@ pub(super) enum Site {
     WrittenPair(usize),
     /// The access with this index.
     Access(usize),
-    /// See [`difference`].
+    /// A comparison.
     Difference,
 }
 
@@ -176,7 +182,6 @@ pub(super) struct Event<'a> {
     /// Counted from the start of the step.
     pub cycles: Range<u64>,
     pub operands: Operands,
-    pub difference: Option<u8>,
     /// After it.
     pub registers: &'a [u8; 32],
     pub accesses: &'a [BusAccess],

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use avrct_sim::avr::{Machine, Upcoming};
-use avrct_sim::{Chip, Effects, Fault, FaultKind, Stop, Target};
+use avrct_sim::{Chip, Fault, FaultKind, Retired, Stop, Target};
 
 use super::Sampling;
-use super::leakage::{Cause, Event, Operands, Remains, difference};
-use super::window::Window;
+use super::leakage::{Cause, Event, Operands, Remains};
+use super::window::{Follower, Window};
 use crate::base::text::thousands;
 use crate::code::describe_fault;
 use crate::plan::{Inputs, Plan};
@@ -152,46 +152,75 @@ impl<'a> Sampler<'a> {
         most: usize,
         probe: &mut impl Probe,
     ) -> std::result::Result<usize, Fault> {
-        let (origin, mut remains) = (machine.cycle(), Remains::new(&machine.cpu));
-        let mut follower = self.window.follower(&self.plan.firmware.functions, machine);
-        let (mut start, mut samples) = (0, 0usize);
+        let mut walk = Walk {
+            window: &self.window,
+            follower: self.window.follower(&self.plan.firmware.functions, machine),
+            remains: Remains::new(&machine.cpu),
+            origin: machine.cycle(),
+            cycle: 0,
+            samples: 0,
+            most,
+        };
         probe.begin(machine);
-        machine.start_effects(Effects::default());
-        while start < self.window.cycles.end {
-            let (cause, operands, difference, retired) = match machine.upcoming()? {
+        machine.start_accesses();
+        while walk.cycle < self.window.cycles.end && walk.samples <= most {
+            match machine.upcoming()? {
                 Upcoming::Stop(Stop::Returned) => break,
-                _ if start >= self.plan.cycle_limit => {
+                _ if walk.cycle >= self.plan.cycle_limit => {
                     return Err(Fault { pc: machine.pc(), kind: FaultKind::CycleLimit });
                 }
-                Upcoming::Instruction(instruction) => (
-                    Cause::Instruction(instruction),
-                    self.operands[machine.pc() as usize / 2],
-                    difference(instruction, &machine.cpu),
-                    machine.run_instruction()?,
-                ),
+                Upcoming::Instruction(instruction) => {
+                    let operands = self.operands[machine.pc() as usize / 2].before(instruction, &machine.cpu);
+                    let retired = machine.run_instruction()?;
+                    walk.show(machine, probe, Cause::Instruction(instruction), operands, retired);
+                }
                 Upcoming::Interrupt => {
-                    (Cause::Interrupt, Operands::default(), None, machine.enter_interrupt()?)
+                    let retired = machine.enter_interrupt()?;
+                    walk.show(machine, probe, Cause::Interrupt, Operands::default(), retired);
                 }
                 Upcoming::Stop(Stop::Trap) => {
                     let call = run.call_stub(machine)?;
-                    (Cause::Stub(call.filled), Operands::OF_STUB, None, call.retired)
+                    walk.show(machine, probe, Cause::Stub(call.filled), Operands::OF_STUB, call.retired);
                 }
-            };
-            let cycles = start..retired.cycle - origin;
-            let is_kept = follower.as_mut().is_none_or(|follower| follower.admits(&retired));
-            let kept = if is_kept { self.window.cut(&cycles) } else { start..start };
-            let sample = samples;
-            (start, samples) = (cycles.end, samples + (kept.end - kept.start) as usize);
-            if samples > most {
-                break;
             }
+        }
+        Ok(walk.samples)
+    }
+}
+
+/// How far one trace has come.
+struct Walk<'a> {
+    window: &'a Window,
+    follower: Option<Follower<'a>>,
+    remains: Remains,
+    /// The machine's cycle when the step began.
+    origin: u64,
+    cycle: u64,
+    samples: usize,
+    most: usize,
+}
+
+impl Walk<'_> {
+    #[inline(always)]
+    fn show(
+        &mut self,
+        machine: &mut Machine,
+        probe: &mut impl Probe,
+        cause: Cause,
+        operands: Operands,
+        retired: Retired,
+    ) {
+        let (cycles, sample) = (self.cycle..retired.cycle - self.origin, self.samples);
+        let is_kept = self.follower.as_mut().is_none_or(|follower| follower.admits(retired));
+        let kept = if is_kept { self.window.cut(&cycles) } else { 0..0 };
+        (self.cycle, self.samples) = (cycles.end, sample + (kept.end - kept.start) as usize);
+        if self.samples <= self.most {
             let (device, registers, accesses) =
                 (machine.device(), &machine.cpu.registers, machine.recorded_accesses());
-            let event = Event { device, cause, retired, cycles, operands, difference, registers, accesses };
-            probe.see(&event, &mut remains, kept, sample);
-            machine.clear_accesses();
+            let event = Event { device, cause, retired, cycles, operands, registers, accesses };
+            probe.see(&event, &mut self.remains, kept, sample);
         }
-        Ok(samples)
+        machine.clear_accesses();
     }
 }
 

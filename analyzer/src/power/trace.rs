@@ -24,17 +24,35 @@ impl Trace {
     pub fn new(samples: usize) -> Self {
         Self { samples: vec![Sample::default(); samples], path: 0 }
     }
+
+    /// The cycles in `kept` are samples, from number `first` on.
+    #[inline(always)]
+    fn add(&mut self, cycle: u64, terms: Sample, kept: &Range<u64>, first: usize) {
+        if kept.contains(&cycle) {
+            let sums = &mut self.samples[first + (cycle - kept.start) as usize];
+            *sums = std::array::from_fn(|term| sums[term].wrapping_add(terms[term]));
+        }
+    }
 }
 
 impl Probe for Trace {
     #[inline(always)]
     fn see(&mut self, event: &Event, remains: &mut Remains, kept: Range<u64>, sample: usize) {
-        let samples = &mut self.samples[sample..][..(kept.end - kept.start) as usize];
-        remains.pass(event, |cycle, term, _, bits| {
-            if let Some(sample) = samples.get_mut(cycle.wrapping_sub(kept.start) as usize) {
-                sample[term as usize] = sample[term as usize].wrapping_add(bits.into());
-            }
-        });
+        // Most falls on the last cycle, whose sums can stay in the host's registers.
+        let mut last = Sample::default();
+        remains.pass(
+            event,
+            #[inline(always)]
+            |early, term, _, bits| {
+                if early == 0 {
+                    last[term as usize] = last[term as usize].wrapping_add(bits.into());
+                } else {
+                    let terms = Term::ALL.map(|other| if other == term { bits.into() } else { 0 });
+                    self.add(event.cycles.end - 1 - early, terms, &kept, sample);
+                }
+            },
+        );
+        self.add(event.cycles.end - 1, last, &kept, sample);
         if !kept.is_empty() {
             self.path = self.path.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(event.retired.pc.into());
         }
@@ -49,7 +67,8 @@ pub(super) fn add_noise<'a>(
 ) {
     for value in values {
         let normal: f64 = StandardNormal.sample(generator);
-        *value = value.saturating_add((sigma * normal).round() as i16);
+        // `round` is a call on the plain x86-64.
+        *value = value.saturating_add((sigma * normal + 0.5f64.copysign(normal)) as i16);
     }
 }
 

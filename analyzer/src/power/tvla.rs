@@ -1,12 +1,12 @@
 //! The test of fixed secrets against random ones.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 
 use super::explain::Explainer;
-use super::groups::{Groups, Role, no_secret};
+use super::groups::{Groups, Role, no_secret, observe};
 use super::sampler::{Sampler, require_avr};
 use super::statistics::{MAX_BATCH, Sums, Totals, pair_count, threshold};
 use super::trace::{Sample, Stretch, Trace, add_noise, stretch_at};
@@ -15,7 +15,6 @@ use crate::base::parallel::in_order;
 use crate::base::text::{counted, quoted_list, require_known, thousands};
 use crate::check::{Options, evaluate};
 use crate::engine::Observation;
-use crate::engine::taint::{Scope, TaintContext, analyze};
 use crate::model::power::{LeakageTest, PowerFinding, PowerVerdict, Term, UNCALIBRATED};
 use crate::model::{Failure, Gate, Kind, ScenarioReport};
 use crate::plan::Plan;
@@ -48,22 +47,21 @@ pub fn tvla<'a>(plan: &'a Plan, request: &'a Tvla, listener: Listener) -> Result
     require_known(&request.steps, names, &format!("{} has no step", plan.scenario.title()))?;
     let samplers = chosen_steps(plan, request)?;
 
-    let taint = TaintContext::new(plan)?;
     let mut report = evaluate(plan, Options::RUN)?;
-    let observations = analyze(plan, &taint, &plan.inputs(0), Scope::Run)?;
-    let read =
-        |step: usize| taint.origins.names(plan, observations[step].read, &observations[step].is_source);
+    let observations = observe(plan)?;
     let test = |(sampler, samples): (Sampler<'a>, usize)| {
-        Ok(Test { groups: Groups::new(plan, sampler.step, request.traces)?, sampler, request, samples })
+        let groups = Groups::new(plan, sampler.step, request.traces, &observations[sampler.step])?;
+        Ok(Test { groups, sampler, request, samples })
     };
     let tests = samplers.into_iter().map(test).collect::<Result<Vec<_>>>()?;
-    if !tests.iter().any(|test| test.groups.has_secret() && !read(test.sampler.step).is_empty()) {
+    if !tests.iter().any(|test| test.groups.has_secret() && observations[test.sampler.step].read.has_secret())
+    {
         return Err(no_secret(plan));
     }
     for test in &tests {
         let outcome = test.run(&|fraction| listener(fraction / tests.len() as f64))?;
-        let (step, observation) = (test.sampler.step, &observations[test.sampler.step]);
-        report.warnings.extend(test.warnings(&outcome, observation));
+        let step = test.sampler.step;
+        report.warnings.extend(test.warnings(&outcome, &observations[..=step]));
         if outcome.verdict == PowerVerdict::Leak {
             let message = format!(
                 "its power depends on a secret: {}",
@@ -336,13 +334,14 @@ impl Test<'_> {
     }
 
     /// What a pass could be hiding.
-    fn warnings(&self, outcome: &LeakageTest, observation: &Observation) -> Vec<String> {
+    fn warnings(&self, outcome: &LeakageTest, observations: &[Observation]) -> Vec<String> {
         if outcome.verdict == PowerVerdict::Leak {
             return Vec::new();
         }
-        let plan = self.sampler.plan;
+        let (plan, observation) = (self.sampler.plan, &observations[self.sampler.step]);
         let branch = observation.sites.keys().find(|site| site.kind == Kind::Branch);
-        let stubs = observation.stubs.iter().map(|&stub| &plan.stubs[stub].name);
+        let called: BTreeSet<_> = observations.iter().flat_map(|step| &step.stubs).collect();
+        let stubs = called.into_iter().map(|&stub| &plan.stubs[stub].name);
         let stubs: Vec<_> = stubs.filter(|name| outcome.fresh.contains(name)).collect();
         let warnings = [
             (!observation.is_proved())

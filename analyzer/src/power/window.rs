@@ -71,9 +71,10 @@ impl Follower<'_> {
     }
 
     /// Says whether an instruction that has just run is in the window.
-    pub fn admits(&mut self, retired: &Retired) -> bool {
+    #[inline(never)]
+    pub fn admits(&mut self, retired: Retired) -> bool {
         let (is_inside, depth) = (self.is_below || self.holds(retired.pc), self.stack.frames().len());
-        self.stack.follow(self.functions, retired);
+        self.stack.follow(self.functions, &retired);
         if retired.transfer != Transfer::Next || depth != self.stack.frames().len() {
             self.is_below = self.stack.frames().iter().skip(1).any(|frame| self.holds(frame.from));
         }

@@ -278,7 +278,9 @@ impl Machine {
         if self.system.blind_reads.is_look_due {
             self.look_for_blind_loop()?;
         }
-        if let Some(recorder) = &mut self.system.recorder {
+        if let Some(recorder) = &mut self.system.recorder
+            && recorder.notes_registers
+        {
             recorder.note(instruction);
         }
         if self.interrupts_held() {

@@ -11,6 +11,8 @@ pub(super) struct Recorder {
     /// A bit for each register that has been written, whether that changed it or not.
     pub written: u64,
     pub effects: Effects,
+    /// False if the accesses are all that is wanted.
+    pub notes_registers: bool,
 }
 
 impl Recorder {
@@ -26,11 +28,17 @@ impl Machine {
     pub fn start_effects(&mut self, mut spare: Effects) {
         spare.registers.clear();
         spare.accesses.clear();
-        self.system.recorder = Some(Recorder { before: self.cpu.clone(), written: 0, effects: spare });
+        self.system.recorder =
+            Some(Recorder { before: self.cpu.clone(), written: 0, effects: spare, notes_registers: true });
     }
 
-    /// The accesses that have been recorded so far. A caller that needs no more than these can clear
-    /// them after each instruction, which is much quicker than to start and finish.
+    /// Records only the accesses from now on, which is much quicker than to record all effects.
+    pub fn start_accesses(&mut self) {
+        let (before, effects) = (self.cpu.clone(), Effects::default());
+        self.system.recorder = Some(Recorder { before, written: 0, effects, notes_registers: false });
+    }
+
+    /// The accesses that have been recorded so far.
     #[inline]
     pub fn recorded_accesses(&self) -> &[BusAccess] {
         self.system.recorder.as_ref().map_or(&[], |recorder| &recorder.effects.accesses)
@@ -44,7 +52,7 @@ impl Machine {
 
     /// What the plain path has done since [`Self::start_effects`].
     pub fn finish_effects(&mut self) -> Effects {
-        let Some(Recorder { before, mut written, mut effects }) = self.system.recorder.take() else {
+        let Some(Recorder { before, mut written, mut effects, .. }) = self.system.recorder.take() else {
             return Effects::default();
         };
         let cpu = &self.cpu;

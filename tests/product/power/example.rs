@@ -27,11 +27,13 @@ fn each_variant_leaks_as_its_name_says() {
     let project = Project::new(&[]);
     for seed in 0..campaign(2, 50) {
         let report = avrct(&project, &format!("tvla masked-chi --json --seed {seed}")).expect(1).json();
-        let found: Vec<_> = items(&report["scenarios"]).iter().map(|variant| leaks(&variant["steps"][0])).collect();
+        let found: Vec<_> =
+            items(&report["scenarios"]).iter().map(|variant| leaks(&variant["steps"][0])).collect();
         assert!(found[0].len() > 20);
         assert_eq!(found[1..], [vec!["overwrite 73"], vec!["bus 57"], vec![]]);
     }
-    avrct(&project, &format!("tvla masked-chi --variant masked --runs {}", campaign(50_000, 2_000_000))).expect(0);
+    avrct(&project, &format!("tvla masked-chi --variant masked --runs {}", campaign(50_000, 2_000_000)))
+        .expect(0);
 }
 
 #[test]
@@ -40,7 +42,9 @@ fn the_guide_shows_what_is_printed_and_recovers_the_key_only_without_masks() {
     blocks(GUIDE, "console").iter().for_each(|transcript| assert_transcript(&project, transcript));
     let (export, attack) = (blocks(GUIDE, "sh").remove(0), blocks(GUIDE, "python").remove(0));
     let key = export.split_once("key=").unwrap().1.split_whitespace().next().unwrap();
-    for (variant, chosen, is_found) in [("unmasked", key, true), ("unmasked", "00ff8017a5", true), ("masked", key, false)] {
+    for (variant, chosen, is_found) in
+        [("unmasked", key, true), ("unmasked", "00ff8017a5", true), ("masked", key, false)]
+    {
         project.shell(&export.replace("unmasked", variant).replace(key, chosen)).expect(0);
         assert_eq!(python(&project, &attack).trim() == chosen, is_found, "{variant}, {chosen}");
     }

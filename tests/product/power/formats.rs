@@ -17,10 +17,20 @@ fn every_format_has_the_finding_and_says_that_the_model_is_not_calibrated() {
     let run = serde_json::from_str::<Value>(&project.read("s.sarif")).unwrap()["runs"][0].take();
     let [result] = items(&run["results"]) else { panic!("{run}") };
     assert_eq!(run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"], "bus");
-    assert!(result["ruleId"] == "bus" && result["locations"][0]["physicalLocation"]["region"]["startLine"] == 6);
+    assert!(
+        result["ruleId"] == "bus" && result["locations"][0]["physicalLocation"]["region"]["startLine"] == 6
+    );
     let junit = project.read("s.xml");
     let junit = roxmltree::Document::parse(&junit).unwrap();
-    assert!(junit.descendants().find(|node| node.has_tag_name("failure")).unwrap().text().unwrap().contains("f.S:6"));
+    assert!(
+        junit
+            .descendants()
+            .find(|node| node.has_tag_name("failure"))
+            .unwrap()
+            .text()
+            .unwrap()
+            .contains("f.S:6")
+    );
     let page = project.read("page/index.html");
     assert!(page.matches("<svg").count() == 4 && page.contains("f.S:6") && !page.contains("<b>&"));
     roxmltree::Document::parse(&project.read("page/1-power.svg")).unwrap();

@@ -17,7 +17,10 @@ fn each_way_in_which_shares_meet_is_named_with_its_line_on_every_core() {
         ("ld r18, Z; ld r0, X; ldd r20, Z+1; cpse r18, r20; nop", &["weight 8"]),
         ("ld r18, Z; ld r0, X; ldd r20, Z+1; eor r18, r20", &["weight 8", "neighbour 8"]),
         ("ld r18, Z; ld r0, X; std Z+1, r18", &["overwrite 7"]),
-        ("ld r18, Z; push r18; pop r18; ld r0, X; ldd r20, Z+1; ld r0, X; push r20; pop r20", &["overwrite 11"]),
+        (
+            "ld r18, Z; push r18; pop r18; ld r0, X; ldd r20, Z+1; ld r0, X; push r20; pop r20",
+            &["overwrite 11"],
+        ),
         // Neither flash nor I/O wipes the bus of the SRAM.
         ("ld r18, Z; in r0, 0x3f; ldd r20, Z+1", &["bus 7"]),
         ("ld r18, Z; movw r26, r30; clr r31; lpm; adiw r26, 1; ld r20, X", &["bus 10"]),
@@ -27,7 +30,11 @@ fn each_way_in_which_shares_meet_is_named_with_its_line_on_every_core() {
     }
     for device in ["atmega328p", "avr128db48"] {
         for (body, expected) in &cases[..4] {
-            assert_eq!(found(&project(body, SHARED), &format!("--device {device}")), *expected, "{body} on {device}");
+            assert_eq!(
+                found(&project(body, SHARED), &format!("--device {device}")),
+                *expected,
+                "{body} on {device}"
+            );
         }
     }
     assert_eq!(found(&project(cases[2].0, SHARED), "--model weight,neighbour"), [""; 0]);
@@ -47,10 +54,14 @@ fn a_finding_says_which_two_values_met() {
 
 #[test]
 fn a_loop_gives_one_finding_and_a_callee_names_its_caller() {
-    let body = "ldi r24, 3; 1: rcall g; dec r24; brne 1b; ret; .global g; g: ld r18, Z; ldd r20, Z+1; ld r0, X";
+    let body =
+        "ldi r24, 3; 1: rcall g; dec r24; brne 1b; ret; .global g; g: ld r18, Z; ldd r20, Z+1; ld r0, X";
     let step = avrct(&project(body, SHARED), "tvla s.toml --json").step(0);
     let finding = &step["power"]["findings"][0];
-    assert!(leaks(&step) == ["bus 12"] && finding["count"] == 3 && finding["callers"][0]["line"] == 6, "{step}");
+    assert!(
+        leaks(&step) == ["bus 12"] && finding["count"] == 3 && finding["callers"][0]["line"] == 6,
+        "{step}"
+    );
 }
 
 #[test]
@@ -64,7 +75,9 @@ fn a_fixed_secret_of_the_mean_weight_hides_nothing() {
 #[test]
 fn a_random_public_input_is_no_mask_and_no_leak() {
     let body = "ld r18, Z; ld r0, X; eor r18, r0; ldd r18, Z+1";
-    avrct(&project(body, SHARED), "tvla s.toml").expect(1).says(&["`y`: the same in every trace", "mask = true"]);
+    avrct(&project(body, SHARED), "tvla s.toml")
+        .expect(1)
+        .says(&["`y`: the same in every trace", "mask = true"]);
     let masked = project(body, &SHARED.replace("random", "mask"));
     assert_eq!(found(&masked, ""), [""; 0]);
     assert_eq!(found(&masked, "--set y=00"), ["overwrite 8"]);
@@ -73,23 +86,42 @@ fn a_random_public_input_is_no_mask_and_no_leak() {
 
 #[test]
 fn a_secret_is_varied_however_it_is_given() {
-    let two_steps = |first: &str, second: &str| format!("step = [{{ call = \"{first}\" }}, {{ call = \"f(&x)\", {second} }}]");
+    let two_steps = |first: &str, second: &str| {
+        format!("step = [{{ call = \"{first}\" }}, {{ call = \"f(&x)\", {second} }}]")
+    };
     let made = "name = \"tested\", secret = [\"x\"]";
     let cases = [
-        ("data.x = { hex = \"0f\", secret = true }\n".to_owned() + &two_steps("idle()", "name = \"tested\""), "--set x=33"),
-        ("data.x.secret = true\n".to_owned() + &two_steps("idle()", "name = \"tested\""), "--set tested.x=33"),
-        ("data.x = { range = [7, 11], secret = true }\n".to_owned() + &two_steps("idle()", "name = \"tested\""), ""),
+        (
+            "data.x = { hex = \"0f\", secret = true }\n".to_owned()
+                + &two_steps("idle()", "name = \"tested\""),
+            "--set x=33",
+        ),
+        (
+            "data.x.secret = true\n".to_owned() + &two_steps("idle()", "name = \"tested\""),
+            "--set tested.x=33",
+        ),
+        (
+            "data.x = { range = [7, 11], secret = true }\n".to_owned()
+                + &two_steps("idle()", "name = \"tested\""),
+            "",
+        ),
         ("data.x = {}\n".to_owned() + &two_steps("idle()", made), ""),
         ("data.x = {}\ndata.seed.random = true\n".to_owned() + &two_steps("make(&x, seed)", made), ""),
         ("data.x = {}\n".to_owned() + &two_steps("make(&x, 15u8)", made), ""),
         (
-            "data.x = {}\nstub.randombytes.fill = \"secret\"\n".to_owned() + &two_steps("draw(&x, 1)", "name = \"tested\""),
+            "data.x = {}\nstub.randombytes.fill = \"secret\"\n".to_owned()
+                + &two_steps("draw(&x, 1)", "name = \"tested\""),
             "",
         ),
     ];
     let body = "ld r18, Z; ret; .global idle, make, draw; make: movw r30, r24; st Z, r22; idle: ret; draw: call randombytes";
-    for (scenario, options) in cases {
-        let ended = avrct(&project(body, &scenario), &format!("tvla s.toml --json --runs 1000 --step tested {options}"));
+    // A secret entry that no step gets does not turn the stub into a mask.
+    let beside = ("data.other.secret = true\n".to_owned() + &cases[6].0, "");
+    for (scenario, options) in cases.into_iter().chain([beside]) {
+        let ended = avrct(
+            &project(body, &scenario),
+            &format!("tvla s.toml --json --runs 1000 --step tested {options}"),
+        );
         assert!(leaks(&ended.step(1)).contains(&"weight 5".into()), "{scenario}");
         assert!(ended.step(0)["power"].is_null());
     }
@@ -135,7 +167,12 @@ fn two_shares_leak_at_the_second_order_and_three_do_not() {
 fn time_that_depends_on_a_secret_is_named() {
     let body = "ld r18, Z; sbrc r18, 0; rjmp 1f; 1: rcall g; ret; .global g; g: nop";
     let uneven = project(body, SHARED);
-    avrct(&uneven, "tvla s.toml").expect(2).says(&["depends on a secret", "not aligned", "f.S:6", "avrct check"]);
+    avrct(&uneven, "tvla s.toml").expect(2).says(&[
+        "depends on a secret",
+        "not aligned",
+        "f.S:6",
+        "avrct check",
+    ]);
     avrct(&uneven, "tvla s.toml --function g").expect(0).says(&["its time may depend on a secret"]);
     let balanced = project("ld r18, Z; sbrc r18, 0; nop", SHARED);
     avrct(&balanced, "tvla s.toml").expect(0).says(&["a secret decides a branch in f (f.S:6)"]);
@@ -143,7 +180,9 @@ fn time_that_depends_on_a_secret_is_named() {
 
 #[test]
 fn a_test_of_nothing_does_not_pass() {
-    avrct(&project("ld r18, Z", &SHARED.replace("secret", "random")), "tvla s.toml").expect(2).says(&["nothing to test"]);
+    avrct(&project("ld r18, Z", &SHARED.replace("secret", "random")), "tvla s.toml")
+        .expect(2)
+        .says(&["nothing to test"]);
     avrct(&project("ld r18, X", SHARED), "tvla s.toml").expect(2).says(&["nothing to test"]);
     let masks_alone = "data.x.mask = true\nstep = [{ call = \"f(&x)\" }]";
     avrct(&project("ld r18, Z", masks_alone), "tvla s.toml").expect(2).says(&["nothing to test"]);

@@ -27,7 +27,8 @@ fn python(project: &Project, script: &str) -> String {
 
 /// The rows of an array of two dimensions.
 fn rows<T: npyz::Deserialize + Clone>(project: &Project, name: &str) -> Vec<Vec<T>> {
-    let file = npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(project.path(name)).unwrap())).unwrap();
+    let file = npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(project.path(name)).unwrap()))
+        .unwrap();
     let &[_, width] = file.shape() else { panic!("{name} has the shape {:?}", file.shape()) };
     file.into_vec::<T>().unwrap().chunks(width as usize).map(<[T]>::to_vec).collect()
 }
@@ -45,7 +46,8 @@ fn project(body: &str, scenario: &str) -> Project {
 }
 
 /// A secret byte in two shares, and a public one.
-const SHARED: &str = "data.x = { secret = true, shares = 2 }\ndata.y = { random = true }\nstep = [{ call = \"f(&x, &y)\" }]";
+const SHARED: &str =
+    "data.x = { secret = true, shares = 2 }\ndata.y = { random = true }\nstep = [{ call = \"f(&x, &y)\" }]";
 
 fn avrct(project: &Project, arguments: &str) -> Ended {
     project.avrct(&arguments.split_whitespace().collect::<Vec<_>>())
@@ -56,5 +58,8 @@ fn leaks(step: &Value) -> Vec<String> {
     let findings = items(&step["power"]["findings"]);
     assert_eq!(step["power"]["verdict"], if findings.is_empty() { "none-found" } else { "leak" });
     assert_eq!(step["passed"], findings.is_empty());
-    findings.iter().map(|finding| format!("{} {}", finding["term"].as_str().unwrap(), finding["line"])).collect()
+    findings
+        .iter()
+        .map(|finding| format!("{} {}", finding["term"].as_str().unwrap(), finding["line"]))
+        .collect()
 }

@@ -17,7 +17,12 @@ fn trace(project: &Project, options: &str) -> Vec<i16> {
 
 /// The line of each sample.
 fn lines(project: &Project) -> Vec<u32> {
-    project.read("out/samples.csv").lines().skip(1).map(|row| row.rsplit(',').next().unwrap().parse().unwrap()).collect()
+    project
+        .read("out/samples.csv")
+        .lines()
+        .skip(1)
+        .map(|row| row.rsplit(',').next().unwrap().parse().unwrap())
+        .collect()
 }
 
 #[test]
@@ -35,22 +40,38 @@ fn each_term_counts_its_bits_on_an_instructions_last_cycle_on_every_core() {
         ("mov r20, r18", [1, 1, 1], [6, 0, 0, 7 + 7]),
     ];
     let project = project(
-        &format!("{SET_UP}; {}; ret; .data; .global cells; cells: .skip 3; .text", program.map(|row| row.0).join("; ")),
+        &format!(
+            "{SET_UP}; {}; ret; .data; .global cells; cells: .skip 3; .text",
+            program.map(|row| row.0).join("; ")
+        ),
         &DATA.replace("hex", "symbol = \"cells\", hex"),
     );
     for (core, device) in CORES.iter().enumerate() {
         let mut sum = Vec::new();
         for (index, term) in TERMS.iter().enumerate() {
-            let (samples, lines) = (trace(&project, &format!("--device {device} --model {term}")), lines(&project));
+            let (samples, lines) =
+                (trace(&project, &format!("--device {device} --model {term}")), lines(&project));
             for (line, (instruction, cycles, bits)) in (10..).zip(program) {
-                let found: Vec<_> = samples.iter().zip(&lines).filter(|(_, at)| **at == line).map(|(bits, _)| *bits).collect();
-                assert_eq!(found, [vec![0; cycles[core] - 1], vec![bits[index]]].concat(), "{term} of `{instruction}` on {device}");
+                let found: Vec<_> = samples
+                    .iter()
+                    .zip(&lines)
+                    .filter(|(_, at)| **at == line)
+                    .map(|(bits, _)| *bits)
+                    .collect();
+                assert_eq!(
+                    found,
+                    [vec![0; cycles[core] - 1], vec![bits[index]]].concat(),
+                    "{term} of `{instruction}` on {device}"
+                );
             }
             sum.resize(samples.len(), 0);
             sum.iter_mut().zip(samples).for_each(|(sum, bits)| *sum += bits);
         }
         assert_eq!(trace(&project, &format!("--device {device}")), sum);
-        assert_eq!(avrct(&project, &format!("run s.toml --json --device {device}")).step(0)["cycles"]["max"], sum.len());
+        assert_eq!(
+            avrct(&project, &format!("run s.toml --json --device {device}")).step(0)["cycles"]["max"],
+            sum.len()
+        );
     }
 }
 
@@ -84,7 +105,9 @@ fn stubs_sleep_and_interrupts_take_as_many_samples_as_cycles() {
     let samples = trace(&project, "").len();
     assert!(samples > 256 && avrct(&project, "run s.toml --json").step(0)["cycles"]["max"] == samples);
     let table = project.read("out/samples.csv");
-    assert!(table.lines().count() == samples + 1 && table.contains("(stub)") && table.contains("(interrupt)"));
+    assert!(
+        table.lines().count() == samples + 1 && table.contains("(stub)") && table.contains("(interrupt)")
+    );
 }
 
 #[test]
@@ -103,17 +126,23 @@ fn a_window_is_a_part_of_the_whole_trace() {
     assert_eq!(trace(&project, "--cycles 20..99999"), whole[20..]);
     let step = avrct(&project, "run s.toml --json").step(0);
     let total = |name: &str| {
-        items(&step["functions"]).iter().find(|function| function["name"] == name).map(|function| function["total_cycles"].clone())
+        items(&step["functions"])
+            .iter()
+            .find(|function| function["name"] == name)
+            .map(|function| function["total_cycles"].clone())
     };
     for name in ["inner", "outer", "twice", "f"] {
         let samples = trace(&project, &format!("--function {name}"));
         let table = project.read("out/samples.csv");
-        let cycles = table.lines().skip(1).map(|row| row.split(',').nth(1).unwrap().parse::<usize>().unwrap());
+        let cycles =
+            table.lines().skip(1).map(|row| row.split(',').nth(1).unwrap().parse::<usize>().unwrap());
         assert_eq!(samples, cycles.map(|cycle| whole[cycle]).collect::<Vec<_>>());
         // A load, a shift and a store, for the inlined one.
         assert_eq!(total(name).unwrap_or(5.into()), samples.len(), "{name}");
     }
-    avrct(&project, "power s.toml -o out --cycles 99999..").expect(2).says(&["the window is empty", "99,999"]);
+    avrct(&project, "power s.toml -o out --cycles 99999..")
+        .expect(2)
+        .says(&["the window is empty", "99,999"]);
     avrct(&project, "power s.toml -o out --function iner").expect(2).says(&["did you mean `inner`"]);
     avrct(&project, "tvla s.toml --function main").expect(2).says(&["spends no time in `main`"]);
 }

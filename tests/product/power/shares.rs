@@ -15,7 +15,9 @@ fn shares_add_up_to_the_contents_with_fresh_masks_in_each_run() {
     let sums = |name: &str, size: usize| {
         let rows = rows::<u8>(&project, &format!("{name}.npy"));
         assert!(rows.iter().map(|row| &row[size..]).collect::<HashSet<_>>().len() > 25, "{name}");
-        let sum = |row: &Vec<u8>| (0..size).map(|at| row.chunks(size).fold(0, |sum, share| sum ^ share[at])).collect();
+        let sum = |row: &Vec<u8>| {
+            (0..size).map(|at| row.chunks(size).fold(0, |sum, share| sum ^ share[at])).collect()
+        };
         rows.iter().map(sum).collect::<Vec<Vec<u8>>>()
     };
     assert_eq!(sums("given", 4), [[1, 2, 3, 4]; 40]);
@@ -26,10 +28,15 @@ fn shares_add_up_to_the_contents_with_fresh_masks_in_each_run() {
     assert_eq!(rows::<u8>(&project, "m.npy").iter().collect::<HashSet<_>>().len(), 40);
     let report = avrct(&project, "run s.toml --json").expect(0).json();
     assert_eq!(report["scenarios"][0]["runs"], 2);
-    assert_eq!(report["scenarios"][0]["steps"][0]["data"]["given"], hex::encode(&rows::<u8>(&project, "given.npy")[0]));
+    assert_eq!(
+        report["scenarios"][0]["steps"][0]["data"]["given"],
+        hex::encode(&rows::<u8>(&project, "given.npy")[0])
+    );
     avrct(&project, "run s.toml --set set=aabbcc").expect(2).says(&["has 4 bytes, not 3"]);
     for outside in ["0000", "00010001"] {
-        avrct(&project, &format!("run s.toml --set bounded={outside}")).expect(2).says(&["outside its range"]);
+        avrct(&project, &format!("run s.toml --set bounded={outside}"))
+            .expect(2)
+            .says(&["outside its range"]);
     }
 }
 
@@ -38,12 +45,16 @@ fn every_share_and_every_mask_is_secret_and_witnesses_replay() {
     let branch_on = |offset| format!("ldd r18, Z+{offset}; sbrc r18, 0; rjmp 1f; 1: nop");
     let partly = "data.x = { len = 2, shares = 3, secret = [[1, 1]] }\nstep = [{ call = \"f(&x)\" }]";
     for offset in 0..6 {
-        check_and_replay(&project(&format!("ldd r0, Z+1; {}", branch_on(offset)), partly), &[]).expect(offset % 2);
+        check_and_replay(&project(&format!("ldd r0, Z+1; {}", branch_on(offset)), partly), &[])
+            .expect(offset % 2);
     }
-    check_and_replay(&project(&branch_on(0), "data.x.mask = true\nstep = [{ call = \"f(&x)\" }]"), &[]).expect(1);
+    check_and_replay(&project(&branch_on(0), "data.x.mask = true\nstep = [{ call = \"f(&x)\" }]"), &[])
+        .expect(1);
     // The range bounds the sum alone, and a witness keeps to it.
     let bounded = SHARED.replace("secret", "range = [0, 1], secret");
-    let step = check_and_replay(&project("ld r18, Z; sbrc r18, 7; rjmp 1f; 1: nop", &bounded), &[]).expect(1).step(0);
+    let step = check_and_replay(&project("ld r18, Z; sbrc r18, 7; rjmp 1f; 1: nop", &bounded), &[])
+        .expect(1)
+        .step(0);
     assert_eq!(step["verdict"], "leak");
 }
 

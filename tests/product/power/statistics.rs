@@ -8,7 +8,12 @@ use crate::support::{Project, campaign};
 #[test]
 fn scipy_gets_the_same_t_and_threshold_from_the_exported_traces() {
     let project = Project::new(&[]);
-    let tests = [("unmasked", "weight", 1, 0), ("overwrite", "overwrite", 1, 1), ("masked", "bus", 1, 0), ("masked", "weight", 2, 1)];
+    let tests = [
+        ("unmasked", "weight", 1, 0),
+        ("overwrite", "overwrite", 1, 1),
+        ("masked", "bus", 1, 0),
+        ("masked", "weight", 2, 1),
+    ];
     for (index, (variant, term, order, noise)) in tests.into_iter().enumerate() {
         let options = format!("masked-chi --variant {variant} --model {term} --noise {noise} --runs 4001");
         avrct(&project, &format!("power {options} --groups -o {index}")).expect(0);
@@ -53,14 +58,23 @@ fn code_that_does_not_leak_raises_no_alarm() {
     let project = project(BUSY, SHARED);
     avrct(&project, "run s.toml").expect(0);
     let seeds = campaign(20, 1000);
-    for options in ["--runs 32", "--runs 128", "--runs 1000", "--runs 400 --noise 1 --cycles ..200", "--runs 400 --order 2 --cycles ..50"] {
+    for options in [
+        "--runs 32",
+        "--runs 128",
+        "--runs 1000",
+        "--runs 400 --noise 1 --cycles ..200",
+        "--runs 400 --order 2 --cycles ..50",
+    ] {
         let test = |seed| {
-            let step = avrct(&project, &format!("tvla s.toml --json --jobs 1 --seed {seed} {options}")).step(0);
+            let step =
+                avrct(&project, &format!("tvla s.toml --json --jobs 1 --seed {seed} {options}")).step(0);
             (!leaks(&step).is_empty(), step["power"]["max_t"].as_f64() > step["power"]["threshold"].as_f64())
         };
         let (alarms, suspicions): (Vec<_>, Vec<_>) = (0..seeds).into_par_iter().map(test).unzip();
         let [alarms, suspicions] = [alarms, suspicions].map(|all| all.iter().filter(|one| **one).count());
-        println!("{options}: of {seeds} seeds, {suspicions} pass the threshold in one set, and {alarms} in both");
+        println!(
+            "{options}: of {seeds} seeds, {suspicions} pass the threshold in one set, and {alarms} in both"
+        );
         assert_eq!(alarms, 0, "{options}");
     }
 }
@@ -79,7 +93,9 @@ fn what_only_one_set_shows_is_no_finding() {
 fn the_threads_change_nothing() {
     let project = Project::new(&[]);
     for options in ["--runs 2000", "--runs 1000 --variant bus --order 2 --noise 0.5 --cycles 100..200"] {
-        let [one, three] = [1, 3].map(|jobs| avrct(&project, &format!("tvla masked-chi --json {options} --jobs {jobs}")).expect(1));
+        let [one, three] = [1, 3].map(|jobs| {
+            avrct(&project, &format!("tvla masked-chi --json {options} --jobs {jobs}")).expect(1)
+        });
         assert!(one.stdout == three.stdout);
     }
 }
@@ -89,7 +105,8 @@ fn the_threads_change_nothing() {
 fn ten_times_the_runs_take_no_more_memory() {
     let project = project(BUSY, SHARED);
     avrct(&project, "run s.toml").expect(0);
-    let [few, many] = [3000, 30_000].map(|runs| crate::support::peak_memory(&project, &format!("tvla s.toml --jobs 1 --runs {runs}")));
+    let [few, many] = [3000, 30_000]
+        .map(|runs| crate::support::peak_memory(&project, &format!("tvla s.toml --jobs 1 --runs {runs}")));
     // The further traces would take 180 MB.
     assert!(many < few + 2048, "{few} kB and {many} kB");
 }

@@ -91,6 +91,7 @@ impl Device {
     }
 
     /// The cycles that an instruction saves when it addresses I/O in place of SRAM.
+    #[inline]
     pub fn io_saving(&self, op: Op) -> u8 {
         u8::from(self.core == Core::Xmega && matches!(op, Op::Ld | Op::LdInc | Op::LdDec | Op::Lds))
     }
