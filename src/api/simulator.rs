@@ -57,9 +57,9 @@ impl Simulator {
     /// Runs every step on a fresh chip. Each of `sets` is a name and hex, as for `--set`.
     pub fn run(&self, sets: &IndexMap<String, String>) -> Result<Vec<StepResult<'_>>> {
         let (plan, mut inputs) = (&self.plan, self.inputs.clone());
-        for (name, hex) in sets {
-            inputs.extend([plan.parse_set(&format!("{name}={hex}"))?]);
-        }
+        let texts: Vec<_> = sets.iter().map(|(name, hex)| format!("{name}={hex}")).collect();
+        inputs.extend(plan.parse_sets(&texts)?);
+        let inputs = plan.with_shares(0, inputs);
         let (mut run, mut chip) = plan.start(&inputs);
         let results = plan.steps.iter().enumerate().map(|(index, step)| {
             let outcome = run.step(&mut chip, index)?;
@@ -81,6 +81,7 @@ impl Simulator {
                     .entries
                     .iter()
                     .enumerate()
+                    .filter(|(_, entry)| entry.length_of.is_none())
                     .map(|(at, entry)| (&*entry.name, contents(at)))
                     .collect(),
                 caveats: outcome.caveats.iter().map(ToString::to_string).collect(),

@@ -31,6 +31,9 @@ impl Format {
         name: "a summary of avrct's",
         starts: |head| head.starts_with(&avrct::render::SUMMARY_SIGNATURE.replace(' ', "")),
     };
+    pub const NPY: Self = Self { name: "a NumPy array", starts: |head| head.starts_with("\u{fffd}NUMPY") };
+    pub const SAMPLES: Self =
+        Self { name: "a table of samples", starts: |head| head.starts_with("sample,cycle,pc,") };
     pub const TRACE: Self = Self { name: "a trace", starts: |head| head.starts_with("AVRCTTRC") };
     /// The digits after the magic number mean 32 bits and little-endian, which a host's programs are not.
     pub const ELF: Self = Self { name: "ELF firmware", starts: |head| head.starts_with("\x7fELF\x01\x01") };

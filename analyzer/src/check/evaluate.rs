@@ -249,6 +249,7 @@ impl Summary {
             published: step.keys.published.clone(),
             caveats: Vec::new(),
             analysis: None,
+            power: None,
             agreement: step.agree.iter().map(|(name, _)| (name.clone(), [0; 32])).collect(),
         };
         Self { report, total_cycles: 0, misses: IndexMap::new(), by_length: ByLength::new(plan, step) }

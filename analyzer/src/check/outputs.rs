@@ -44,7 +44,7 @@ impl Output {
 /// What `agree` compares after a step.
 pub(super) fn agreed(plan: &Plan, machine: &Chip, step: &Step) -> Vec<Output> {
     let output = |(_, operand): &(String, Operand)| {
-        let output = Output::new(operand, plan.value(machine, operand));
+        let output = Output::new(operand, plan.unmasked(machine, operand));
         match (operand, output.words.clone()) {
             // Two builds may return a number in different widths, and have the entries at different addresses.
             (Operand::Return(returns), Some(number)) if step.keys.agrees_on_result => {
@@ -76,10 +76,10 @@ fn pointee(plan: &Plan, pointer: i128) -> String {
 pub(super) fn misses(plan: &Plan, machine: &Chip, step: &Step, run: u64) -> (Vec<(usize, Miss)>, bool) {
     let (mut misses, mut is_inexact) = (Vec::new(), false);
     for (index, (operand, expected)) in step.expect.iter().enumerate() {
-        let mut found = plan.value(machine, operand);
+        let mut found = plan.unmasked(machine, operand);
         let (mut wanted, allowed) = match expected {
             Expected::Bytes(bytes) => (bytes.clone(), 0),
-            Expected::SameAs(other, allowed) => (plan.value(machine, other), *allowed),
+            Expected::SameAs(other, allowed) => (plan.unmasked(machine, other), *allowed),
             Expected::Field(column) => (column.get(plan.record(run)).to_vec(), 0),
         };
         match operand {

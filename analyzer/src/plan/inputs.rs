@@ -57,6 +57,9 @@ impl Entry {
 
     /// Random contents within the entry's range.
     pub(crate) fn random(&self, generator: &mut ChaCha8Rng) -> Vec<u8> {
+        if let Some(plain) = &self.plain {
+            return self.split(&plain.random(generator), generator);
+        }
         let Some(range) = &self.range else { return random_bytes(generator, self.size) };
         let count = (range.end() - range.start() + 1) as u128;
         let elements = (0..self.size / self.element.size).flat_map(|_| {
@@ -73,7 +76,7 @@ impl Plan {
     pub fn inputs(&self, run: u64) -> Inputs {
         let run = self.skipped_runs.wrapping_add(run);
         let named = |name: &str| generator(&[&self.seed.to_le_bytes(), &run.to_le_bytes(), name.as_bytes()]);
-        let entries = self.entries.iter().enumerate().filter_map(|(index, entry)| match &entry.contents {
+        let entries = self.entries.iter().map(Entry::unshared).enumerate().filter_map(|(index, entry)| match &entry.contents {
             Contents::Random => Some((Input::Entry(index), entry.random(&mut named(&entry.name)))),
             Contents::Sweep(series) => Some((Input::Entry(index), entry.padded(&series.get(run)))),
             _ => None,
@@ -81,7 +84,7 @@ impl Plan {
         let seeded = self.all_inputs().skip(self.entries.len());
         let seeds = seeded.map(|input| (input, random_bytes(&mut named(self.input_name(input)), SEED_BYTES)));
         let first = entries.chain(seeds).map(|(input, bytes)| (Key { step: None, input }, bytes));
-        first.chain(self.sets.clone()).collect()
+        self.with_shares(run, first.chain(self.sets.clone()).collect())
     }
 
     /// An input's name.
@@ -142,7 +145,7 @@ impl Plan {
     }
 
     fn pad(&self, key: Key, bytes: Vec<u8>) -> Vec<u8> {
-        if let Input::Entry(index) = key.input { self.entries[index].padded(&bytes) } else { bytes }
+        if let Input::Entry(index) = key.input { self.entries[index].as_given(&bytes).padded(&bytes) } else { bytes }
     }
 
     /// How many bytes of an entry a run was given. Any others are padding.
@@ -185,7 +188,7 @@ impl Plan {
         let bytes = parse_hex(hex).map_err(refuse)?;
         if let Input::Entry(index) = input {
             // A range bounds the first contents only: a step may have widened it since.
-            let entry = &self.entries[index];
+            let entry = self.entries[index].as_given(&bytes);
             let (least, most) = entry.lengths();
             let may_be_short = if least == most {
                 bytes.len() == least

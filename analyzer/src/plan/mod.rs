@@ -12,6 +12,7 @@ mod memory;
 mod records;
 mod runs;
 mod series;
+mod shares;
 mod steps;
 mod stubs;
 mod symbols;

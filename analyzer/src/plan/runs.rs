@@ -13,7 +13,7 @@ pub(super) fn count(
     entries: &[Entry],
     vectors: Option<&Vectors>,
 ) -> Result<(u64, u64)> {
-    let sweeps = entries.iter().filter_map(|entry| match &entry.contents {
+    let sweeps = entries.iter().filter_map(|entry| match &entry.unshared().contents {
         Contents::Sweep(series) => Some(series.count()),
         _ => None,
     });

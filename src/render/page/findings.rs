@@ -107,7 +107,7 @@ fn card(Cause { finding, alike }: &Cause) -> Block {
 }
 
 /// The line and its neighbours, without the indentation that they share.
-fn excerpt(location: &Location) -> Vec<SourceLine> {
+pub(super) fn excerpt(location: &Location) -> Vec<SourceLine> {
     let numbers = location
         .line
         .into_iter()
@@ -131,6 +131,6 @@ pub(super) fn shared_line(location: &Location) -> Option<String> {
     Some(format!("{}:{}", built_in.or_else(|| location.file.clone())?, location.line?))
 }
 
-fn shared_location(location: &Location) -> String {
+pub(super) fn shared_location(location: &Location) -> String {
     location_with(location, shared_line(location))
 }

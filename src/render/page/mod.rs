@@ -3,6 +3,7 @@
 mod costs;
 mod findings;
 mod runs;
+mod power;
 mod secrets;
 mod summary;
 mod verdicts;
@@ -23,9 +24,10 @@ enum Plot {
     OtherProfiles,
     Secrets,
     Lengths,
+    Power,
 }
 
-const PLOT_NAMES: [&str; 6] = ["cycles", "flash", "profile", "other-profiles", "secrets", "lengths"];
+const PLOT_NAMES: [&str; 7] = ["cycles", "flash", "profile", "other-profiles", "secrets", "lengths", "power"];
 
 /// One scenario's part of the page.
 struct Part<'a> {
@@ -35,6 +37,9 @@ struct Part<'a> {
 }
 
 pub fn page(report: &Report) -> Document {
+    if let Some(page) = power::page(report) {
+        return page;
+    }
     let scenarios: Vec<_> = by_scenario(report).collect();
     let part = |(number, &variants)| Part { variants, number: (scenarios.len() > 1).then_some(number) };
     let parts: Vec<_> = (1..).zip(&scenarios).map(part).collect();
