@@ -7,6 +7,7 @@ pub mod gaussian;
 pub mod m4;
 pub mod ring;
 pub mod rlwe;
+pub mod rtl;
 pub mod sampler;
 pub mod stream;
 pub mod tables;
