@@ -76,6 +76,7 @@ fn finding(plan: &Plan, site: Site, site_record: &SiteRecord, secrets: Vec<Strin
             (Kind::Branch, _) => "a branch",
             (Kind::Address, _) => "an address",
             (Kind::Latency, _) => "a hardware setting",
+            (Kind::Residue, _) => "what is left on the stack",
         },
         timing: if site_record.proof.is_uniform() { Timing::Uniform } else { Timing::Unknown },
         place: plan.place(site.pc),
@@ -87,6 +88,7 @@ fn finding(plan: &Plan, site: Site, site_record: &SiteRecord, secrets: Vec<Strin
         callers: stack_to(&site_record.call_sites).split_off(1),
         secrets,
         count: site_record.count,
+        bytes: None,
         detail,
         help: help.map(str::to_owned),
         fails: false,
@@ -145,6 +147,7 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         }
         Obstacle::SecretRegister => "it tests a bit of an I/O register to which a secret was written".into(),
         Obstacle::ComparesNoise => "it makes the ADC's flag depend on the secret result".into(),
+        Obstacle::MovesWatchedPins => "a secret was sent with pin interrupts on, which the pins that send it could raise".into(),
         Obstacle::StubArguments => "the stub's pointer or length is secret".into(),
         Obstacle::Branches => "it decides what is fetched from flash, and whether the pipeline refills".into(),
         Obstacle::SkipsCycles => "it is in an IT block, and does not cost the same when it is skipped".into(),
@@ -164,6 +167,7 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
         (Obstacle::DoubtfulPeripheral, _) => {
             "prove the earlier step, or check this one in a scenario of its own"
         }
+        (Obstacle::MovesWatchedPins, _) => "switch pin interrupts off from the first secret byte on",
         (Obstacle::ComparesNoise, _) => "let the channel flag every conversion",
         (Obstacle::Branches | Obstacle::SkipsCycles, _) => {
             "select with a mask, or with one-cycle instructions in an IT block; if the decision may be public, \
@@ -183,7 +187,7 @@ fn explain(plan: &Plan, site: Site, proof: Proof) -> (String, Option<&'static st
             "keep floating point and exclusive accesses out of the step, or vouch for them with `[[allow]]`"
         }
         (_, Kind::Branch) => BRANCH_HELP,
-        (_, Kind::Address) => ADDRESS_HELP,
+        (_, Kind::Address | Kind::Residue) => ADDRESS_HELP,
         (_, Kind::Latency) => {
             "write a public value; if this one may be public, release it with AVRCT_DECLASSIFY or `[[allow]]`"
         }
