@@ -1,11 +1,11 @@
-//! Generators for the files in `rtl/rom/`, the constants of the BLISS engine in hardware.
+//! Generators for the BLISS engine in hardware: its constants in `rtl/rom/`, and example keys in `rtl/keys/`.
 //! `cargo run -p avrct-kernels --example roms` writes them.
 
 use num_bigint::BigUint;
 
 use crate::bliss::encoding::HUFFMAN_WORDS;
 use crate::bliss::scheme::ZETA;
-use crate::bliss::{I, III, IV, N, Q, RING, Set, precise};
+use crate::bliss::{I, III, IV, N, Q, RING, Set, keys, precise};
 use crate::gaussian::{PRECISION, exp, one};
 
 /// The parameter sets that the engine is built for.
@@ -18,8 +18,21 @@ const REDUCTION_FACTOR: u16 = 9;
 /// The bits of an argument that have a constant of their own in the rejection step.
 const EXPONENTIAL_BITS: u32 = 21;
 
-/// The name and contents of every generated file.
+/// Every generated file, with its path within `rtl/`.
 pub fn generate() -> Vec<(String, String)> {
+    let roms = roms().into_iter().map(|(name, text)| (format!("rom/{name}"), format!("{HEADER}{text}")));
+    roms.chain(SETS.into_iter().zip(["i", "iii", "iv"]).flat_map(example_keys)).collect()
+}
+
+fn example_keys((set, name): (Set, &str)) -> [(String, String); 2] {
+    let (secret, public, _) = keys::generate(set, &[1; 16]);
+    [("public", public.to_bytes()), ("secret", secret.to_bytes(set))].map(|(part, bytes)| {
+        let digits: Vec<String> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        (format!("keys/{name}.{part}"), digits.concat() + "\n")
+    })
+}
+
+fn roms() -> Vec<(String, String)> {
     let common = [
         ("parameters.svh", parameters()),
         ("twiddles.hex", twiddles()),
@@ -39,7 +52,7 @@ pub fn generate() -> Vec<(String, String)> {
         ];
         files.extend(own.map(|(name, text)| (format!("{name}_{}.hex", set.number), text)));
     }
-    files.into_iter().map(|(name, text)| (name, format!("{HEADER}{text}"))).collect()
+    files
 }
 
 /// A file for `$readmemh`, filled up with zeros to `depth` words.

@@ -70,7 +70,7 @@ module bernoulli_sampler (
         if (result_ready) begin
             // Dropping -0 leaves zero its proper weight.
             sample_valid <= result_valid && is_kept && !(tried_negative && tried_size == 0);
-            sample_data  <= tried_negative ? -13'(tried_size) : 13'(tried_size);
+            sample_data  <= tried_negative ? -(13'(tried_size)) : 13'(tried_size);
         end
         if (reset) {candidate_valid, sample_valid} <= '0;
     end

@@ -54,7 +54,7 @@ module cdt_search #(
     assign digit_address = rows[next_depth][28:18] + 11'(next_cursor);
 
     logic sample_is_negative;
-    assign sample_data = sample_is_negative ? -10'(magnitude) : 10'(magnitude);
+    assign sample_data = sample_is_negative ? -(10'(magnitude)) : 10'(magnitude);
 
     always_ff @(posedge clk) begin
         depth  <= next_depth;

@@ -18,7 +18,7 @@ module compression #(
 
     assign {u, z2} = pair_data;
 
-    add_modulo_2q subtract (.clk, .value(u), .addend(-15'(z2)), .sum(remainder));
+    add_modulo_2q subtract (.clk, .value(u), .addend(-(15'(z2))), .sum(remainder));
     drop_bits #(.SET(SET)) round_u (.value(u), .rounded(rounded_u));
     drop_bits #(.SET(SET)) round_remainder (.value(remainder), .rounded(rounded_remainder));
     delay #(.WIDTH(7), .CYCLES(2)) keep_u (.clk, .reset(1'b0), .early(rounded_u), .late(late_u));

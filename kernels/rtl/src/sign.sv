@@ -105,10 +105,10 @@ module sign #(
         .product_valid(v_valid), .product_data({number, v2, v1}), .product_last(v_last)
     );
 
-    // No result depends on a word that is read in the cycle that writes it.
+    // No result depends on a mask that is read in the cycle that writes it.
     (* no_rw_check *) logic [12:0] y1_pages[1024];
     (* no_rw_check *) logic [12:0] y2_pages[1024];
-    (* no_rw_check *) logic [15:0] words[512];
+    (* ram_style = "distributed" *) logic [15:0] words[512];
 
     always_ff @(posedge clk) begin
         if (sample_valid && !draws_y2 && factor_ready) y1_pages[{drawing_page, drawn}] <= sample;

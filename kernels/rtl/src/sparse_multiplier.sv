@@ -100,7 +100,7 @@ module sparse_multiplier #(
     assign s2c = (9'(gc) <<< 1) + (!c ? 9'sd0 : is_negated ? -9'sd1 : 9'sd1);
     assign product_data = {number, s2c, 8'(fc)};
     assign product_last = &number;
-    assign is_last_core = number >= 9'(512 - ROWS);
+    assign is_last_core = &(number | 9'(ROWS - 1));
 
     always_ff @(posedge clk) begin
         leaving <= last2 ? totals : leaving >> RESULT;

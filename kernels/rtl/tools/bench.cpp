@@ -8,10 +8,12 @@
 //   feed S VALUE...   queues values, with S_last on the last. All queues are served whenever time passes
 //   flush             runs until the queues are empty
 //   take S COUNT      runs until COUNT values came, or for 0 until S_last. Prints the cycles, then the values
+//   tick COUNT        runs for that many cycles
 //   get PORT          prints 0, then the value
 //   stall PERCENT     from now on, holds back each S_valid and S_ready in that share of the cycles
 #include "bench.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <deque>
@@ -38,7 +40,7 @@ std::map<std::string, Stream> streams;
 std::vector<Stream *> inputs;
 const Port *clock_port;
 std::mt19937_64 dice;
-unsigned stall_percent;
+size_t stall_percent;
 uint64_t idle_cycles;
 
 template <typename Item> Item &named(std::map<std::string, Item> &items, const std::string &name) {
@@ -76,6 +78,12 @@ Value parse(const std::string &text) {
     return value;
 }
 
+size_t parse_count(const std::string &text) {
+    if (text.empty() || text.size() > 9 || text.find_first_not_of("0123456789") != std::string::npos)
+        throw std::runtime_error("`" + text + "` is not a count");
+    return std::stoul(text);
+}
+
 // The first half of a cycle, after which the outputs can be read.
 void offer() {
     for (Stream *stream : inputs) {
@@ -100,21 +108,23 @@ void clock_edge() {
         throw std::runtime_error("the module did nothing for " + std::to_string(PATIENCE) + " cycles");
 }
 
+void cycle() {
+    offer();
+    clock_edge();
+}
+
 void reset() {
     for (Stream *stream : inputs)
         stream->queue.clear();
     write(optional_port("reset"), 1);
-    offer();
-    clock_edge();
+    cycle();
     write(optional_port("reset"), 0);
 }
 
 void flush() {
     for (Stream *stream : inputs)
-        while (!stream->queue.empty()) {
-            offer();
-            clock_edge();
-        }
+        while (!stream->queue.empty())
+            cycle();
 }
 
 void take(const Stream &stream, size_t count) {
@@ -150,18 +160,23 @@ void obey(const std::string &line) {
         write(&named(ports, name), parse(word));
     } else if (command == "feed") {
         Stream &stream = named(streams, name);
+        if (!stream.data->is_input)
+            throw std::runtime_error("feed needs an input stream");
         while (words >> word)
             stream.queue.emplace_back(parse(word), (words >> std::ws).eof());
     } else if (command == "flush") {
         flush();
     } else if (command == "take") {
-        size_t count = 0;
-        words >> count;
-        take(named(streams, name), count);
+        words >> word;
+        take(named(streams, name), parse_count(word));
+    } else if (command == "tick") {
+        for (size_t left = parse_count(name); left > 0; left--)
+            cycle();
     } else if (command == "get") {
+        offer();
         std::cout << "0 " << std::hex << read(&named(ports, name)) << '\n';
     } else if (command == "stall") {
-        stall_percent = std::stoul(name);
+        stall_percent = parse_count(name);
     } else if (!command.empty()) {
         throw std::runtime_error("there is no command `" + command + "`");
     }

@@ -65,6 +65,7 @@ def lint(_: argparse.Namespace) -> None:
         raise Error(f"no design that is linted uses {', '.join(sorted(missed))}")
     for design in designs:
         simulator.lint(design)
+    simulator.lint_bench()
     print(json.dumps({"linted": LINTED}))
 
 
@@ -74,12 +75,12 @@ def area(arguments: argparse.Namespace) -> None:
 
 
 def bench(arguments: argparse.Namespace) -> None:
-    program = simulator.build(Design.parse(" ".join(arguments.design)))
+    program = simulator.build(Design.parse(" ".join(arguments.design)), from_netlist=arguments.netlist)
     print(run(program, text=sys.stdin.read()), end="")
 
 
 def rewrite_report(arguments: argparse.Namespace) -> None:
-    print(json.dumps(report.refresh(only_avr=arguments.only_avr, check=arguments.check)))
+    print(json.dumps(report.refresh(only_avr=arguments.only_avr, check=arguments.check, jobs=arguments.jobs)))
 
 
 def parser() -> argparse.ArgumentParser:
@@ -100,12 +101,13 @@ def parser() -> argparse.ArgumentParser:
         if action is sign:
             options.add_argument("--bernoulli", action="store_true", help="use two Bernoulli samplers")
 
-    commands.add_parser("lint", help="lint with Verilator; any warning fails").set_defaults(action=lint)
+    commands.add_parser("lint", help="lint the design and its bench; any warning fails").set_defaults(action=lint)
 
     command = commands.add_parser("report", help="measure everything, and rewrite reports/rtl.md")
     command.set_defaults(action=rewrite_report)
     command.add_argument("--check", action="store_true", help="fail if the report is stale, and write nothing")
     command.add_argument("--only-avr", action="store_true", help="measure nothing, and only copy the AVR's cycles")
+    command.add_argument("--jobs", type=int, metavar="N", help="how many tools run at once; by default one a core")
 
     for action, about in [
         (area, "synthesize a module with Yosys"),
@@ -114,6 +116,8 @@ def parser() -> argparse.ArgumentParser:
         command = commands.add_parser(action.__name__, help=about)
         command.set_defaults(action=action)
         command.add_argument("design", nargs="+", metavar="MODULE|NAME=NUMBER")
+        if action is bench:
+            command.add_argument("--netlist", action="store_true", help="simulate what Yosys reads in the sources")
     return top
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import synthesis
 from design import RTL, Design, cached, run
 
 BENCH = [RTL / "tools" / name for name in ("bench.cpp", "bench.h", "simulator.py")]
-OWN_WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+OWN_WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Werror"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ def compile_cpp(*arguments: str | Path) -> None:
     run("g++", "-std=c++17", "-pthread", "-isystem", include_folder(), "-I", RTL / "tools", *arguments)
 
 
+def lint_bench() -> None:
+    compile_cpp("-fsyntax-only", *OWN_WARNINGS, BENCH[0])
+
+
 def make_common_objects(folder: Path) -> None:
     library = folder / "library.cpp"
     library.write_text('#include "verilated.cpp"\n#include "verilated_threads.cpp"\n')
@@ -55,7 +60,7 @@ def glue(folder: Path) -> str:
     """All of Verilator's output as one file, which compiles fastest, and the functions of bench.h."""
     declared = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),(\d+),0", (folder / "Vtop.h").read_text())
     ports = "".join(
-        f'{{"{name}", {{&top->{name}, {int(high) + 1}, {str(direction == "IN").lower()}}}},\n'
+        f'{{"{name}", {{&top->{name}, {int(high) + 1}, {str(direction == "IN").lower()}}}}},\n'
         for direction, name, high in declared
     )
     includes = "".join(f'#include "{path.name}"\n' for path in sorted(folder.glob("Vtop*.cpp")))
@@ -72,16 +77,22 @@ void evaluate() {{ top->eval_step(); }}
 """
 
 
-def build(design: Design) -> Path:
-    """The program that simulates it."""
+def build(design: Design, *, from_netlist: bool = False) -> Path:
+    """The program that simulates it, from its sources or from what Yosys reads in them."""
     common = cached("common", BENCH, version(), make_common_objects)
 
     def make(folder: Path) -> None:
-        verilate(design, "--cc", "-O3", "--prefix", "Vtop", "--Mdir", folder)
+        options: list[str | Path] = ["--cc", "-O3", "--prefix", "Vtop", "--Mdir", folder]
+        if from_netlist:
+            (folder / "netlist.v").write_text(synthesis.netlist(design))
+            run("verilator", "-Wno-fatal", *options, folder / "netlist.v")
+        else:
+            verilate(design, *options)
         (folder / "module.cpp").write_text(glue(folder))
         compile_cpp("-O1", folder / "module.cpp", common / "library.o", common / "bench.o", "-o", folder / "bench")
 
-    return cached(f"bench-{design.name}", [*design.inputs(), *BENCH], version(), make) / "bench"
+    kind, tools = ("netlist", version() + synthesis.version()) if from_netlist else ("bench", version())
+    return cached(f"{kind}-{design.name}", [*design.inputs(), *BENCH], tools, make) / "bench"
 
 
 def feed(stream: str, values: Iterable[int]) -> str:

@@ -29,26 +29,27 @@ class Area:
     dsps: int
 
 
-XC6SLX25 = Area(luts=15_032, flip_flops=30_064, block_rams=52, dsps=38)
-
-
 @functools.cache
 def version() -> str:
     return run("yosys", "-V").split()[1]
 
 
+def yosys(design: Design, *script: str) -> str:
+    files = " ".join(str(path.relative_to(RTL)) for path in design.sources())
+    parameters = "".join(f" -chparam {name} {value}" for name, value in design.parameters)
+    reading = [f"read_verilog -sv -defer -Isrc -Irom {files}", f"hierarchy -top {design.module}{parameters}"]
+    return run("yosys", "-q", "-p", "; ".join([*reading, *script]))
+
+
+def netlist(design: Design) -> str:
+    """The design as Yosys understands it, in Verilog. It is not mapped, as Yosys has no model of the block RAMs."""
+    return yosys(design, "prep -flatten", "opt_clean -purge", "write_verilog -noattr /dev/stdout")
+
+
 def cells(design: Design) -> dict[str, int]:
     def make(folder: Path) -> None:
-        files = " ".join(str(path.relative_to(RTL)) for path in design.sources())
-        parameters = "".join(f" -chparam {name} {value}" for name, value in design.parameters)
-        script = [
-            f"read_verilog -sv -defer -Isrc -Irom {files}",
-            f"hierarchy -top {design.module}{parameters}",
-            "synth_xilinx -family xc6s -flatten -noiopad -noclkbuf -nowidelut",
-            "check -assert",
-            "tee -q -o /dev/stdout stat -json",
-        ]
-        (folder / "cells.json").write_text(run("yosys", "-q", "-p", "; ".join(script)))
+        mapping = "synth_xilinx -family xc6s -flatten -noiopad -noclkbuf -nowidelut"
+        (folder / "cells.json").write_text(yosys(design, mapping, "check -assert", "tee -q -o /dev/stdout stat -json"))
 
     folder = cached(f"area-{design.name}", [*design.inputs(), Path(__file__)], version(), make)
     counts: dict[str, int] = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
