@@ -129,7 +129,12 @@ fn signing_cases(dsa: &Dsa) -> Vec<(Vec<u8>, mldsa_sign::Test)> {
 fn assert_signs(device: &mut Device, key: &[u8], message: &[u8], case: &mldsa_sign::Test) {
     let sk = if key.len() == 32 { keygen(device, key)[1].clone() } else { key.to_vec() };
     let signature = sign(device, &sk, [message, or_empty(&case.ctx)], case.rnd.as_ref().map(|rnd| &rnd[..]));
-    assert!(signature == (!case.result.must_fail()).then(|| case.sig.to_vec()), "{} {}", case.tc_id, case.comment);
+    assert!(
+        signature == (!case.result.must_fail()).then(|| case.sig.to_vec()),
+        "{} {}",
+        case.tc_id,
+        case.comment
+    );
 }
 
 /// CI has the edges of each check of ML-DSA-44. The long signatures and the rest wait for `--slow`.
@@ -137,9 +142,13 @@ fn assert_signs(device: &mut Device, key: &[u8], message: &[u8], case: &mldsa_si
 fn signatures_are_those_of_wycheproof() {
     for dsa in thinned(2, &DSAS) {
         let (mut device, mut cases) = (Device::new(dsa.plan()), signing_cases(dsa));
-        let is_edge = |comment: &str| comment.contains("limit") || comment.contains("context");
-        cases.retain(|(_, case)| case.msg.is_some() && campaign(is_edge(&case.comment), true));
-        assert!(cases.len() >= 12);
+        let is_edge = |case: &mldsa_sign::Test| {
+            case.flags.contains(&mldsa_sign::TestFlag::BoundaryCondition)
+                || case.ctx.is_some()
+                || case.rnd.is_some()
+        };
+        cases.retain(|(_, case)| case.msg.is_some() && campaign(is_edge(case), true));
+        assert!(cases.len() >= 25);
         cases.iter().for_each(|(key, case)| assert_signs(&mut device, key, or_empty(&case.msg), case));
     }
 }
