@@ -10,7 +10,7 @@ use super::device::{CONSTANT_TIME, Device, FIXED, GREEDY, HUFFMAN, SCHEMES, Sche
 use super::signatures::{Keys, keys};
 use crate::chip::Dice;
 
-const MESSAGE: &[u8] = b"a message of no particular length";
+pub const MESSAGE: &[u8] = b"a message of no particular length";
 
 /// A guarded device, and a signature that it accepts.
 fn honest(scheme: Scheme) -> (Device, Keys, Vec<u8>) {
@@ -25,7 +25,7 @@ fn verifiers() -> impl Iterator<Item = Scheme> {
     (0..SCHEMES.len()).filter(|&index| index != CONSTANT_TIME && index != GREEDY).map(|index| SCHEMES[index])
 }
 
-fn flipped(bytes: &[u8], bit: usize) -> Vec<u8> {
+pub fn flipped(bytes: &[u8], bit: usize) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
     bytes[bit / 8] ^= 1 << (bit % 8);
     bytes
@@ -109,7 +109,7 @@ fn the_huffman_decoder_agrees_with_the_model_on_garbage() {
 
 /// A signature with this response whose hash is right, under a public key that is solved for.
 /// That takes a z1 with an inverse, for which it may lower one coefficient a little.
-fn forge(set: Set, mut z1: Vec<i32>, hints: Vec<i32>, dice: &mut Dice) -> (PublicKey, Signature) {
+pub fn forge(set: Set, mut z1: Vec<i32>, hints: Vec<i32>, dice: &mut Dice) -> (PublicKey, Signature) {
     while RING.ntt(&RING.lift(&z1)).contains(&0) {
         z1[1] -= 1;
     }

@@ -1,16 +1,16 @@
 //! BLISS, its samplers and Keccak on the simulated chip, against models, standards and theory.
 
-mod arithmetic;
-mod batches;
-mod device;
+pub mod arithmetic;
+pub mod batches;
+pub mod device;
 mod figures;
-mod forgeries;
+pub mod forgeries;
 mod greedy;
 mod keccak;
 mod keys;
-mod rejection;
-mod samplers;
-mod signatures;
-mod statistics;
-mod theory;
+pub mod rejection;
+pub mod samplers;
+pub mod signatures;
+pub mod statistics;
+pub mod theory;
 mod verdicts;

@@ -10,7 +10,7 @@ use crate::chip::Dice;
 const ZERO_TEST_BITS: usize = 512;
 
 /// 1 / (M exp(-norm / 2 sigma^2) cosh(dot / sigma^2)), as the papers write it.
-fn ideal(set: Set, norm: i32, dot: i32) -> Real {
+pub fn ideal(set: Set, norm: i32, dot: i32) -> Real {
     // BLISS-B has P_max = 17,825, and the firmware adds the fraction of 215.73^2 = 46,539.4329.
     let m = if set.is_greedy {
         (real(178_254_329) / real(20_000) / variance(set)).exp()

@@ -2,7 +2,7 @@
 
 use avrct_analyzer::plan::Overrides;
 use avrct_kernels::bliss::precise::{ALIAS_BUCKETS, BERNOULLI_MULTIPLE, cdt_thresholds};
-use avrct_kernels::bliss::{I, N, SETS};
+use avrct_kernels::bliss::{I, N, SETS, Set};
 use avrct_kernels::stream::Stream;
 use avrct_sim::{Space, Target};
 
@@ -20,6 +20,16 @@ fn sampler(variant: usize) -> Device {
     Device::new(plan("sampler-bliss", variant, &[], &Overrides::default()))
 }
 
+#[track_caller]
+pub fn assert_uncorrelated_gaussian(set: Set, values: &[i32], title: &str) {
+    assert!(is_gaussian(set, values), "{title}");
+    let neighbours: f64 = values.windows(2).map(|pair| f64::from(pair[0] * pair[1])).sum();
+    assert!(is_near(neighbours / values.len() as f64, 0.0, set.sigma().powi(2), values.len()), "{title}");
+
+    let twice_the_zeros = values.iter().chain(values.iter().filter(|&&value| value == 0));
+    assert!(!is_gaussian(set, &twice_the_zeros.copied().collect::<Vec<_>>()), "the test is too weak");
+}
+
 #[test]
 fn every_sampler_gives_uncorrelated_gaussian_values() {
     let variants = (0..VARIANTS).map(|variant| (I, sampler(variant)));
@@ -27,12 +37,7 @@ fn every_sampler_gives_uncorrelated_gaussian_values() {
     for (number, (set, mut device)) in variants.chain(other_sets).enumerate() {
         let mut dice = Dice::new(20 + number as u64);
         let values: Vec<i32> = (0..300).flat_map(|_| device.sample(&dice.bytes(16))).collect();
-        assert!(is_gaussian(set, &values), "sampler {number}");
-        let neighbours: f64 = values.windows(2).map(|pair| f64::from(pair[0] * pair[1])).sum();
-        assert!(is_near(neighbours / values.len() as f64, 0.0, set.sigma().powi(2), values.len()));
-
-        let twice_the_zeros = values.iter().chain(values.iter().filter(|&&value| value == 0));
-        assert!(!is_gaussian(set, &twice_the_zeros.copied().collect::<Vec<_>>()), "the test is too weak");
+        assert_uncorrelated_gaussian(set, &values, &format!("sampler {number}"));
     }
 }
 
@@ -192,7 +197,7 @@ fn the_bernoulli_table_has_128_bits_of_each_exponential() {
 }
 
 /// Trivium a bit at a time, with the state numbered from 1 as in its specification.
-fn trivium(seed: &[u8]) -> impl Iterator<Item = u8> + use<> {
+pub fn trivium(seed: &[u8]) -> impl Iterator<Item = u8> + use<> {
     let mut s = [0u8; 289];
     for bit in 0..128 {
         s[if bit < 80 { 80 - bit } else { 253 - bit }] = seed[bit / 8] >> (bit % 8) & 1;

@@ -2,53 +2,68 @@
 
 use avrct_analyzer::plan::Overrides;
 use avrct_kernels::bliss::encoding::{Form, HUFFMAN_WORDS};
-use avrct_kernels::bliss::keys::{PublicKey, dot};
-use avrct_kernels::bliss::{I, N, scheme};
+use avrct_kernels::bliss::keys::{PublicKey, SecretKey, dot};
+use avrct_kernels::bliss::scheme::Signature;
+use avrct_kernels::bliss::{I, N, Set, scheme};
 
 use super::batches::{RUNS, Record, batch, mean, profile, run};
 use super::device::{CONSTANT_TIME, HUFFMAN, SCHEMES, SET_FOUR, Scheme, plan};
 use super::theory::{density, hint_probability, is_gaussian, is_near};
 
+/// A signature, with what only its signer knows.
+pub struct Signed {
+    pub signature: Signature,
+    pub secret: SecretKey,
+    pub attempts: u64,
+}
+
+fn signed(scheme: Scheme, records: &[Record]) -> Vec<Signed> {
+    let signed = |record: &Record| Signed {
+        signature: record.decoded(scheme),
+        secret: record.secret(scheme),
+        attempts: profile(&record.sign, "bliss_accept").0,
+    };
+    records.iter().map(signed).collect()
+}
+
 /// The number of attempts is geometric. Restarts for a norm or for the code add about 0.1 %.
-fn attempts_match(scheme: Scheme, records: &[Record]) -> bool {
-    let m = scheme.set.repetitions();
-    let attempts = mean(records.iter().map(|record| profile(&record.sign, "bliss_accept").0 as f64));
-    is_near(attempts, m, (m * (m - 1.0)).sqrt(), RUNS)
+pub fn attempts_match(set: Set, batch: &[Signed]) -> bool {
+    let m = set.repetitions();
+    is_near(mean(batch.iter().map(|signed| signed.attempts as f64)), m, (m * (m - 1.0)).sqrt(), batch.len())
 }
 
 /// What the rejection step is for: the response must spread no more along S c than elsewhere.
-fn response_hides_the_key(scheme: Scheme, records: &[Record]) -> bool {
-    let set = scheme.set;
+pub fn response_hides_the_key(set: Set, batch: &[Signed]) -> bool {
     let hint_variance: f64 = (1..10).map(|size| f64::from(size * size) * hint_probability(set, size)).sum();
     let step = f64::from(1 << set.dropped_bits);
-    let squared_projection = |record: &Record| {
-        let signature = record.decoded(scheme);
-        let v = record.secret(scheme).product(set, &signature.indices);
+    let squared_projection = |Signed { signature, secret, .. }: &Signed| {
+        let v = secret.product(set, &signature.indices);
         let (v1, v2) = v.split_at(N);
         let projection = f64::from(dot(&signature.z1, v1)) + step * f64::from(dot(&signature.hints, v2));
         let variance = set.sigma().powi(2) * f64::from(dot(v1, v1))
             + step.powi(2) * hint_variance * f64::from(dot(v2, v2));
         projection.powi(2) / variance
     };
-    is_near(mean(records.iter().map(squared_projection)), 1.0, 2f64.sqrt(), RUNS)
+    is_near(mean(batch.iter().map(squared_projection)), 1.0, 2f64.sqrt(), batch.len())
+}
+
+pub fn assert_as_in_theory(set: Set, batch: &[Signed], title: &str) {
+    assert!(attempts_match(set, batch), "{title}");
+    assert!(response_hides_the_key(set, batch), "{title}");
+    let z1: Vec<i32> = batch.iter().flat_map(|signed| &signed.signature.z1).copied().collect();
+    assert!(is_gaussian(set, &z1), "{title}");
+    let hints: Vec<i32> = batch.iter().flat_map(|signed| &signed.signature.hints).copied().collect();
+    for size in 0..4 {
+        let (share, p) =
+            (mean(hints.iter().map(|hint| f64::from(hint.abs() == size))), hint_probability(set, size));
+        assert!(is_near(share, p, (p * (1.0 - p)).sqrt(), hints.len()), "{title}: hints of {size}");
+    }
 }
 
 #[test]
 fn attempts_and_responses_match_the_theory() {
     for (index, &scheme) in SCHEMES.iter().enumerate() {
-        let (records, title) = (batch(index), scheme.plan.scenario.title());
-        assert!(attempts_match(scheme, records), "{title}");
-        assert!(response_hides_the_key(scheme, records), "{title}");
-        let z1: Vec<i32> = records.iter().flat_map(|record| record.decoded(scheme).z1).collect();
-        assert!(is_gaussian(scheme.set, &z1), "{title}");
-        let hints: Vec<i32> = records.iter().flat_map(|record| record.decoded(scheme).hints).collect();
-        for size in 0..4 {
-            let (share, p) = (
-                mean(hints.iter().map(|hint| f64::from(hint.abs() == size))),
-                hint_probability(scheme.set, size),
-            );
-            assert!(is_near(share, p, (p * (1.0 - p)).sqrt(), hints.len()), "{title}: hints of {size}");
-        }
+        assert_as_in_theory(scheme.set, &signed(scheme, batch(index)), &scheme.plan.scenario.title());
     }
 }
 
@@ -59,10 +74,10 @@ fn a_signer_without_the_rejection_step_fails_them() {
         let edit = ("kernels/asm/bliss/accept.S", "tests/kernels/bliss/always_accept.S");
         let plan = plan(&SCHEMES[index].plan.scenario.name, 0, &[edit], &Overrides::default());
         let scheme = Scheme { plan, ..SCHEMES[index] };
-        let records = run(scheme, Some(batch(index)));
-        assert!(!attempts_match(scheme, &records));
+        let records = signed(scheme, &run(scheme, Some(batch(index))));
+        assert!(!attempts_match(scheme.set, &records));
         // In set I the hints are too coarse for 200 signatures to show this.
-        assert!(index != SET_FOUR || !response_hides_the_key(scheme, &records));
+        assert!(index != SET_FOUR || !response_hides_the_key(scheme.set, &records));
     }
 }
 
