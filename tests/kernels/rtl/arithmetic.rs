@@ -27,9 +27,15 @@ fn the_butterfly_reduces_random_and_extreme_operands_at_one_a_cycle() {
     let (mut bench, mut dice, mut expected) = (Bench::new("butterfly"), Dice::new(70), Vec::new());
     let edges = [0, 1, 4095, 4096, 8192, Q / 2, Q - 2, Q - 1].map(i64::from);
     for case in 0..100_000 {
-        let operand = |place: usize| if case < 1024 { edges[case >> place & 7] } else { dice.below(Q as u32).into() };
+        let operand =
+            |place: usize| if case < 1024 { edges[case >> place & 7] } else { dice.below(Q as u32).into() };
         let ([a, b, w], exchange) = ([0, 3, 6].map(operand), case >> 9 & 1 == 1);
-        bench.set("a", a).set("b", b).set("w", w).set("exchange", exchange).then("get sum; get difference; tick 1");
+        bench
+            .set("a", a)
+            .set("b", b)
+            .set("w", w)
+            .set("exchange", exchange)
+            .then("get sum; get difference; tick 1");
         let results = if exchange { [9 * w * b, a] } else { [a + 9 * w * b, a - 9 * w * b] };
         expected.extend(results.map(|result| u64::from(RING.reduce(result))));
     }
@@ -42,7 +48,8 @@ fn the_ntt_multiplier_gives_the_schoolbook_product_while_the_next_factor_comes()
     let (mut bench, mut dice, mut expected) = (Bench::new("ntt_multiplier"), Dice::new(71), Vec::new());
     bench.set("unload_ready", 1);
     let transforms = [dice.poly(RING), vec![Q as u16 - 1; N], vec![0; N], dice.poly(RING)];
-    for (key, stalls) in transforms.map(|values| PublicKey::from_transform(&values)).iter().zip([0, 0, 0, 60]) {
+    for (key, stalls) in transforms.map(|values| PublicKey::from_transform(&values)).iter().zip([0, 0, 0, 60])
+    {
         bench.then(&format!("stall {stalls}")).feed("key", words(&key.to_bytes())).then("flush");
         let mut factors = vec![vec![4095; N], vec![-4096; N], [vec![0; N - 1], vec![1]].concat()];
         factors.extend((0..5).map(|_| signed(&mut dice, 4095, N)));
@@ -103,10 +110,16 @@ fn every_value_is_rounded_and_wraps_as_in_the_model() {
 fn compression_gives_the_models_hint_for_every_commitment() {
     for set in SETS {
         let mut dice = Dice::new(73);
-        let responses = |u| [signed(&mut dice, 4200, 3), vec![-2, 2]].concat().into_iter().map(move |z2| (u, z2));
+        let responses =
+            |u| [signed(&mut dice, 4200, 3), vec![-2, 2]].concat().into_iter().map(move |z2| (u, z2));
         let pairs: Vec<(i32, i32)> = (0..2 * Q).flat_map(responses).collect();
         let mut bench = Bench::for_set("compression", set);
-        bench.feed("pair", pairs.iter().map(|&(u, z2)| joined(&[(u, 15), (z2, 14)]))).take("hint", pairs.len());
-        assert_same(&bench.run()[0].signed(8), &Vec::from_iter(pairs.iter().map(|&(u, z2)| hint(set, u, z2))));
+        bench
+            .feed("pair", pairs.iter().map(|&(u, z2)| joined(&[(u, 15), (z2, 14)])))
+            .take("hint", pairs.len());
+        assert_same(
+            &bench.run()[0].signed(8),
+            &Vec::from_iter(pairs.iter().map(|&(u, z2)| hint(set, u, z2))),
+        );
     }
 }

@@ -36,7 +36,8 @@ fn with_every_word(dice: &mut Dice) -> Vec<[Vec<u8>; 2]> {
 #[ignore = "builds three designs"]
 fn the_writer_sends_the_last_challenge_and_then_the_response() {
     for set in SETS {
-        let (mut bench, mut dice, mut expected) = (Bench::for_set("signature_writer", set), Dice::new(80), Vec::new());
+        let (mut bench, mut dice, mut expected) =
+            (Bench::for_set("signature_writer", set), Dice::new(80), Vec::new());
         bench.set("word", 1);
         for stalls in [0, 50, 90] {
             let signature = Signature { indices: indices(set, &mut dice), z1: vec![0; N], hints: vec![1; N] };
@@ -77,7 +78,8 @@ fn the_huffman_decoder_agrees_with_the_model_on_every_word_and_on_garbage() {
         bench.then(&format!("stall {}", number % 2 * 40)).feed_bytes("coded", coded);
         bench.take("fixed", 13 + N).take("verdict", 1);
     }
-    let found: Vec<_> = bench.run().chunks(2).map(|pair| (pair[1].values == [1]).then(|| pair[0].bytes(2))).collect();
+    let found: Vec<_> =
+        bench.run().chunks(2).map(|pair| (pair[1].values == [1]).then(|| pair[0].bytes(2))).collect();
     let expected = cases.iter().map(|coded| encode(I, Form::Fixed, &decode(I, Form::Huffman, coded)?));
     assert_same(&found, &expected.collect::<Vec<_>>());
     assert!(found[64..].iter().flatten().count() >= 5);

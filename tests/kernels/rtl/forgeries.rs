@@ -41,7 +41,8 @@ fn a_changed_message_key_or_signature_is_refused() {
         let Claim { key, signature, .. } = &honest;
         let messages = [flipped(MESSAGE, 0), MESSAGE[1..].into(), [MESSAGE, &[0]].concat(), vec![]];
         assert_refused(engine, &honest, messages.map(|message| Claim { message, ..honest.clone() }));
-        let keys = [flipped(key, 0), flipped(key, 8000), vec![0; 2 * N], vec![0xFF; 2 * N], dice.bytes(2 * N)];
+        let keys =
+            [flipped(key, 0), flipped(key, 8000), vec![0; 2 * N], vec![0xFF; 2 * N], dice.bytes(2 * N)];
         assert_refused(engine, &honest, keys.map(|key| Claim { key, ..honest.clone() }));
 
         // Every bit of the challenge with its padding, the first and last two bytes of the body, and others.
@@ -49,7 +50,8 @@ fn a_changed_message_key_or_signature_is_refused() {
         let others: Vec<usize> = (0..60).map(|_| dice.below(end as u32).into()).collect();
         let bits = (0..challenge_end + 16).chain(end - 16..end).chain(others);
         let mut signatures: Vec<Vec<u8>> = bits.map(|bit| flipped(signature, bit)).collect();
-        let changes: [fn(&mut [u16]); 4] = [|c| c[1] = c[0], |c| c.swap(0, 1), |c| c.reverse(), |c| c.fill(0)];
+        let changes: [fn(&mut [u16]); 4] =
+            [|c| c[1] = c[0], |c| c.swap(0, 1), |c| c.reverse(), |c| c.fill(0)];
         for change in changes {
             let mut forged = decode(set, form, signature).unwrap();
             change(&mut forged.indices);
@@ -58,12 +60,29 @@ fn a_changed_message_key_or_signature_is_refused() {
         // The fixed form's port takes only whole signatures. `commands` tests its other lengths.
         let mut lengths = vec![signature.len()];
         if form == Form::Huffman {
-            lengths.extend([1, 25, 26, 27, 537, 538, 539, 634, signature.len() - 1, signature.len() + 1, 1051, 2000]);
+            lengths.extend([
+                1,
+                25,
+                26,
+                27,
+                537,
+                538,
+                539,
+                634,
+                signature.len() - 1,
+                signature.len() + 1,
+                1051,
+                2000,
+            ]);
             let padded = [&signature[..], &[0; 2000]].concat();
             signatures.extend(lengths[1..].iter().map(|&len| padded[..len].to_vec()));
         }
         signatures.extend(lengths.iter().flat_map(|&len| [vec![0; len], vec![0xFF; len], dice.bytes(len)]));
-        assert_refused(engine, &honest, signatures.into_iter().map(|signature| Claim { signature, ..honest.clone() }));
+        assert_refused(
+            engine,
+            &honest,
+            signatures.into_iter().map(|signature| Claim { signature, ..honest.clone() }),
+        );
     }
 }
 
@@ -72,7 +91,9 @@ fn a_changed_message_key_or_signature_is_refused() {
 fn a_key_that_is_not_reduced_modulo_q_verifies_nothing() {
     let honest = honest(ENGINES[0]);
     let mut claims = vec![honest; 7];
-    for (claim, (place, excess)) in claims.iter_mut().step_by(2).zip([(0, Q), (N - 1, Q), (9, 1 << 14), (9, 1 << 15)]) {
+    for (claim, (place, excess)) in
+        claims.iter_mut().step_by(2).zip([(0, Q), (N - 1, Q), (9, 1 << 14), (9, 1 << 15)])
+    {
         let word = &mut claim.key.as_chunks_mut().0[place];
         *word = (u16::from_le_bytes(*word) + excess as u16).to_le_bytes();
     }
@@ -104,7 +125,9 @@ pub fn responses_at_the_bounds(set: Set, dice: &mut Dice) -> Vec<[Vec<i32>; 2]> 
         assert_eq!(left, 0);
     }
     // The sums of these squares wrap to a small one at 2^28, 2^29 and, in BLISS-I, 2^32.
-    cases.extend([730, 1030].map(|size| [signed(dice, 5, N).iter().map(|x| size + x).collect(), none.clone()]));
+    cases.extend(
+        [730, 1030].map(|size| [signed(dice, 5, N).iter().map(|x| size + x).collect(), none.clone()]),
+    );
     if set == I {
         cases.push([signed(dice, 20, N).iter().map(|x| 2075 + x).collect(), vec![2; N]]);
     }

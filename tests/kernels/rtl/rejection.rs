@@ -59,7 +59,9 @@ fn each_trial_turns_at_exactly_128_bits_of_its_probability() {
         trials.extend(slacks.map(|slack| (totals(ceiling - slack, 0), 2, exp(slack), vec![0; 9])));
         let dots = (0..20).map(|bit| (1 << bit) * if bit % 2 == 0 { 1 } else { -1 });
         let second_chance_fails = [&[0; 2][..], &[0xFF; 20]].concat();
-        trials.extend(dots.map(|dot: i32| (totals(ceiling, dot), 5, exp(2 * dot.abs()), second_chance_fails.clone())));
+        trials.extend(
+            dots.map(|dot: i32| (totals(ceiling, dot), 5, exp(2 * dot.abs()), second_chance_fails.clone())),
+        );
 
         let mut bench = Bench::for_set("rejection", set);
         for (totals, before, probability, after) in &trials {
@@ -100,7 +102,9 @@ fn the_norm_check_turns_at_exactly_each_bound() {
         let mut expected = Vec::new();
         for [z1, hints] in cases {
             let pairs = || z1.iter().zip(&hints);
-            bench.feed("response", pairs().map(|(&z1, &hint)| joined(&[(z1, 14), (hint, 8)]))).take("verdict", 1);
+            bench
+                .feed("response", pairs().map(|(&z1, &hint)| joined(&[(z1, 14), (hint, 8)])))
+                .take("verdict", 1);
             let has_words = pairs().all(|(&z1, &hint)| huffman_symbol([z1, 0, hint, 0]).is_some());
             let is_short = Signature { indices: vec![], z1, hints }.is_short(set);
             expected.push(u64::from(is_short && (has_words || !is_coded)));

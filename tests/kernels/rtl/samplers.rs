@@ -60,7 +60,11 @@ fn both_searches_turn_at_exactly_each_threshold() {
             let last = threshold.iter().rposition(|&byte| byte != 0).unwrap();
             let below = [&threshold[..last], &[threshold[last] - 1], &vec![0xFF; LENGTH - last - 1]].concat();
             let tied = usize::from(dice.below(last as u32 + 1));
-            numbers.extend([threshold.clone(), below, [&threshold[..tied], &dice.bytes(LENGTH - tied)].concat()]);
+            numbers.extend([
+                threshold.clone(),
+                below,
+                [&threshold[..tied], &dice.bytes(LENGTH - tied)].concat(),
+            ]);
         }
         let (mut bench, mut expected) = (Bench::for_set("cdt_sampler", set), Vec::new());
         for (first, second) in numbers.iter().zip(numbers.iter().rev()) {

@@ -3,17 +3,17 @@
 use std::process::Command;
 
 use avrct_kernels::bliss::encoding::{decode, encode};
+use avrct_kernels::bliss::keys::dot;
 use avrct_kernels::bliss::scheme::{self, recommit};
 use avrct_kernels::bliss::{I, N, Q, Set};
-use avrct_kernels::bliss::keys::dot;
 use avrct_kernels::stream::Stream;
 
 use super::bench::{Bench, Reply, assert_same, edited, script_of, words};
 use super::engine::{BERNOULLI, Claim, ENGINES, Engine, ONE_CORE};
+use crate::bliss::batches::mean;
 use crate::bliss::device::{Device, Scheme};
 use crate::bliss::signatures::{Keys, keys};
 use crate::bliss::statistics::{Signed, assert_as_in_theory, attempts_match, response_hides_the_key};
-use crate::bliss::batches::mean;
 use crate::bliss::theory::is_near;
 use crate::chip::Dice;
 use crate::support::repository;
@@ -51,7 +51,9 @@ fn the_engine_accepts_the_signatures_of_the_avr_and_the_model() {
         let (pairs, mut claims) = ([keys(set, 3), keys(set, 4)], Vec::new());
         for (message, keys) in messages(&LENGTHS).into_iter().zip(pairs.iter().cycle()) {
             let modelled = scheme::sign(set, (&keys.secret, &keys.public), &message, &mut random);
-            for signature in [device.sign(&keys.bytes, &message, &mut seed), encode(set, form, &modelled).unwrap()] {
+            for signature in
+                [device.sign(&keys.bytes, &message, &mut seed), encode(set, form, &modelled).unwrap()]
+            {
                 claims.push(Claim { key: keys.bytes[0].clone(), message: message.clone(), signature });
             }
         }
@@ -109,7 +111,8 @@ fn attempts_and_responses_match_the_theory() {
 #[ignore = "builds two faulty signers"]
 fn a_signer_without_the_rejection_step_or_the_random_sign_fails_them() {
     let (engine, set) = (ENGINES[2], ENGINES[2].scheme().set);
-    let faulty = |old, new| batch(engine, &keys(set, 1), script_of(&edited("kernels/rtl/src/sign.sv", old, new)));
+    let faulty =
+        |old, new| batch(engine, &keys(set, 1), script_of(&edited("kernels/rtl/src/sign.sv", old, new)));
     let careless = faulty("is_accepted && is_short", "(is_accepted || is_short) && is_short");
     assert!(!attempts_match(set, &careless) && !response_hides_the_key(set, &careless));
     assert!(!is_bimodal(set, &faulty(".negate(coins[0])", ".negate(1'b0)")));
