@@ -33,11 +33,11 @@ module sign #(
 );
     `include "parameters.svh"
 
-    logic is_seeded, key_is_usable;
+    logic is_seeded, key_is_usable, key_is_whole;
 
     assign public_key_ready = !is_seeded;
     assign secret_key_ready = !is_seeded;
-    assign seed_ready = !is_seeded && key_is_usable && !public_key_valid && !secret_key_valid;
+    assign seed_ready = !is_seeded && key_is_usable && key_is_whole && !public_key_valid && !secret_key_valid;
 
     // Stage 1. The multiplier takes the next y1 only once stage 2 has begun on the last one.
     logic signed [12:0] sample;
@@ -100,7 +100,7 @@ module sign #(
     logic v_valid, v_last, z_valid, z_last, hint_valid, hint_last, totals_valid, sends;
 
     sparse_multiplier #(.SET(SET), .CORES(CORES)) secret_times_c (
-        .clk, .reset, .key_valid(secret_key_valid && secret_key_ready), .key_data(secret_key_data),
+        .clk, .reset, .key_valid(secret_key_valid && secret_key_ready), .key_data(secret_key_data), .key_is_whole,
         .index_valid, .index_data(index), .negate(coins[0]),
         .product_valid(v_valid), .product_data({number, v2, v1}), .product_last(v_last)
     );

@@ -10,6 +10,7 @@ module sparse_multiplier #(
     input  logic        reset,
     input  logic        key_valid,      // the secret key's 1,024 bytes, of which the second half is kept
     input  logic [ 7:0] key_data,
+    output logic        key_is_whole,
     input  logic        index_valid,    // the last of kappa starts the work
     input  logic [ 8:0] index_data,
     input  logic        negate,         // read with the last index
@@ -41,14 +42,14 @@ module sparse_multiplier #(
     assign is_last_term = term == 6'(KAPPA - 1);
 
     always_ff @(posedge clk) begin
-        if (key_valid) key_count <= key_count + 1'b1;
+        if (key_valid) {key_is_whole, key_count} <= 11'(key_count) + 1'b1;
         if (index_valid) indices[term] <= index_data;
         if (index_valid || running) term <= is_last_term ? '0 : term + 1'b1;
         if (index_valid && is_last_term) {running, is_negated} <= {1'b1, negate};
         if (running && is_last_term) {running, row} <= {!(&row), row + 1'b1};
         offset <= 10'(row) - 10'(indices[term]);
         {valid1, last1, valid2, last2} <= {running, running && is_last_term, valid1, last1};
-        if (reset) {key_count, term, row, running, valid1, last1, valid2, last2} <= '0;
+        if (reset) {key_is_whole, key_count, term, row, running, valid1, last1, valid2, last2} <= '0;
     end
 
     // Bit b of core k's entries is bit b * CORES + k.

@@ -40,8 +40,9 @@ impl Engine {
     /// Signs the messages one after the other from one seed. Each gives its signature, then the attempts so far.
     pub fn signing(self, keys: &Keys, seed: &[u8], messages: &[Vec<u8>], stalls: u32) -> Bench {
         let mut bench = Bench::new(self.signer);
+        // The seed is on offer from the start, and must wait for both keys.
         bench.then(&format!("stall {stalls}")).feed("public_key", words(&keys.bytes[0]));
-        bench.feed_bytes("secret_key", &keys.bytes[1]).then("flush").feed_seed(seed);
+        bench.feed_bytes("secret_key", &keys.bytes[1]).feed_seed(seed);
         for message in messages {
             bench.feed_message(message).then("take signature 0; get attempts");
         }
