@@ -76,7 +76,7 @@ module verify #(
 
     assign place = state == MARKING ? claimed_index : number;
 
-    add_modulo_2q commit (.clk, .value({product, 1'b0}), .addend(c[place] ? 15'(Q) : '0), .sum(u));
+    add_modulo_2q commit (.clk, .value({product, 1'b0}), .addend(c[place] ? 15'(Q) : 15'd0), .sum(u));
     drop_bits #(.SET(SET)) round_u (.value(u), .rounded);
     delay #(.WIDTH(1), .CYCLES(4)) until_hash (.clk, .reset, .early(product_valid), .late(corrected_valid));
 

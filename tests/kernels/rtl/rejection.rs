@@ -30,7 +30,7 @@ fn it_accepts_as_often_as_the_papers_formula_says() {
         let (ceiling, unit) = (set.norm_ceiling() as i32, set.sigma().powi(2) as i32);
         let dots = [0, 1, unit / 3, -unit, 2 * unit + 77, -5 * unit, 1 << 20, (1 << 27) - 1, 1 - (1 << 27)];
         let norms = [0, ceiling / 3, ceiling - 2000, ceiling, ceiling + 1, 1 << 18, (1 << 25) - 1];
-        let points: Vec<_> = dots.into_iter().cycle().zip(norms.into_iter().cycle()).take(30).collect();
+        let points: Vec<_> = norms.into_iter().cycle().zip(dots.into_iter().cycle()).take(30).collect();
         let mut bench = Bench::for_set("rejection", set);
         for &(norm, dot) in &points {
             bench.then(&format!("feed totals {:x}; take verdict 1;", totals(norm, dot)).repeat(TRIALS));
