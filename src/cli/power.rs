@@ -150,7 +150,7 @@ impl Tvla {
             (self.junit.as_deref(), Format::JUNIT, render::junit),
         ];
         let mut outputs = Vec::new();
-        let claimed = super::measure::claim(pages, side_files, &mut outputs, json);
+        let claimed = super::measure::claim(pages, side_files, &mut outputs, json, false);
         let write = |report: &Report| {
             outputs.iter().try_for_each(|(file, render)| file.write(render(report).as_bytes()))
         };
