@@ -187,7 +187,8 @@ pub fn claim<'a>(
                 refusals.push(Error::input("--json and `-` would both be written to standard output"));
             }
             Ok(output) if each && output.is_stdout() => {
-                refusals.push(Error::input("--each and another output would both be written to standard output"));
+                refusals
+                    .push(Error::input("--each and another output would both be written to standard output"));
             }
             Ok(output) => outputs.push((output, render)),
             Err(error) => refusals.push(error),

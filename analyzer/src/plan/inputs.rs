@@ -76,10 +76,12 @@ impl Plan {
     pub fn inputs(&self, run: u64) -> Inputs {
         let run = self.skipped_runs.wrapping_add(run);
         let named = |name: &str| generator(&[&self.seed.to_le_bytes(), &run.to_le_bytes(), name.as_bytes()]);
-        let entries = self.entries.iter().map(Entry::unshared).enumerate().filter_map(|(index, entry)| match &entry.contents {
-            Contents::Random => Some((Input::Entry(index), entry.random(&mut named(&entry.name)))),
-            Contents::Sweep(series) => Some((Input::Entry(index), entry.padded(&series.get(run)))),
-            _ => None,
+        let entries = self.entries.iter().map(Entry::unshared).enumerate().filter_map(|(index, entry)| {
+            match &entry.contents {
+                Contents::Random => Some((Input::Entry(index), entry.random(&mut named(&entry.name)))),
+                Contents::Sweep(series) => Some((Input::Entry(index), entry.padded(&series.get(run)))),
+                _ => None,
+            }
         });
         let seeded = self.all_inputs().skip(self.entries.len());
         let seeds = seeded.map(|input| (input, random_bytes(&mut named(self.input_name(input)), SEED_BYTES)));
@@ -145,7 +147,11 @@ impl Plan {
     }
 
     fn pad(&self, key: Key, bytes: Vec<u8>) -> Vec<u8> {
-        if let Input::Entry(index) = key.input { self.entries[index].as_given(&bytes).padded(&bytes) } else { bytes }
+        if let Input::Entry(index) = key.input {
+            self.entries[index].as_given(&bytes).padded(&bytes)
+        } else {
+            bytes
+        }
     }
 
     /// How many bytes of an entry a run was given. Any others are padding.

@@ -91,8 +91,8 @@ pub(super) fn add_entries(
                 range: Some(0..=(entries[measured].size as i128).min(*element.range().end())),
                 secret: Vec::new(),
                 length_of: Some(measured),
-plain: None,
-is_mask: false,
+                plain: None,
+                is_mask: false,
             };
             scenario.keys.data.insert(Spanned::new(step.call.span(), entry.name.clone()), Data::default());
             entries.push(entry);

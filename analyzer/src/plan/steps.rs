@@ -273,7 +273,9 @@ impl StepResolver<'_> {
                 let passed = match lengths::find(self.entries, index, wanted.size) {
                     Some(holder) => Passed::Contents(holder),
                     None => Passed::Literal(
-                        wanted.encode(self.entries[index].unshared().lengths().1 as i128).map_err(Error::input)?,
+                        wanted
+                            .encode(self.entries[index].unshared().lengths().1 as i128)
+                            .map_err(Error::input)?,
                     ),
                 };
                 Ok((passed, IntType { signed: false, ..wanted }))

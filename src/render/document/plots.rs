@@ -1,6 +1,6 @@
 //! Plots, each narrow enough to be read on a phone. Wider pages set them side by side.
 
-mod curve;
+mod threshold;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::{Tone, printable};
-pub use curve::curve;
+pub use threshold::against_threshold;
 
 pub const WIDTH: i32 = 380;
 const MARGIN: i32 = 14;

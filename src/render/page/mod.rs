@@ -2,8 +2,8 @@
 
 mod costs;
 mod findings;
-mod runs;
 mod power;
+mod runs;
 mod secrets;
 mod summary;
 mod verdicts;

@@ -6,7 +6,7 @@ use avrct_analyzer::model::power::{LeakageTest, PowerFinding, PowerVerdict};
 
 use super::findings::{excerpt, shared_line, shared_location};
 use super::{PLOT_NAMES, Plot};
-use crate::render::document::plots::{Caption, Panel, curve};
+use crate::render::document::plots::{Caption, Panel, against_threshold};
 use crate::render::document::{Block, Document, Style, Text, Tone};
 use crate::render::power::{self, MAX_SHOWN, tests};
 use crate::render::table::Align::{Left, Right};
@@ -93,7 +93,7 @@ fn panels(test: &LeakageTest) -> Vec<Panel> {
             notes: Vec::new(),
             legend: vec![(Tone::Faint, format!("threshold, {:.2}", test.threshold))],
         };
-        curve(
+        against_threshold(
             &caption,
             values,
             test.threshold,

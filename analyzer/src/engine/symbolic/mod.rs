@@ -3,6 +3,8 @@
 //! It runs a step on terms in place of numbers, along every way that some inputs can take. The step is
 //! proved if no two secrets leave it after different cycles. A SAT solver answers what the terms do not show.
 
+#![expect(clippy::vec_box, reason = "a state is large, and moves between lists at every instruction")]
+
 mod access;
 mod boundary;
 mod budget;

@@ -165,7 +165,13 @@ impl Cone {
         }
         let mut solver = batsat::Solver::new(
             Default::default(),
-            Meter { budget, until, conflicts_left: 0, per_conflict: self.gates.len() as u64 / 4, literals: 0 },
+            Meter {
+                budget,
+                until,
+                conflicts_left: 0,
+                per_conflict: self.gates.len() as u64 / 4,
+                literals: 0,
+            },
         );
         let variables: Vec<_> = self.gates.iter().map(|_| solver.new_var_default()).collect();
         let lit = |literal: Literal| Lit::new(variables[literal.gate()], !literal.is_negated());

@@ -12,7 +12,13 @@ const HEIGHT: i32 = 84;
 const MAX_THRESHOLDS: f64 = 12.0;
 
 /// Each value is a column, in `above`'s colour if it passes the threshold. `ends` labels the first and the last.
-pub fn curve(caption: &Caption, values: &[f64], threshold: f64, above: Tone, ends: [u64; 2]) -> Panel {
+pub fn against_threshold(
+    caption: &Caption,
+    values: &[f64],
+    threshold: f64,
+    above: Tone,
+    ends: [u64; 2],
+) -> Panel {
     let highest = values.iter().copied().fold(0.0, f64::max);
     let top = highest.clamp(1.5 * threshold, MAX_THRESHOLDS * threshold).ceil();
     let (left, right, floor) = (MARGIN + 30, WIDTH - MARGIN, TOP + 4 + HEIGHT);
