@@ -9,10 +9,12 @@ const ROUNDS: usize = 3;
 
 /// The least processor time in seconds and peak memory in MB of some rounds, by GNU time.
 fn measure(project: &Project, arguments: &str) -> [f64; 2] {
-    let timed = format!("/usr/bin/time -qf '%U %S %M' -o used avrct check {arguments} --jobs 1 || [ $? = 1 ]");
+    let timed =
+        format!("/usr/bin/time -qf '%U %S %M' -o used avrct check {arguments} --jobs 1 || [ $? = 1 ]");
     (0..ROUNDS).fold([f64::INFINITY; 2], |best, _| {
         succeed(project.command("sh").args(["-c", &timed]));
-        let used: Vec<f64> = project.read("used").split_whitespace().map(|figure| figure.parse().unwrap()).collect();
+        let used: Vec<f64> =
+            project.read("used").split_whitespace().map(|figure| figure.parse().unwrap()).collect();
         [best[0].min(used[0] + used[1]), best[1].min(used[2] / 1024.0)]
     })
 }

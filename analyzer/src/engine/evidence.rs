@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::Case;
 use super::replay::{EARLY_STEPS, Replay, Replayer, Reuse};
 use crate::model::{Witness, WitnessSide};
-use crate::plan::Inputs;
+use crate::plan::{Input, Inputs};
 
 /// What the engines have found for one step.
 #[derive(Default)]
@@ -57,6 +57,9 @@ impl Evidence {
 
     /// The replayer sets back whatever is public. If it has to, this gives the pair with that set.
     fn confirm(&mut self, case: &Case, [first, second]: [Inputs; 2]) -> Option<[Inputs; 2]> {
+        if !case.starts_alike_in_public(&first, &second) {
+            return None;
+        }
         let (replayer, base) = Replayer::new(case, &first)?;
         let (used, other) = replayer.replay(second.clone(), Reuse::Likely, &mut 0)?;
         if used != second {
@@ -75,6 +78,23 @@ impl Evidence {
 }
 
 impl Case<'_> {
+    /// Whether two runs start from the same public inputs. This asks the scenario, since taint may count too much as secret.
+    fn starts_alike_in_public(&self, first: &Inputs, second: &Inputs) -> bool {
+        let made_secret = || self.plan.steps[0].secret.iter().chain(&self.observation.secrecy.marked);
+        first.iter().filter(|(key, _)| key.step.is_none()).all(|(key, ours)| {
+            let theirs = second.get(key).unwrap_or(ours);
+            let is_secret = |offset: usize| match key.input {
+                Input::Entry(entry) => {
+                    let parts = made_secret().filter(|part| part.entry == entry).map(|part| &part.bytes);
+                    parts.chain(&self.plan.entries[entry].secret).any(|bytes| bytes.contains(&offset))
+                }
+                Input::Stub(stub) => self.plan.stubs[stub].secret,
+                Input::Noise => true,
+            };
+            ours.iter().zip(theirs).enumerate().all(|(offset, (a, b))| a == b || is_secret(offset))
+        })
+    }
+
     /// The step's cycles in a plain run from these inputs alone, as `avrct run --set` makes it.
     pub(super) fn cycles(&self, inputs: &Inputs) -> Option<u64> {
         let mut all = self.plan.inputs(0);

@@ -102,7 +102,7 @@ impl Entry {
     /// Checks first contents against the entry's size and range.
     pub(super) fn check(&self, contents: &[u8]) -> std::result::Result<(), String> {
         self.check_size(contents)?;
-        match &self.range {
+        match &self.unshared().range {
             Some(range) if !self.admits(contents) => Err(format!(
                 "an element of `{}` is outside its range, {} to {}",
                 self.name,

@@ -330,7 +330,11 @@ impl Test<'_> {
                     with,
                 }
             };
-        Ok(peaks.into_par_iter().map(finding).collect())
+        // Where a secret decides a skip, the samples of two instructions are explained by the first.
+        let (mut findings, mut seen): (Vec<_>, _) =
+            (peaks.into_par_iter().map(finding).collect(), BTreeSet::new());
+        findings.retain(|found| seen.insert((found.moment.place.pc, found.term, found.with.is_some())));
+        Ok(findings)
     }
 
     /// What a pass could be hiding.

@@ -102,7 +102,15 @@ fn a_secret_that_a_peripheral_kept_is_still_secret_in_the_next_step() {
         (MEGA, "if (key == 7) WDTCSR = 8;", "WAIT(9)"),
         (MEGA, "TCCR0B = 1; WAIT(key)", "TIMSK0 = 1; TIMSK0 = 0;"),
     ] {
-        assert_ne!(verdicts(device, &[write, read])[1], "constant-time", "{write} {read}");
+        let (project, steps) = check(device, &[write, read]);
+        let by_taint = project.avrct(&["check", "s.toml", "--json", "--effort", "0"]).step(1);
+        assert_ne!(by_taint["verdict"], "constant-time", "{write} {read}");
+        // The solver knows where a peripheral is done, or still busy, after every key's wait.
+        if steps[1]["verdict"] == "constant-time" {
+            project.edit("s.toml", "key.secret = true", "key.sweep = \"all\"");
+            let cycles = project.avrct(&["run", "s.toml", "--json"]).step(1)["cycles"].take();
+            assert_eq!(cycles["min"], cycles["max"], "{write} {read}");
+        }
     }
 }
 

@@ -108,7 +108,7 @@ fn nothing_is_lost_or_half_written() {
     );
     avrct(&project, "power s.toml -o out --runs 2").expect(0);
     avrct(&project, "power s.toml -o out --runs 1").expect(0);
-    avrct(&project, "power s.toml -o out --runs 3").expect(3).says(&["step `f` faulted", "f.S:8"]);
+    avrct(&project, "power s.toml -o out --runs 3").expect(3).says(&["step `f` faulted", "illegal opcode"]);
     assert_eq!(project.path("out").read_dir().unwrap().count(), 3);
     assert_eq!(rows::<u8>(&project, "out/x.npy"), [[1]]);
     for name in ["samples.csv", "x.npy"] {

@@ -9,12 +9,14 @@ fn found(project: &Project, options: &str) -> Vec<String> {
 
 #[test]
 fn each_way_in_which_shares_meet_is_named_with_its_line_on_every_core() {
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 11] = [
         ("ld r18, Z; ld r0, X; ldd r20, Z+1", &[]),
         ("ld r18, Z; ld r0, X; ldd r18, Z+1", &["overwrite 7"]),
         ("ld r18, Z; nop; ldd r20, Z+1", &["bus 7"]),
         ("ld r18, Z; ld r0, X; ldd r19, Z+1", &["neighbour 7"]),
-        ("ld r18, Z; ld r0, X; ldd r20, Z+1; cpse r18, r20; nop", &["weight 8"]),
+        ("ld r18, Z; ld r0, X; ldd r20, Z+1; cp r18, r20", &["weight 8"]),
+        // A skip moves its own samples, so more terms show it.
+        ("ld r18, Z; ld r0, X; ldd r20, Z+1; cpse r18, r20; nop", &["weight 8", "neighbour 8"]),
         ("ld r18, Z; ld r0, X; ldd r20, Z+1; eor r18, r20", &["weight 8", "neighbour 8"]),
         ("ld r18, Z; ld r0, X; std Z+1, r18", &["overwrite 7"]),
         (
@@ -114,7 +116,7 @@ fn a_secret_is_varied_however_it_is_given() {
             "",
         ),
     ];
-    let body = "ld r18, Z; ret; .global idle, make, draw; make: movw r30, r24; st Z, r22; idle: ret; draw: call randombytes";
+    let body = "ld r18, Z; ret; .global idle, make, draw, randombytes; make: movw r30, r24; st Z, r22; idle: ret; draw: call randombytes; ret; randombytes: nop";
     // A secret entry that no step gets does not turn the stub into a mask.
     let beside = ("data.other.secret = true\n".to_owned() + &cases[6].0, "");
     for (scenario, options) in cases.into_iter().chain([beside]) {

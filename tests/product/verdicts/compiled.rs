@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_assumes, check, findings, project};
+use super::{WITHOUT_SOLVER, assert_assumes, check, findings, project};
 use crate::support::{DEVICES, items};
 
 pub const LEAKY: &str = "#include <stdint.h>
@@ -175,16 +175,17 @@ fn unproven_says_why_and_meets_only_any() {
         ".global f\nf: mov r25, r24\neor r24, r22\neor r24, r25\neor r24, r22\nbreq 1f\nnop\nnop\n1: ret\n";
     let keys = "data.x = { secret = true }\ndata.y = { secret = true }\n[[step]]\ncall = \"f(x, y)\"\nverdict = \"constant-time\"";
     let project = project("f.S", source, keys);
-    project.avrct(&["check", "s.toml"]).expect(1).says(&[
+    check(&project, &[]).expect(0);
+    project.avrct(&["check", "s.toml", "--effort", "0"]).expect(1).says(&[
         "unproven",
         "one arm takes 2 cycles and another 3",
         "showed no leak",
         "help: select with a mask",
     ]);
     project.edit("s.toml", "constant-time", "leak");
-    check(&project, &[]).expect(1);
+    check(&project, WITHOUT_SOLVER).expect(1);
     project.edit("s.toml", "leak", "any");
-    assert_eq!(findings(&check(&project, &[]).expect(0).step(0)), ["branch unknown"]);
+    assert_eq!(findings(&check(&project, WITHOUT_SOLVER).expect(0).step(0)), ["branch unknown"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{check, project};
+use super::{WITHOUT_SOLVER, check, project};
 use crate::support::{Project, items};
 
 const SOURCE: &str = r#"#include <stdint.h>
@@ -60,9 +60,10 @@ fn with(input: &str, calls: &[&str]) -> Project {
     project("s.c", SOURCE, &format!("build.toolchain = \"gcc\"\n{data}{}", steps.collect::<String>()))
 }
 
+/// What taint alone makes of the last call.
 #[track_caller]
 fn last_step(input: &str, calls: &[&str]) -> Value {
-    check(&with(input, calls), &[]).expect(0).step(calls.len() - 1)
+    check(&with(input, calls), WITHOUT_SOLVER).expect(0).step(calls.len() - 1)
 }
 
 fn lines_not_run(step: &Value) -> Vec<u64> {
@@ -86,20 +87,26 @@ fn a_proof_that_leans_on_no_public_value_covers_all() {
 }
 
 #[test]
-fn any_other_covers_the_runs() {
-    for (input, calls) in [
-        (RANDOM, &["legacy"][..]),
-        (RANDOM, &["masked"]),
-        ("{ sweep = [\"00000000\", \"01000000\"] }", &["legacy"]),
-        ("{ len = 4, secret = [[1, 3]] }", &["legacy"]),
-        (GIVEN, &["reject"]),
-        (GIVEN, &["clear", "legacy:out"]),
-        (GIVEN, &["mix declassify = [\"out\"]", "legacy:out"]),
-        (GIVEN, &["publish", "legacy:out"]),
-        (RANDOM, &["keep", "use_kept"]),
+fn any_other_covers_the_runs_unless_the_solver_finds_its_leak() {
+    for (input, calls, can_leak) in [
+        (RANDOM, &["legacy"][..], true),
+        (RANDOM, &["masked"], true),
+        ("{ sweep = [\"00000000\", \"01000000\"] }", &["legacy"], false),
+        ("{ len = 4, secret = [[1, 3]] }", &["legacy"], true),
+        (GIVEN, &["reject"], true),
+        (GIVEN, &["clear", "legacy:out"], true),
+        (GIVEN, &["mix declassify = [\"out\"]", "legacy:out"], true),
+        (RANDOM, &["keep", "use_kept"], true),
     ] {
+        let solved = check(&with(input, calls), &[]).step(calls.len() - 1);
+        let expected = if can_leak { json!(["leak", null]) } else { json!(["constant-time", "runs"]) };
+        assert_eq!(json!([solved["verdict"], solved["covers"]]), expected, "{input} {calls:?}");
         assert_eq!(last_step(input, calls)["covers"], "runs", "{input} {calls:?}");
     }
+    // The byte that `legacy` waits for is the one that was released, which only the solver sees.
+    let published = ["publish", "legacy:out"];
+    assert_eq!(last_step(GIVEN, &published)["covers"], "runs");
+    assert_eq!(check(&with(GIVEN, &published), &[]).expect(0).step(1)["covers"], "all");
     let project = with(GIVEN, &["drawn"]);
     project.edit("s.toml", "data = ", "stub.draw.fill = \"public\"\ndata = ");
     assert_eq!(check(&project, &[]).expect(0).step(0)["covers"], "runs");
@@ -120,8 +127,10 @@ fn the_gate_fails_a_proof_for_the_runs_alone() {
     let gated = |function| with(RANDOM, &[&format!("{function} covers = \"all\"")]);
     check(&gated("mix"), &[]).expect(0);
     let project = gated("legacy");
-    project.avrct(&["check", "s.toml"]).expect(1).says(&["covers all inputs", "s.c:9"]);
-    project.avrct(&["check", "s.toml", "--baseline", "b.json", "--update-baseline"]).expect(1);
+    project.avrct(&["check", "s.toml", "--effort", "0"]).expect(1).says(&["covers all inputs", "s.c:9"]);
+    project
+        .avrct(&["check", "s.toml", "--effort", "0", "--baseline", "b.json", "--update-baseline"])
+        .expect(1);
     project.avrct(&["run", "s.toml"]).expect(0);
     project.edit("s.toml", "\"all\"", "\"most\"");
     project.avrct(&["check", "s.toml"]).expect(2).says(&["most"]);
@@ -133,7 +142,7 @@ fn an_arm_that_never_ran_is_named_under_the_verdict() {
         [(RANDOM, "legacy", 9), (GIVEN, "legacy", 9), (GIVEN, "reject", 24), (GIVEN, "choose", 35)]
     {
         assert!(lines_not_run(&last_step(input, &[function])).contains(&line), "{function}");
-        let text = with(input, &[function]).avrct(&["check", "s.toml"]).expect(0).stdout;
+        let text = with(input, &[function]).avrct(&["check", "s.toml", "--effort", "0"]).expect(0).stdout;
         assert!(
             text.lines().any(|note| note.contains("not run") && note.contains(&format!("s.c:{line}"))),
             "{text}"

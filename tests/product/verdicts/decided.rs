@@ -158,13 +158,19 @@ fn a_range_bounds_the_proof_and_the_witness() {
 
 #[test]
 fn the_answer_is_the_same_for_any_jobs_and_effort_0_leaves_it_to_taint() {
-    let project = more(&["leak_in_a_refresh verdict = \"leak\"", "constant_masked_and", "leak_behind_a_crc"]);
+    let project = more(&["constant_masked_and", "leak_behind_a_crc"]);
     let [alone, helped] =
         ["1", "4"].map(|jobs| check(&project, &["--jobs", jobs]).json()["scenarios"][0]["steps"].take());
     assert_eq!(alone, helped);
     let verdicts =
         |steps: &Value| items(steps).iter().map(|step| step["verdict"].clone()).collect::<Vec<_>>();
-    assert_eq!(verdicts(&alone), ["leak", "constant-time", "leak"]);
+    assert_eq!(verdicts(&alone), ["constant-time", "leak"]);
     let step = check(&more(&["constant_masked_and"]), &["--effort", "0"]).expect(1).step(0);
     assert_eq!(step["verdict"], "unproven");
+}
+
+#[test]
+fn a_public_input_that_a_leaking_step_could_have_written_is_the_same_in_a_witness() {
+    let ended = check(&more(&["three_leaks", "constant_masked_and"]), &[]).expect(1);
+    assert_eq!([&ended.step(0)["verdict"], &ended.step(1)["verdict"]], ["leak", "constant-time"]);
 }

@@ -2,6 +2,8 @@
 
 use crate::support::{DEVICES, Project, items, replay_witness, repository, succeed};
 
+const NEED_THE_SOLVER: [&str; 3] = ["store_near_return_address", "cancelled_by_xor", "secret_page_register"];
+
 fn check_table(name: &str) {
     let project = Project::new(&[]);
     let source = repository(&format!("tests/product/verdicts/cases/{name}.S"));
@@ -16,7 +18,13 @@ fn check_table(name: &str) {
             let ended = project.avrct(&["check", "cases.elf", "--json", "--call", &call]);
             let (step, context) = (ended.step(0), format!("{} on {device}", row[0]));
             let verdict = step["verdict"].as_str().unwrap();
-            assert!(row[column].split('|').any(|allowed| allowed == verdict), "{context}: {step:#}");
+            assert!(row[column] == verdict, "{context}: {step:#}");
+            // The rules of taint must not let these pass on their own.
+            if NEED_THE_SOLVER.contains(&row[0]) {
+                let alone =
+                    project.avrct(&["check", "cases.elf", "--json", "--call", &call, "--effort", "0"]);
+                assert_eq!(alone.step(0)["verdict"], "unproven", "{context}");
+            }
             assert_eq!(ended.status, i32::from(verdict != "constant-time"), "{context}");
 
             let findings = items(&step["findings"]);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::compiled::{LEAKY, LEAKY_KEYS};
-use super::{assert_assumes, check, findings, project};
+use super::{WITHOUT_SOLVER, assert_assumes, check, findings, project};
 use crate::support::{Project, items};
 
 const SAMPLER: &str = r#"#include <stdint.h>
@@ -113,9 +113,12 @@ fn an_assembly_marker_adds_no_instruction_and_releases_only_its_operand() {
         for figure in ["/scenarios/0/flash_bytes", "/scenarios/0/steps/0/cycles"] {
             assert_eq!(report.pointer(figure), bare.pointer(figure));
         }
-        for more in ["| leak r25", "| movw r30, r20 | ldd r0, Z+2 | leak r0"] {
-            check(&assembly(toolchain, &format!("{marked} {more}")), &[]).expect(1);
-        }
+        check(&assembly(toolchain, &format!("{marked} | movw r30, r20 | ldd r0, Z+2 | leak r0")), &[])
+            .expect(1);
+        // Only the solver sees that a copy follows from what was released.
+        let copy = assembly(toolchain, &format!("{marked} | leak r25"));
+        check(&copy, WITHOUT_SOLVER).expect(1);
+        check(&copy, &[]).expect(0);
     }
 }
 
@@ -125,7 +128,9 @@ fn a_jump_past_a_marker_does_not_release() {
         assembly("llvm", r#"tst r22 | brne 1f | avrct_declassify r24, "only if y is 0" | 1: leak r24"#);
     check(&skipped, &[]).expect(1).says(&["AVRCT_MARKER_NOP"]);
     let looped = r#"ldi r23, 2 | mov r25, r24 | avrct_declassify r24, "only at first" | 1: leak r24 | mov r24, r25 | dec r23 | brne 1b"#;
-    check(&assembly("llvm", looped), &[]).expect(1);
+    check(&assembly("llvm", looped), WITHOUT_SOLVER).expect(1);
+    let another_secret = looped.replace("mov r25, r24", "movw r30, r20 | ld r25, Z");
+    check(&assembly("llvm", &another_secret), &[]).expect(1);
 
     let switched = r#"ldi r30, pm_lo8(1f) | ldi r31, pm_hi8(1f) | cpse r22, r1 | ijmp | nop
         avrct_declassify r24, "only if y is 0" | 1: leak r24"#;
@@ -261,7 +266,8 @@ fn markers_with_one_reason_are_counted_each_in_its_place() {
 
 #[test]
 fn tries_that_released_other_values_are_not_said_to_show_no_leak() {
-    let step = check(&more("after_release", "", ""), &[]).expect(1).step(0);
+    assert_eq!(check(&more("after_release", "", ""), &[]).step(0)["verdict"], "leak");
+    let step = check(&more("after_release", "", ""), WITHOUT_SOLVER).expect(1).step(0);
     assert_eq!((&step["secrets_tried"], &step["secrets_compared"]), (&json!(8192), &json!(0)));
     assert!(step["failures"][0].as_str().unwrap().contains("none of 8,192 other secrets could be compared"));
 }

@@ -20,6 +20,9 @@ mod third_party;
 use crate::support::{Project, check_and_replay as check, findings, items};
 use serde_json::Value;
 
+/// For the tests of what taint and the witness search do alone.
+const WITHOUT_SOLVER: &[&str] = &["--effort", "0"];
+
 /// A project whose `s.toml` builds one source file for the ATxmega128A1, and has these other keys.
 fn project(file: &str, source: &str, keys: &str) -> Project {
     let scenario = format!("device = \"atxmega128a1\"\nbuild.sources = [\"{file}\"]\n{keys}");

@@ -65,7 +65,9 @@ fn residue_names_the_lines_that_wrote_it() {
             ["constant-time", "key"]
         );
         assert_eq!((residue(&ended.step(1)), &ended.step(1)["passed"]), (vec![], &json!(true)));
-        assert_eq!(residue(&ended.step(2)).iter().map(|line| line.1).sum::<u64>(), 8);
+        // gcc drops the last `memset`, and a freestanding clang does not.
+        let left = if project.read("s.toml").contains("gcc") { 8 } else { 0 };
+        assert_eq!(residue(&ended.step(2)).iter().map(|line| line.1).sum::<u64>(), left);
         assert_eq!(residue(&ended.step(3)), [(11, 2)]);
         project.avrct(&["check", "s.toml"]).says(&["error[residue]", "s.c:6", "leaves 5 secret bytes"]);
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_assumes, check, project};
+use super::{WITHOUT_SOLVER, assert_assumes, check, project};
 use crate::support::Project;
 
 const SOURCE: &str = "#include <stdint.h>
@@ -125,7 +125,9 @@ fn a_witness_holds_published_values_fixed() {
         check(&with(&format!("{KEYGEN}call = \"both(&pk, &sk)\"")), &[]).expect(1).step(1)["witness"].take();
     assert!(witness[0]["set"]["use.pk"].is_string());
     assert_eq!(witness[0]["set"]["use.pk"], witness[1]["set"]["use.pk"]);
-    assert_eq!(verdicts(&format!("{KEYGEN}call = \"public_in_disguise(&pk, &sk)\""))[1], "unproven");
+    let disguised = with(&format!("{KEYGEN}call = \"public_in_disguise(&pk, &sk)\""));
+    assert_eq!(check(&disguised, WITHOUT_SOLVER).step(1)["verdict"], "unproven");
+    check(&disguised, &[]).expect(0);
 }
 
 #[test]
@@ -156,7 +158,9 @@ fn a_step_that_was_not_proved_taints_what_it_could_write() {
     assert_ne!(step["verdict"], "constant-time");
     assert_assumes(&step, "`set_flag` was not proved");
     let passed = "data.x = { secret = true }\ndata.p = { value = 3 }\nstep = [{ call = \"both(&x, &p)\" }, { call = \"wait_for(&p)\" }]";
-    assert_eq!(verdicts(passed), ["leak", "unproven"]);
+    assert_eq!(check(&with(passed), WITHOUT_SOLVER).step(1)["verdict"], "unproven");
+    // The solver follows every arm of the first step, and none writes `p`.
+    assert_eq!(verdicts(passed), ["leak", "constant-time"]);
     assert_eq!(
         verdicts(&passed.replace("&p)\" },", "&p)\", declassify = [\"p\"] },")),
         ["leak", "constant-time"]

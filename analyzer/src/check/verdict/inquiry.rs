@@ -26,6 +26,8 @@ const MAX_CYCLES_TO_WIDEN: u64 = 4_000_000;
 /// Its work on the other findings of a step that leaks, which may have this many cycles.
 const WORK_FOR_FINDINGS: u64 = 600_000;
 const MAX_CYCLES_FOR_FINDINGS: u64 = 100_000;
+/// Earlier steps count as short up to this many cycles in all.
+const MAX_SHORT_CYCLES: u64 = 500_000;
 /// Taint follows this many other inputs of a step that leaks, and this many cycles of them.
 const MAX_LEADS: usize = 24;
 const MAX_CYCLES_OF_LEADS: u64 = 4_000_000;
@@ -164,6 +166,14 @@ impl<'a> Inquiry<'a> {
         else {
             return Ok(false);
         };
+        let follows_unproved =
+            self.judge.records[..self.step].iter().any(|record| !record.unproved.is_empty());
+        if follows_unproved
+            && !self.leaks()
+            && self.cycles[1].saturating_sub(self.cycles[0]) <= MAX_SHORT_CYCLES
+        {
+            engine.prefer_start_of_run();
+        }
         let is_proved = self.ask(&case, &mut engine, true)?;
         self.undecided = engine.undecided.or(self.undecided);
         self.all.absorb_proof(&engine.seen);

@@ -27,6 +27,8 @@ pub(crate) const EARLY_STEPS: usize = 4;
 /// A candidate may take this many times the cycles of the analyzed run, and this many more.
 const CYCLE_FACTOR: u64 = 20;
 const CYCLE_ALLOWANCE: u64 = 5_000_000;
+/// An access to a peripheral takes about as long to simulate as this many cycles of other code.
+const PERIPHERAL_COST: u64 = 100;
 /// The outcomes at a site that are kept one by one. Later ones are only hashed.
 const KEPT_OUTCOMES: usize = 1 << 16;
 
@@ -63,6 +65,8 @@ type ReleasedValue = (u64, u32, Vec<u8>);
 
 pub(super) struct Replay {
     pub cycles: u64,
+    /// Those of the whole step, whatever its `between`.
+    elapsed: u64,
     releases: Vec<ReleasedValue>,
     /// One for each suspect.
     pub decisions: Vec<Decisions>,
@@ -144,8 +148,10 @@ impl<'a> Replayer<'a> {
             plan,
             is_stopped: false.into(),
         };
+        let earlier = spent;
         let outcome = replayer.watch(replayer.run.clone(), replayer.machine.clone(), &mut spent)?;
-        replayer.limit = spent.saturating_mul(CYCLE_FACTOR).saturating_add(CYCLE_ALLOWANCE);
+        replayer.limit =
+            (earlier + outcome.elapsed).saturating_mul(CYCLE_FACTOR).saturating_add(CYCLE_ALLOWANCE);
         Some((replayer, outcome))
     }
 
@@ -251,13 +257,13 @@ impl<'a> Replayer<'a> {
     fn watch(&self, mut run: Run, mut machine: Chip, spent: &mut u64) -> Option<Replay> {
         let began = machine.cycle();
         let outcome = dispatch!(&mut machine, machine => {
-            run.call_with(machine, self.case.step, |run, machine| self.watch_step(run, machine).ok_or(Unfinished))
+            run.call_with(machine, self.case.step, |run, machine| self.watch_step(run, machine, spent).ok_or(Unfinished))
         });
         *spent += machine.cycle() - began;
         outcome.ok().map(|(outcome, _)| outcome)
     }
 
-    fn watch_step(&self, run: &mut Run, machine: &mut impl Probe) -> Option<Replay> {
+    fn watch_step(&self, run: &mut Run, machine: &mut impl Probe, spent: &mut u64) -> Option<Replay> {
         let Case { plan, declassifiers, ref suspects, .. } = *self.case;
         let (step, functions) = (&plan.steps[self.case.step], &plan.firmware.functions);
         let began = machine.cycle();
@@ -292,10 +298,19 @@ impl<'a> Replayer<'a> {
                 );
             }
             let is_watched = self.watched.get(plan.firmware.word_index(pc)) == Some(&true);
+            // What else leaves the fast path is mostly a loop that polls. A Cortex-M has no fast path.
+            if !is_watched && plan.device.avr().is_some() && !declassifiers.is_marked(pc) {
+                *spent += PERIPHERAL_COST;
+            }
             let mut decided = Decided::default();
             let retired = match machine.probe(&mut distance, is_watched.then_some(&mut decided)).ok()? {
                 ControlFlow::Break(Stop::Returned) => {
-                    return Some(Replay { cycles: stopwatch.read(cycle)?, releases, decisions });
+                    return Some(Replay {
+                        cycles: stopwatch.read(cycle)?,
+                        elapsed: cycle - began,
+                        releases,
+                        decisions,
+                    });
                 }
                 ControlFlow::Break(Stop::Trap) => run.call_stub(machine).ok()?.retired,
                 ControlFlow::Continue(retired) if !is_watched || retired.transfer == Transfer::Interrupt => {

@@ -12,6 +12,9 @@ use super::term::Term;
 use crate::engine::Origin;
 use crate::model::Kind;
 
+/// The work of an access to a peripheral, which is slow to simulate and is remembered.
+const PERIPHERAL_WORK: u64 = 40;
+
 /// How an instruction turns the value of its pointer into an address.
 #[derive(Clone, Copy)]
 pub(super) struct Access {
@@ -200,6 +203,7 @@ impl Explorer<'_> {
     }
 
     pub fn use_peripheral(&mut self, state: &mut State, shown: Shown) -> Result<(), Halt> {
+        self.budget.spend(PERIPHERAL_WORK);
         self.show(state, shown);
         // The model does not move the pins that send a byte, which a pin interrupt could see.
         let is_watched = state.hides_sent && state.machine.peripherals().watches_pins();

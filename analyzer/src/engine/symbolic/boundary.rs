@@ -90,8 +90,10 @@ impl<'a> Explorer<'a> {
                     .secret
                     .iter()
                     .any(|part| part.entry == index && part.bytes.contains(&offset));
+                // A public input looks secret after a step that was not proved, and a witness must not change it.
                 let is_first = entry.secret.iter().any(|bytes| bytes.contains(&offset))
-                    || matches!(entry.contents, Contents::Random | Contents::Sweep(_));
+                    || !self.terms.is_secret(byte)
+                        && matches!(entry.contents, Contents::Random | Contents::Sweep(_));
                 let step = match self.terms.is_secret(byte) {
                     _ if self.terms.value(byte).is_some() => continue,
                     true if is_unchanged && is_made_secret => Some(step),

@@ -9,6 +9,8 @@ const REPORT_EVERY: u64 = 1 << 19;
 pub(crate) struct Budget<'a> {
     spent: Cell<u64>,
     limit: u64,
+    /// The part of that which is kept for a later attempt.
+    reserved: Cell<u64>,
     /// How many times its usual memory the engine may take.
     scale: usize,
     /// Hears the share that is spent.
@@ -22,7 +24,7 @@ impl<'a> Budget<'a> {
     /// `effort` times the usual `work`.
     pub fn new(work: u64, effort: u32, listener: &'a dyn Fn(f64)) -> Self {
         let (limit, scale) = (work.saturating_mul(effort.into()), effort.min(Self::MAX_SCALE) as usize);
-        Self { spent: Cell::new(0), limit, scale, listener }
+        Self { spent: Cell::new(0), limit, reserved: Cell::new(0), scale, listener }
     }
 
     #[inline]
@@ -38,7 +40,15 @@ impl<'a> Budget<'a> {
     }
 
     pub fn left(&self) -> u64 {
-        self.limit.saturating_sub(self.spent.get())
+        self.limit.saturating_sub(self.spent.get() + self.reserved.get())
+    }
+
+    /// Runs `work` on one of so many parts of what is left.
+    pub(super) fn with_part<T>(&self, parts: u64, work: impl FnOnce() -> T) -> T {
+        let before = self.reserved.replace(self.reserved.get() + self.left() - self.left() / parts);
+        let outcome = work();
+        self.reserved.set(before);
+        outcome
     }
 
     /// The reading of [`Self::spent`] at which one of so many parts of what is left is gone.

@@ -129,6 +129,7 @@ impl<'a> Explorer<'a> {
                 return Vec::new();
             }
             self.end_step(&mut states);
+            states = self.merge_ended(states);
         }
         self.begin_step(self.case.step, states, is_prepared);
         let ended = self.follow(until, longest);
@@ -203,11 +204,15 @@ impl<'a> Explorer<'a> {
             self.budget.spend(State::WORK);
             states[same].merge(*state, &mut self.terms);
         }
-        // The last state of a fork is where all secrets lead, so they no longer decide the way.
+        self.leave_forks(&mut states);
+        states
+    }
+
+    /// The last state of a fork is where all secrets lead, so they no longer decide the way.
+    pub fn leave_forks(&self, states: &mut [Box<State<'a>>]) {
         for state in states.iter_mut().filter(|state| state.fork.is_some_and(|fork| self.forks[fork] == 1)) {
             (state.fork, state.secret) = (None, Term::ONE);
         }
-        states
     }
 
     /// Runs a state's next instruction. Gives it back if it has returned.

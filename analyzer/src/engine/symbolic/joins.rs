@@ -27,7 +27,6 @@ pub(super) struct Joins<'a> {
     post_dominators: FxHashMap<u32, u32>,
     points: Vec<Point>,
     /// By the index of their point. A later one is further in.
-    #[allow(clippy::vec_box, reason = "a state is large, and moves between queues")]
     parked: BTreeMap<usize, Vec<Box<State<'a>>>>,
     pub has_drifted: bool,
 }
@@ -106,25 +105,38 @@ impl<'a> Explorer<'a> {
     pub fn unpark(&mut self) -> bool {
         let Some(joins) = &mut self.joins else { return false };
         let Some((_, parked)) = joins.parked.pop_last() else { return false };
+        self.states -= parked.len();
+        self.merge_across_time(parked).into_iter().for_each(|state| self.enqueue(state));
+        true
+    }
+
+    /// Between steps even the arms of a secret branch may drift, since the next step counts from its own start.
+    pub fn merge_ended(&mut self, states: Vec<Box<State<'a>>>) -> Vec<Box<State<'a>>> {
+        let mut states = self.merge_across_time(states);
+        self.leave_forks(&mut states);
+        self.merge_across_time(states)
+    }
+
+    fn merge_across_time(&mut self, states: Vec<Box<State<'a>>>) -> Vec<Box<State<'a>>> {
+        let Some(joins) = &mut self.joins else { return states };
         let is_timeless =
             |state: &State| !state.machine.expects_event() && !state.machine.peripherals().may_interrupt();
         let mut merged: Vec<Box<State>> = Vec::new();
-        self.states -= parked.len();
         // The last to come have parted last, so their conditions join first.
-        for state in parked.into_iter().rev() {
-            self.budget.spend(State::WORK);
+        for state in states.into_iter().rev() {
+            self.budget.spend(State::WORK + merged.len() as u64 / 4);
             match merged
                 .iter_mut()
                 .find(|other| other.is_at_same_point(&state) && is_timeless(other) && is_timeless(&state))
             {
                 Some(other) => {
+                    state.fork.into_iter().for_each(|fork| self.forks[fork] -= 1);
                     other.merge(*state, &mut self.terms);
                     (other.has_drifted, joins.has_drifted) = (true, true);
                 }
                 None => merged.push(state),
             }
         }
-        merged.into_iter().for_each(|state| self.enqueue(state));
-        true
+        merged
     }
 }

@@ -35,6 +35,8 @@ use explore::{Exit, Explorer};
 const MAX_STEPS_FROM_START: usize = 16;
 /// The part of the budget that the witness of one more finding may take.
 const PART_FOR_FINDING: u64 = 4;
+/// The part that a first attempt from the start of the run may take.
+const PART_FOR_EARLIER_STEPS: u64 = 3;
 
 /// Where and why the engine has stopped.
 #[derive(Clone, Copy, Debug)]
@@ -104,6 +106,12 @@ impl<'a> Symbolic<'a> {
             seen,
             undecided: None,
         })
+    }
+
+    /// Tries the start of the run first. That is worth it after a short step that taint did not prove, since
+    /// taint then knows little of this step's start.
+    pub fn prefer_start_of_run(&mut self) {
+        self.starts.reverse();
     }
 
     /// Says whether it has proved the step. If the step `leaks` already, it only looks for more findings.
@@ -211,7 +219,10 @@ impl Engine for Symbolic<'_> {
             let is_done =
                 leaks && self.explorer.is_some() || self.budget.left() == 0 && self.undecided.is_some();
             let Some(start) = self.starts.pop().filter(|_| !is_done) else { return Answer::Unknown };
-            is_proved = self.attempt(start, leaks) == Some(true);
+            // An earlier step may have ways without end, which must leave room for this step's own start.
+            let has_fallback = matches!((start.0, &self.starts[..]), (Start::Run, [.., (Start::Step, _)]));
+            let (budget, parts) = (self.budget, if has_fallback { PART_FOR_EARLIER_STEPS } else { 1 });
+            is_proved = budget.with_part(parts, || self.attempt(start, leaks)) == Some(true);
         }
     }
 }

@@ -150,7 +150,7 @@ impl<'a> State<'a> {
 
     /// Whether nothing but registers and memory tells the two apart.
     pub fn is_in_step_with(&self, other: &Self) -> bool {
-        self.machine.in_step_with(&other.machine) && self.is_at_same_point(other)
+        self.is_at_same_point(other) && self.machine.in_step_with(&other.machine)
     }
 
     /// Whether nothing but registers, memory and the time does. Arms inside one function on behalf of

@@ -1,5 +1,6 @@
 //! The secrets that the search tries: edge values first, then random ones between single flips.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use rand_chacha::ChaCha8Rng;
@@ -105,13 +106,13 @@ impl<'a> Candidates<'a> {
                 }
             }
         }
-        let mut distinct = Vec::new();
-        for case in cases {
-            if case != *self.base && !distinct.contains(&case) {
-                distinct.push(case);
-            }
-        }
-        distinct
+        let changes = |case: &Inputs| -> Vec<_> {
+            let changed = case.iter().filter(|&(key, bytes)| self.base.get(key) != Some(bytes));
+            changed.map(|(&key, bytes)| (key, bytes.clone())).collect()
+        };
+        let mut seen = HashSet::from([Vec::new()]);
+        cases.retain(|case| seen.insert(changes(case)));
+        cases
     }
 
     /// Gives a secret input's secret bytes those of `value`, if that is a change and a valid secret.
