@@ -173,7 +173,7 @@ fn main() {
     let mut python = project.command("python3");
     python
         .arg("-B")
-        .arg(support::repository("benches/simulator.py"))
+        .arg(support::repository("benches/python_calls.py"))
         .env("PYTHONPATH", support::repository("python"));
     assert!(python.env("AVRCT_COMMAND", env!("CARGO_BIN_EXE_avrct")).status().unwrap().success());
 }

@@ -6,11 +6,15 @@ scenario once, to run it many times.
 
 from ._command import Error, Fault, check, run
 from ._report import (
+    BaselineFigures,
     Cycles,
     ErrorDetail,
     Finding,
     Function,
+    LengthCost,
+    LengthPoint,
     Location,
+    Mismatch,
     NotRun,
     Place,
     Published,
@@ -24,13 +28,17 @@ from ._report import (
 from ._simulator import Simulator, StepResult
 
 __all__ = [
+    "BaselineFigures",
     "Cycles",
     "Error",
     "ErrorDetail",
     "Fault",
     "Finding",
     "Function",
+    "LengthCost",
+    "LengthPoint",
     "Location",
+    "Mismatch",
     "NotRun",
     "Place",
     "Published",

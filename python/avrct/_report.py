@@ -4,6 +4,9 @@ import types
 from functools import cache
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+# The fields whose names Python reserves.
+_KEYWORDS = {"return": "returned", "with": "other_lengths"}
+
 
 class Record:
     """An object of the JSON, with an attribute for each field.
@@ -19,8 +22,7 @@ class Record:
         for name, hint in hints.items():
             setattr(self, name, [] if get_origin(hint) is list else None)
         for key, value in json.items():
-            # `return` is a keyword.
-            name = "returned" if key == "return" else key
+            name = _KEYWORDS.get(key, key)
             setattr(self, name, _convert(hints.get(name, Any), value))
 
     def __repr__(self) -> str:
@@ -126,6 +128,44 @@ class Published(Record):
     source: str
 
 
+class Mismatch(Record):
+    """The first run in which an `expect` or an `agree` failed."""
+
+    name: str
+    run: int
+    record: str | None
+    inputs: dict[str, bytes]
+    found: str
+    expected: str
+    other_variant: str | None
+    replay: str
+
+
+class LengthPoint(Record):
+    """The cycles at one length."""
+
+    bytes: int
+    cycles: Cycles
+
+
+class LengthCost(Record):
+    """How a step's cycles grow with a length."""
+
+    length: str
+    is_presumed: bool
+    other_lengths: dict[str, int] | None
+    cycles_per_byte: float
+    points: list[LengthPoint]
+
+
+class BaselineFigures(Record):
+    """What the baseline held for a step."""
+
+    max_cycles: int
+    stack_bytes: int | None
+    flash_bytes: int | None
+
+
 class Step(Record):
     """One step over all runs. The fields from `verdict` on come only from `check`."""
 
@@ -133,7 +173,10 @@ class Step(Record):
     passed: bool
     failures: list[str]
     cycles: Cycles
-    slowest_run: int | None
+    slowest_run: int
+    mismatches: list[Mismatch]
+    by_length: list[LengthCost]
+    baseline: BaselineFigures | None
     stack_bytes: int
     returned: int | None
     data: dict[str, bytes]
@@ -144,6 +187,7 @@ class Step(Record):
     verdict: Literal["constant-time", "leak", "unproven"] | None
     covers: Literal["all", "runs"] | None
     covers_stopped_at: Place | None
+    undecided: str | None
     not_run: list[NotRun]
     secrets: list[str]
     assumptions: list[str]
@@ -175,6 +219,7 @@ class Scenario(Record):
     total_flash_bytes: int
     total_ram_bytes: int
     runs: int
+    run: int | None
     seed: int
     warnings: list[str]
     steps: list[Step]

@@ -67,6 +67,26 @@ class Reports(unittest.TestCase):
         self.assertEqual((report.passed, step.verdict, step.findings), (True, None, []))
         self.assertTrue(avrct.check(SCENARIO_FILE, variant="a", baseline=Path("b.json"), update_baseline=True).passed)
 
+    def test_vectors_lengths_and_shares(self):
+        Path("v.c").write_text("char sum(const char *p, int n) { char s = 0; while (n--) s ^= *p++; return s; }")
+        Path("v.rsp").write_text("M = 01\nS = 01\n\nM = 010204\nS = 06\n")
+        Path("v.toml").write_text(
+            """device = "atmega328p"
+            vectors = "v.rsp"
+            build.sources = ["v.c"]
+            data = { m.from = "M", k = { shares = 2 } }
+            step = [{ call = "sum(&m, len(m))", expect.return.from = "S" }, { name = "k", call = "sum(&k, 2)" }]"""
+        )
+        step = avrct.run("v.toml").scenarios[0].steps[0]
+        self.assertEqual((step.mismatches[0].run, step.mismatches[0].inputs["m"]), (2, b"\1\2\4"))
+        (cost,) = step.by_length
+        self.assertEqual(([point.bytes for point in cost.points], cost.other_lengths), ([1, 3], {}))
+        with avrct.Simulator("v.toml") as chip:
+            results = [chip.run(m=b"\x10" * length, k=b"\x21") for length in (1, 2, 3)]
+        self.assertEqual([[step.returned for step in result] for result in results], [[16, 33], [0, 33], [16, 33]])
+        self.assertEqual([sorted(result[0].data) for result in results], [["k", "m"]] * 3)
+        self.assertLess(results[0][0].cycles, results[1][0].cycles)
+
     def test_new_fields_are_attributes(self):
         step = avrct.Step({"name": "f", "later": {"verdict": "leak", "findings": [{"t": 4.5}]}})
         self.assertEqual((step.later.verdict, step.later.findings[0].t), ("leak", 4.5))

@@ -45,6 +45,19 @@ fn each_files_paths_start_from_its_own_folder() {
 }
 
 #[test]
+fn so_do_patterns_include_folders_and_the_compiler() {
+    let project = project("");
+    project.edit(
+        "lib/base.toml",
+        "[\"src/add.c\"], flags = [\"-Iinclude\", ",
+        "[\"s*/*.c\"], include = [\"incl*\"], compiler = \"tools/avr-gcc\", flags = [",
+    );
+    project.shell("mkdir lib/tools; ln -s \"$(command -v avr-gcc)\" lib/tools").expect(0);
+    assert_eq!(results(&project, "app/ci/s.toml"), json!([[null, 1111]]));
+    project.shell("rm lib/tools/avr-gcc; avrct run app/ci/s.toml").expect(2).says(&["lib/tools/avr-gcc"]);
+}
+
+#[test]
 fn steps_and_variants_are_changed_by_name_or_replaced() {
     for (keys, expected) in [
         ("build.defines.B = 30", json!([["plain", 1131], ["own", 1121]])),

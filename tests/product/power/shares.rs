@@ -84,3 +84,14 @@ fn keys_that_do_not_fit_are_refused() {
         avrct(&project, "run s.toml").expect(2).says(&[cause]);
     }
 }
+
+#[test]
+fn shares_take_their_values_from_vectors_of_one_length() {
+    let scenario = "vectors = \"kat.rsp\"\ndata.x = { from = \"X\", shares = 2, secret = true }\ndata.n = {}
+        step = [{ call = \"f(&n, len(x))\", expect = { x.from = \"X\", n = 2 } }]";
+    let project = project("st Z, r22", scenario);
+    project.write("kat.rsp", "X = 0102\n\nX = 0304\n");
+    assert_eq!(avrct(&project, "run s.toml --json").expect(0).json()["scenarios"][0]["runs"], 2);
+    project.write("kat.rsp", "X = 0102\n\nX = 03\n");
+    avrct(&project, "run s.toml").expect(2).says(&["the same in every record"]);
+}
