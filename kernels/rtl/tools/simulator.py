@@ -9,7 +9,7 @@ from pathlib import Path
 import synthesis
 from design import RTL, Design, cached, run
 
-BENCH = [RTL / "tools" / name for name in ("bench.cpp", "bench.h", "python_calls.py")]
+BENCH = [RTL / "tools" / name for name in ("bench.cpp", "bench.h", "simulator.py")]
 OWN_WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Werror"]
 
 
