@@ -27,8 +27,8 @@ pub(crate) const EARLY_STEPS: usize = 4;
 /// A candidate may take this many times the cycles of the analyzed run, and this many more.
 const CYCLE_FACTOR: u64 = 20;
 const CYCLE_ALLOWANCE: u64 = 5_000_000;
-/// An access to a peripheral takes about as long to simulate as this many cycles of other code.
-const PERIPHERAL_COST: u64 = 100;
+/// Polling a peripheral takes about as long to simulate as this many cycles of other code.
+const POLL_COST: u64 = 100;
 /// The outcomes at a site that are kept one by one. Later ones are only hashed.
 const KEPT_OUTCOMES: usize = 1 << 16;
 
@@ -272,7 +272,7 @@ impl<'a> Replayer<'a> {
         let mut releases = Vec::new();
         let mut decisions =
             vec![Decisions { first: Vec::new(), count: 0, hash: 0, nearest: u32::MAX }; suspects.len()];
-        let mut distance = 0;
+        let (mut distance, mut last_plain) = (0, u32::MAX);
         let limit = began.saturating_add(self.limit.min(plan.cycle_limit));
         loop {
             let follower = StackFollower { functions, declassifiers, stack: &mut stack };
@@ -298,9 +298,9 @@ impl<'a> Replayer<'a> {
                 );
             }
             let is_watched = self.watched.get(plan.firmware.word_index(pc)) == Some(&true);
-            // What else leaves the fast path is mostly a loop that polls. A Cortex-M has no fast path.
-            if !is_watched && plan.device.avr().is_some() && !declassifiers.is_marked(pc) {
-                *spent += PERIPHERAL_COST;
+            // Only a loop that polls leaves the fast path at one place twice in a row, unless it is watched.
+            if std::mem::replace(&mut last_plain, pc) == pc && !is_watched && !declassifiers.is_marked(pc) {
+                *spent += POLL_COST;
             }
             let mut decided = Decided::default();
             let retired = match machine.probe(&mut distance, is_watched.then_some(&mut decided)).ok()? {
