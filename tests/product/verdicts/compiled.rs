@@ -170,6 +170,21 @@ fn a_step_can_demand_a_leak_or_nothing() {
 }
 
 #[test]
+fn only_arms_that_meet_are_said_to_take_equally_long() {
+    let inner = "sbrc r24, 1\nout 0x11, r1\n";
+    let keys = "data.x = { secret = true }\n[[step]]\ncall = \"f(x)\"";
+    let first_finding = |body: &str| {
+        let project = project("f.S", &format!(".global f\nf: {body}ret\n"), keys);
+        let step = project.avrct(&["check", "s.toml", "--json", "--effort", "0"]).expect(1).step(0);
+        let findings = step["findings"].as_array().unwrap();
+        findings.iter().min_by_key(|finding| finding["pc"].as_u64()).unwrap().to_string()
+    };
+    assert!(first_finding(inner).contains("its arms take equally long"));
+    let outer = first_finding(&format!("sbrs r24, 0\nrjmp 1f\n{inner}ret\n1: .rept 20\nnop\n.endr\n"));
+    assert!(outer.contains("an arm cannot be proved"), "{outer}");
+}
+
+#[test]
 fn unproven_says_why_and_meets_only_any() {
     let source =
         ".global f\nf: mov r25, r24\neor r24, r22\neor r24, r25\neor r24, r22\nbreq 1f\nnop\nnop\n1: ret\n";

@@ -141,6 +141,10 @@ impl Explorer<'_, '_> {
         while let Some(index) = self.arms.iter().position(|other| in_step(&arm.path, &other.path)) {
             let mut other = self.arms.swap_remove(index);
             if other.path.shown != arm.path.shown {
+                // Two paths within one arm say nothing of how long the other arms take.
+                if other.way == arm.way {
+                    return Err(Obstacle::ArmUnprovable(arm.path.state.machine.pc()));
+                }
                 self.trail.clear();
                 return Err(Obstacle::VisibleDifference);
             }
