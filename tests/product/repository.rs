@@ -129,7 +129,12 @@ fn each_rule_that_the_script_breaks_is_still_there() {
                 right != wrong && syn::parse_str::<syn::Expr>(&format!("{{ {wrong} }}")).is_ok(),
                 "{name}"
             );
-            gone.extend((!source.contains(right)).then(|| format!("{name}: {file} lacks `{right}`")));
+            // A match within a longer name would not compile once the script has wrapped it.
+            let is_whole = |at| !source[..at].ends_with(|last: char| last.is_alphanumeric() || last == '_');
+            gone.extend(
+                (!source.find(right).is_some_and(is_whole))
+                    .then(|| format!("{name}: {file} lacks `{right}`")),
+            );
         }
     }
     assert!(gone.is_empty(), "{gone:#?}");
