@@ -174,3 +174,56 @@ fn a_public_input_that_a_leaking_step_could_have_written_is_the_same_in_a_witnes
     let ended = check(&more(&["three_leaks", "constant_masked_and"]), &[]).expect(1);
     assert_eq!([&ended.step(0)["verdict"], &ended.step(1)["verdict"]], ["leak", "constant-time"]);
 }
+
+/// The verdict of a function of eight secret bytes.
+fn verdict_of(file: &str, source: &str, keys: &str) -> Value {
+    let data = "data.x = { len = 8, secret = true }";
+    let project = super::project(file, source, &format!("{data}\n{keys}\nstep = [{{ call = \"f(&x)\" }}]"));
+    check(&project, &["--device", "atmega328p"]).step(0)["verdict"].take()
+}
+
+/// One value in 2^32 meets this, so only the solver can find it.
+const RARE: &str = "#include <avrct.h>
+#define IS_RARE(x) ((x ^ x << 13 ^ x >> 7) == 0x5bd1e995)
+void randombytes(void *, unsigned);
+void f(volatile unsigned long *p)";
+
+#[test]
+fn equal_cycles_do_not_excuse_a_port_that_one_arm_writes() {
+    let writes = |address| {
+        verdict_of(
+            "f.S",
+            &format!(".global f\nf: movw r30, r24\nld r24, Z\nsbrc r24, 1\nout {address}, r1\nret\n"),
+            "",
+        )
+    };
+    // PORTB, and then GPIOR0, which is plain memory.
+    assert_eq!([writes(0x05), writes(0x1e)], ["unproven", "constant-time"]);
+}
+
+#[test]
+fn a_marker_that_only_some_secrets_reach_releases_nothing() {
+    let body = "{ unsigned long x = *p; if (IS_RARE(x)) { AVRCT_DECLASSIFY_BYTES((void *)p, 4, \"rare\"); p[1] = p[1]; } }";
+    assert_eq!(verdict_of("f.c", &format!("{RARE} {body}"), ""), "leak");
+}
+
+#[test]
+fn the_bytes_of_a_secret_stub_are_unknown() {
+    let body = "{ randombytes((void *)p, 4); unsigned long x = *p; if (IS_RARE(x)) p[1] = p[1]; }";
+    let stub = "stub.randombytes = { fill = \"secret\" }";
+    assert_eq!(verdict_of("f.c", &format!("{RARE} {body}"), stub), "unproven");
+}
+
+#[test]
+fn arms_that_set_a_peripheral_differently_stay_apart() {
+    // Both arms take 5 cycles. Only where `y` is 0x5a does OCR0A send the code to the leak.
+    let source = ".global f
+f: movw r30, r24\nld r24, Z\nldi r25, 1
+cpi r22, 0x5a\nbreq 1f\nnop\nout 0x27, r1\nrjmp 2f
+1: out 0x27, r25\nrjmp 2f
+2: in r25, 0x27\nsbrs r25, 0\nret
+sbrc r24, 0\nlpm\nret\n";
+    let keys = "data = { x.secret = true, y.random = true }\nstep = [{ call = \"f(&x, y)\" }]";
+    let step = check(&super::project("f.S", source, keys), &["--device", "atmega328p"]).expect(1).step(0);
+    assert_eq!(step["witness"][0]["set"]["y"], "5a");
+}
