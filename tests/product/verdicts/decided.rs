@@ -203,7 +203,7 @@ fn equal_cycles_do_not_excuse_a_port_that_one_arm_writes() {
 
 #[test]
 fn a_marker_that_only_some_secrets_reach_releases_nothing() {
-    let body = "{ unsigned long x = *p; if (IS_RARE(x)) { AVRCT_DECLASSIFY_BYTES((void *)p, 4, \"rare\"); p[1] = p[1]; } }";
+    let body = "{ unsigned long x = *p; if (IS_RARE(x)) p[1] = p[1]; else AVRCT_DECLASSIFY_BYTES((void *)p, 4, \"rare\"); }";
     assert_eq!(verdict_of("f.c", &format!("{RARE} {body}"), ""), "leak");
 }
 
