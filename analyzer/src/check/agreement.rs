@@ -83,9 +83,7 @@ fn explain(ours: &Plan, theirs: &Plan, subject: Subject) -> Option<(String, Opti
 
 fn output(plan: &Plan, run: u64, (step, name): Subject) -> Option<Output> {
     let last = plan.steps.iter().position(|known| known.name == step)?;
-    let inputs = plan.inputs(run);
-    let (mut run, mut machine) = plan.start(&inputs);
-    (0..=last).try_for_each(|index| run.observe_step(&mut machine, index, &mut ()).map(drop)).ok()?;
+    let machine = plan.machine_after(&plan.inputs(run), last)?;
     let index = plan.steps[last].agree.iter().position(|(known, _)| known == name)?;
     Some(outputs::agreed(plan, &machine, &plan.steps[last]).swap_remove(index))
 }

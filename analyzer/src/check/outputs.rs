@@ -126,9 +126,8 @@ impl Miss {
     pub fn in_run(&self, plan: &Plan, run: u64, name: &str) -> Mismatch {
         let inputs = plan.inputs(run);
         let given = plan.entries.iter().zip(plan.scenario.keys.data.values()).filter_map(|(entry, data)| {
-            let is_spelt_out = data.hex.is_some() || data.file.is_some() || data.value.is_some();
             let Contents::Given(bytes) = &entry.contents else { return None };
-            is_spelt_out.then(|| (entry.name.clone(), hex::encode(bytes)))
+            data.is_spelt_out().then(|| (entry.name.clone(), hex::encode(bytes)))
         });
         let varying = inputs.iter().filter_map(|(&key, bytes)| {
             let length = match key {

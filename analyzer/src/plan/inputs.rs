@@ -48,7 +48,7 @@ pub(crate) fn random_bytes(generator: &mut ChaCha8Rng, len: usize) -> Vec<u8> {
 
 impl Entry {
     /// Fills short contents up with zeros, or with the nearest value in the entry's range.
-    pub(super) fn padded(&self, contents: &[u8]) -> Vec<u8> {
+    pub(crate) fn padded(&self, contents: &[u8]) -> Vec<u8> {
         let zero = self.range.as_ref().map_or(0, |range| 0.clamp(*range.start(), *range.end()));
         let padding =
             self.element.truncate(zero).into_iter().cycle().take(self.size.saturating_sub(contents.len()));

@@ -24,9 +24,8 @@ impl Entry {
     ) -> Result<Self> {
         let refuse = |problem: &str| source.error(name, format!("`{name}` {problem}"));
         if data.mask {
-            let is_given = data.hex.is_some() || data.file.is_some() || data.value.is_some();
             let is_open = matches!(self.contents, Contents::Random | Contents::Firmware | Contents::Given(_));
-            if is_given || !is_open || data.secret.is_some() || data.shares.is_some() {
+            if data.is_spelt_out() || !is_open || data.secret.is_some() || data.shares.is_some() {
                 return Err(refuse("is a mask, so it is random and secret, and has no `shares`").help(
                     "keep only `type`, `len`, `range`, `symbol` and `memory` beside `mask`".to_owned(),
                 ));

@@ -183,10 +183,7 @@ impl<'a> Groups<'a> {
             let chosen = match kind {
                 Fixed::Own => Some(secret.own.clone()),
                 _ if secret.is_derived => None,
-                Fixed::Zeros => {
-                    let least = entry.range.as_ref().map_or(0, |range| 0.clamp(*range.start(), *range.end()));
-                    self.blend(secret, &entry.element.truncate(least).repeat(entry.size / entry.element.size))
-                }
+                Fixed::Zeros => self.blend(secret, &entry.padded(&[])),
                 Fixed::Flipped => {
                     let flipped = secret.own.iter().map(|byte| byte ^ 1 << (generator.next_u32() % 8));
                     self.blend(secret, &flipped.collect::<Vec<_>>())

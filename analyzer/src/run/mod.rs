@@ -82,6 +82,13 @@ pub(crate) struct StubCall {
 }
 
 impl Plan {
+    /// The machine after every step up to `last`, unless one of them faults.
+    pub(crate) fn machine_after(&self, inputs: &Inputs, last: usize) -> Option<Chip> {
+        let (mut run, mut machine) = self.start(inputs);
+        (0..=last).try_for_each(|step| run.observe_step(&mut machine, step, &mut ()).map(drop)).ok()?;
+        Some(machine)
+    }
+
     /// Starts a run: a fresh machine with every entry's first contents.
     pub fn start<'r>(&'r self, inputs: &'r Inputs) -> (Run<'r>, Chip) {
         let mut machine = self.booted().clone();

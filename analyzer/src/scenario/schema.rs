@@ -62,6 +62,13 @@ pub struct Data {
     pub mask: bool,
 }
 
+impl Data {
+    /// Whether the scenario itself gives the one value that it has in every run.
+    pub(crate) fn is_spelt_out(&self) -> bool {
+        self.hex.is_some() || self.file.is_some() || self.value.is_some()
+    }
+}
+
 /// The keys of `Data` that give its contents, of which an entry has at most one.
 pub(super) const CONTENT_KEYS: [&str; 7] = ["hex", "file", "value", "random", "fields", "sweep", "from"];
 

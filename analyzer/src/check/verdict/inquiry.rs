@@ -272,8 +272,7 @@ impl<'a> Inquiry<'a> {
 impl VerdictBuilder<'_> {
     /// What taint sees in one step under these inputs, unless they make it fault.
     fn observe(&self, inputs: &Inputs, step: usize) -> Option<Observation> {
-        let (mut run, mut machine) = self.plan.start(inputs);
-        (0..=step).try_for_each(|step| run.observe_step(&mut machine, step, &mut ()).map(drop)).ok()?;
+        self.plan.machine_after(inputs, step)?;
         analyze_step(self.plan, self.taint, inputs, step).ok()
     }
 }

@@ -112,10 +112,8 @@ impl<'a> VerdictBuilder<'a> {
         let cycles: Vec<_> = steps
             .iter()
             .map(|step| {
-                [step.cycles.max, {
-                    total += step.cycles.max;
-                    total
-                }]
+                total += step.cycles.max;
+                [step.cycles.max, total]
             })
             .collect();
         // Each later step starts its replays from where the one before left them.

@@ -86,6 +86,11 @@ impl State<'_> {
         Access { device, op, page: page.into(), displacement, window }
     }
 
+    /// The model does not move the pins that send a byte, which a pin interrupt could see.
+    fn watches_sent(&self) -> bool {
+        self.hides_sent && self.machine.peripherals().watches_pins()
+    }
+
     /// The secrets behind a register whose byte in the machine says nothing.
     pub fn hidden_origin(&self, register: Register) -> Option<Origin> {
         match register {
@@ -205,9 +210,7 @@ impl Explorer<'_> {
     pub fn use_peripheral(&mut self, state: &mut State, shown: Shown) -> Result<(), Halt> {
         self.budget.spend(PERIPHERAL_WORK);
         self.show(state, shown);
-        // The model does not move the pins that send a byte, which a pin interrupt could see.
-        let is_watched = state.hides_sent && state.machine.peripherals().watches_pins();
-        if self.doubts_peripherals || state.has_drifted || is_watched {
+        if self.doubts_peripherals || state.has_drifted || state.watches_sent() {
             Err(Halt::Limit(Limit::Peripheral))
         } else {
             Ok(())
@@ -288,7 +291,6 @@ impl Explorer<'_> {
             Location::Sram | Location::MappedFlash(_) | Location::Unmapped => {}
         }
         let retired = state.machine.run_instruction()?;
-        let is_watched = state.hides_sent && state.machine.peripherals().watches_pins();
-        if is_watched { Err(Halt::Limit(Limit::Peripheral)) } else { Ok(retired) }
+        if state.watches_sent() { Err(Halt::Limit(Limit::Peripheral)) } else { Ok(retired) }
     }
 }

@@ -23,8 +23,10 @@ impl<'a> Explorer<'a> {
         let plan = self.case.plan;
         let (run, chip) = plan.start(&self.case.inputs);
         let mut state = State::new(plan, run, chip.into_avr()?);
-        for entry in (0..plan.entries.len()).filter(|_| self.scope == Scope::All).collect::<Vec<_>>() {
-            self.vary(&mut state, entry, varying_bytes(&plan.entries[entry]), false, Some(None), true);
+        if self.scope == Scope::All {
+            for (index, entry) in plan.entries.iter().enumerate() {
+                self.vary(&mut state, index, varying_bytes(entry), false, Some(None), true);
+            }
         }
         for (index, entry) in plan.entries.iter().enumerate() {
             self.vary(&mut state, index, entry.secret.iter().cloned().flatten(), true, Some(None), true);

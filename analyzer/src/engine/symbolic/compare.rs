@@ -1,6 +1,6 @@
 //! Whether two secrets can leave a step by ways that differ, and if so, which inputs do.
 
-use avrct_sim::avr::{Algebra, Operation};
+use avrct_sim::avr::Algebra;
 use indexmap::IndexMap;
 
 use super::Limit;
@@ -35,10 +35,6 @@ impl Explorer<'_> {
         }
     }
 
-    fn either(&mut self, a: Term, b: Term) -> Term {
-        self.terms.binary(Operation::Or, a, b)
-    }
-
     /// That two secrets take exits of one fork which differ in some property. For one run, the first is its own.
     fn differ<T: PartialEq + Copy>(&mut self, exits: &[Exit], property: impl Fn(&Exit) -> Option<T>) -> Term {
         let mut forks = IndexMap::<_, (Term, Vec<(T, Term)>)>::new();
@@ -47,7 +43,7 @@ impl Explorer<'_> {
         {
             let (_, classes) = forks.entry(exit.fork).or_insert((exit.public, Vec::new()));
             match classes.iter_mut().find(|class| class.0 == value) {
-                Some(class) => class.1 = self.either(class.1, exit.secret),
+                Some(class) => class.1 = self.terms.either(class.1, exit.secret),
                 None => classes.push((value, exit.secret)),
             }
         }
@@ -63,10 +59,11 @@ impl Explorer<'_> {
                         self.terms.both(earlier, second)
                     }
                 };
-                (earlier, differs) = (self.either(earlier, condition), self.either(differs, pair));
+                (earlier, differs) =
+                    (self.terms.either(earlier, condition), self.terms.either(differs, pair));
             }
             let differs = self.terms.both(public, differs);
-            any = self.either(any, differs);
+            any = self.terms.either(any, differs);
         }
         any
     }
@@ -97,7 +94,7 @@ impl Explorer<'_> {
                 let is_equal = self.terms.is_equal(byte, inputs[&key][offset]);
                 self.terms.both(all, is_equal)
             });
-            self.either(any, is_this)
+            self.terms.either(any, is_this)
         })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use avrct_sim::Target;
-use avrct_sim::avr::{Algebra, Instruction, Operation, Upcoming};
+use avrct_sim::avr::{Algebra, Instruction, Upcoming};
 
 use super::Limit;
 use super::execute::{Chosen, Decision};
@@ -221,10 +221,10 @@ impl<'a> Explorer<'a> {
                 true => self.terms.is_zero(any),
                 false => group.iter().fold(Term::ZERO, |any, &member| {
                     let is_member = self.terms.is_number(&pointer, member);
-                    self.terms.binary(Operation::Or, any, is_member)
+                    self.terms.either(any, is_member)
                 }),
             };
-            any = self.terms.binary(Operation::Or, any, is_in_group);
+            any = self.terms.either(any, is_in_group);
             arms.push((is_in_group, Chosen { pointers: Some(Rc::from(*group)), value: None }));
         }
         Some(arms)

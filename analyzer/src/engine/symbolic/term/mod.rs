@@ -210,6 +210,11 @@ impl Terms {
         self.binary(Operation::And, a, b)
     }
 
+    /// Whether at least one of two conditions holds.
+    pub fn either(&mut self, a: Term, b: Term) -> Term {
+        self.binary(Operation::Or, a, b)
+    }
+
     pub fn select(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
         self.apply(Operation::Select, [condition, then, otherwise])
     }
