@@ -89,7 +89,8 @@ impl Request<'_> {
             Progress::Ran(step) => self.listener.step_ran(step),
         };
         let mut results = evaluate_variants(&selected.variants, &self.overrides, self.options, &advance);
-        results.iter_mut().flatten().for_each(|report| self.add_commands(selected, report));
+        let invocation = super::replay::Invocation { selection: &self.selection, overrides: &self.overrides };
+        results.iter_mut().flatten().for_each(|report| invocation.add_commands(selected, report));
         results
     }
 }

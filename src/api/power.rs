@@ -7,6 +7,7 @@ use avrct_analyzer::power::Tvla;
 use avrct_analyzer::scenario::Scenario;
 use avrct_analyzer::{Error, Result};
 
+use super::replay::Invocation;
 use super::variants::sift;
 use super::{Listener, Selection, select};
 
@@ -35,15 +36,17 @@ pub fn tvla(
     for one in &selected {
         // One at a time: each uses every thread, and its sums can be large.
         let results = one.variants.iter().map(|scenario| {
-            let plan = Plan::new(scenario, overrides)?;
-            let mut report =
-                avrct_analyzer::power::tvla(&plan, test, &|fraction| listener.advance(fraction))?;
-            report.invocation = vec![one.argument.clone()];
-            Ok(report)
+            avrct_analyzer::power::tvla(&Plan::new(scenario, overrides)?, test, &|fraction| {
+                listener.advance(fraction)
+            })
         });
-        let mut reports = sift(&one.variants, results.collect(), &mut errors);
-        check_agreement(&mut reports);
-        scenarios.extend(reports);
+        let mut results: Vec<_> = results.collect();
+        check_agreement(&one.variants, overrides, &mut results);
+        results
+            .iter_mut()
+            .flatten()
+            .for_each(|report| Invocation { selection, overrides }.add_commands(one, report));
+        scenarios.extend(sift(&one.variants, results, &mut errors));
     }
     Ok(Report::new(scenarios).with_errors(&errors))
 }

@@ -2,12 +2,19 @@
 
 use avrct_analyzer::base::text::{option_words, shell_word};
 use avrct_analyzer::model::{Mismatch, ScenarioReport};
+use avrct_analyzer::plan::Overrides;
 
-use super::{Request, Selected};
+use super::{Selected, Selection};
 
-impl Request<'_> {
+/// What a command was given.
+pub(super) struct Invocation<'a> {
+    pub selection: &'a Selection,
+    pub overrides: &'a Overrides,
+}
+
+impl Invocation<'_> {
     /// Gives a variant's report its arguments, and each wrong output the command that replays it.
-    pub(super) fn add_commands(&self, selected: &Selected, report: &mut ScenarioReport) {
+    pub fn add_commands(&self, selected: &Selected, report: &mut ScenarioReport) {
         let own = report.variant.as_deref();
         report.invocation = self.arguments(selected, own.as_slice());
         let seed = report.seed;
@@ -28,7 +35,7 @@ impl Request<'_> {
                 (chosen.map(|(file, _)| file).collect(), &[][..])
             }
         };
-        let overrides = &self.overrides;
+        let overrides = self.overrides;
         let options = [("--call", self.selection.call.clone())]
             .into_iter()
             .chain(variants.iter().map(|variant| ("--variant", Some(variant.to_string()))))

@@ -12,11 +12,10 @@ use super::repository;
 
 /// What `avrct check` reports on the variants of a scenario.
 pub fn check_variants(variants: &[Scenario]) -> Vec<ScenarioReport> {
-    let check =
-        |scenario| evaluate(&Plan::new(scenario, &Overrides::default()).unwrap(), Options::CHECK).unwrap();
+    let check = |scenario| evaluate(&Plan::new(scenario, &Overrides::default()).unwrap(), Options::CHECK);
     let mut reports: Vec<_> = variants.par_iter().map(check).collect();
-    check_agreement(&mut reports);
-    reports
+    check_agreement(variants, &Overrides::default(), &mut reports);
+    reports.into_iter().map(Result::unwrap).collect()
 }
 
 fn has_secret_addresses(step: &StepReport) -> bool {

@@ -16,31 +16,12 @@ use crate::scenario::Scenario;
 type Subject<'a> = (&'a str, &'a str);
 
 /// Fails each step whose `agree` entries differ from those of the first variant that lists them.
-pub fn check_agreement<'a>(variants: impl IntoIterator<Item = &'a mut ScenarioReport>) {
-    check_with(variants.into_iter().enumerate(), |_, _| None);
-}
-
-/// Like [`check_agreement`], and names the first run that differs. Reports keep only a hash of all their runs,
-/// so two variants that differ are run again, side by side.
-pub(super) fn check_and_explain(
-    variants: &[Scenario],
-    overrides: &Overrides,
-    reports: &mut [Result<ScenarioReport>],
-) {
-    let reports =
-        reports.iter_mut().enumerate().filter_map(|(index, report)| Some((index, report.as_mut().ok()?)));
-    check_with(reports, |[ours, theirs], subject| {
-        let plan = |index: usize| Plan::new(&variants[index], overrides).ok();
-        explain(&plan(ours)?, &plan(theirs)?, subject)
-    });
-}
-
-fn check_with<'a>(
-    variants: impl Iterator<Item = (usize, &'a mut ScenarioReport)>,
-    explain: impl Fn([usize; 2], Subject) -> Option<(String, Option<Mismatch>)>,
-) {
+/// Reports keep only a hash of all their runs, so two variants that differ are run again, to name the first run.
+pub fn check_agreement(variants: &[Scenario], overrides: &Overrides, reports: &mut [Result<ScenarioReport>]) {
+    let plan = |index: usize| Plan::new(&variants[index], overrides).ok();
     let mut first: IndexMap<(String, String), (usize, String, [u8; 32])> = IndexMap::new();
-    for (index, variant) in variants {
+    for (index, report) in reports.iter_mut().enumerate() {
+        let Ok(variant) = report else { continue };
         let label = variant.variant.clone().unwrap_or_default();
         for step in &mut variant.steps {
             for (entry, hash) in &step.agreement {
@@ -49,7 +30,10 @@ fn check_with<'a>(
                 if other_hash == hash {
                     continue;
                 }
-                let (how, mismatch) = explain([index, *other_index], (&step.name, entry)).unwrap_or_default();
+                let plans = plan(index).zip(plan(*other_index));
+                let (how, mismatch) = plans
+                    .and_then(|(ours, theirs)| explain(&ours, &theirs, (&step.name, entry)))
+                    .unwrap_or_default();
                 let message = format!("`{entry}` differs from that of variant `{other}`{how}");
                 step.failures.push(Failure { gate: Gate::Output, message });
                 step.mismatches.extend(

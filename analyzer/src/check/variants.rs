@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::agreement::check_and_explain;
+use super::agreement::check_agreement;
 use super::evaluate::{FirstRun, SHARE_OF_RUNS, evaluate_from};
 use super::{Options, Progress};
 use crate::Result;
@@ -52,6 +52,6 @@ pub fn evaluate_variants(
         results.sort_by_key(|&(index, _)| index);
         reports.extend(results.into_iter().map(|(_, result)| result));
     }
-    check_and_explain(variants, overrides, &mut reports);
+    check_agreement(variants, overrides, &mut reports);
     reports
 }

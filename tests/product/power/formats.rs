@@ -54,3 +54,18 @@ fn the_files_tell_of_an_error_and_replace_nothing_else() {
     let ended = avrct(&project, "tvla s.toml --sarif -").expect(0);
     assert!(serde_json::from_str::<Value>(&ended.stdout).is_ok() && ended.stderr.contains("PASSED"));
 }
+
+#[test]
+fn a_wrong_output_under_tvla_comes_with_a_command_that_replays_it() {
+    let data = "data = { x = { secret = true, shares = 2 }, y.value = 0 }";
+    let step = "step = [{ call = \"f(&x, &y)\", agree = [\"y\"], expect = { y = 1 } }]";
+    let variants = "variant = [{ name = \"a\" }, { name = \"b\", build.defines.Y = 2 }]";
+    let body = "ld r18, Z; #ifndef Y; #define Y 1; #endif; ldi r20, Y; st X, r20";
+    let project = project(body, &format!("{data}\n{step}\n{variants}"));
+    let report = avrct(&project, "tvla s.toml --runs 32 --json").expect(1).json();
+    let mismatches = items(&report["scenarios"][1]["steps"][0]["mismatches"]);
+    assert_eq!(mismatches.len(), 2);
+    for mismatch in mismatches {
+        project.shell(mismatch["replay"].as_str().unwrap()).expect(1).says(&["is 02, and should be 01"]);
+    }
+}
